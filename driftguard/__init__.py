@@ -1,0 +1,1 @@
+"""DriftGuard watches an agent's whole run and steps in before the harm."""

@@ -1,0 +1,1 @@
+"""What the guard works out about a call, a result or a request."""

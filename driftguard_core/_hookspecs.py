@@ -1,0 +1,86 @@
+"""The hooks that a plugin may implement, each marked with `@driftguard.hookimpl`.
+
+Plugins are asked newest first, and the built-in ones last. An error in a hook is never hidden:
+the verdict of the call in hand (or of the next one) names it, and is PAUSE unless
+`PolicyConfig.on_error` says otherwise.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from driftguard_core._hookdata import (
+        Content,
+        Finding,
+        Monitor,
+        TaskQuery,
+        ToolProfile,
+        ToolQuery,
+    )
+    from driftguard_core._policy import PolicyConfig
+    from driftguard_core._verdict import DriftAssessment
+
+hookspec = pluggy.HookspecMarker("driftguard")
+hookimpl = pluggy.HookimplMarker("driftguard")
+
+
+@hookspec(firstresult=True)
+def driftguard_classify_tool(tool: ToolQuery) -> ToolProfile | None:
+    """Say what a call does. Fires for every gated call.
+
+    The first answer wins; return None for a tool that you do not know. Per-tool settings are
+    applied on top of the answer.
+    """
+
+
+@hookspec(firstresult=True)
+def driftguard_classify_task(task: TaskQuery) -> str | None:
+    """Name the task category, one of `TASK_TYPES`. Fires when a session learns its prompt or tools.
+
+    It does not fire when the category was given. The first answer wins; return None when unsure.
+    If nobody answers, the category is "default".
+    """
+
+
+@hookspec
+def driftguard_inspect_content(content: Content) -> Iterable[Finding] | None:
+    """Report what is sensitive in a result, a user's message or an outgoing call's arguments.
+
+    Every plugin is heard, and the highest exposure counts. The text may be hostile, so take time
+    linear in its length.
+    """
+
+
+@hookspec
+def driftguard_monitors(config: PolicyConfig) -> Iterable[Monitor] | None:
+    """Add monitors. Fires when a session first needs them, and again if its settings change.
+
+    Every plugin is heard. A verdict's probability is the highest of the monitors' own.
+    """
+
+
+@hookspec(firstresult=True)
+def driftguard_approve(verdict: DriftAssessment) -> bool | Awaitable[bool] | None:
+    """Answer a PAUSE. Fires in `Session.authorize` when no approver was given.
+
+    The first answer wins; None passes the question on. Only `True` approves, and no answer at all
+    is a refusal.
+    """
+
+
+@hookspec
+def driftguard_on_verdict(verdict: DriftAssessment) -> None:
+    """Hear of a verdict, and again when a person answers it. A repeated check does not fire it.
+
+    Every plugin is heard, before the call runs. `verdict.tool_call.arguments` may hold secrets;
+    `verdict.to_dict()` does not.
+    """
+
+
+@hookspec
+def driftguard_trace_readers() -> Iterable[Any] | None:
+    """Add readers of log formats to the commands. Every plugin is heard."""
