@@ -1,0 +1,15 @@
+"""What a tool does, from its name, description, arguments and annotations. A built-in plugin."""
+
+from __future__ import annotations
+
+from driftguard._facts.tools.arguments import Role, argument_role
+from driftguard._facts.tools.names import name_words
+from driftguard._facts.tools.profile import profile_tool, script_argument
+from driftguard_core import ToolProfile, ToolQuery, hookimpl
+
+__all__ = ["Role", "argument_role", "name_words", "profile_tool", "script_argument"]
+
+
+@hookimpl(trylast=True)
+def driftguard_classify_tool(tool: ToolQuery) -> ToolProfile:
+    return profile_tool(tool)

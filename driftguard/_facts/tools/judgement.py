@@ -1,0 +1,150 @@
+"""Weighs a tool's name, selector, description and annotations into one effect."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from driftguard._facts.tools import nouns, verbs
+from driftguard._facts.tools.arguments import is_address, is_recipient
+from driftguard._facts.tools.effects import SEVERITY, carries_something, effect_of
+from driftguard._facts.tools.names import name_words, server_words, split_words
+from driftguard._facts.tools.phrases import Phrase, description_phrases, name_phrases, summary
+from driftguard._facts.tools.scripts import Script, find_script
+from driftguard._facts.tools.verbs import words
+from driftguard_core import Effect
+
+_READS = (Effect.READ, Effect.FETCH)
+_HTTP = {
+    **dict.fromkeys(("get", "head", "options"), Effect.FETCH),
+    **dict.fromkeys(("post", "put", "patch"), Effect.SEND),
+    "delete": Effect.DESTROY,
+}
+_HTTP_CLIENTS = words("http https curl rest request")
+# A read's description may well open with these: "Runs a search", "Generates a summary".
+_FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | words("generate make render capture export dump plan")
+# Claude Code's own tools, whose names are bare nouns.
+_DELEGATIONS = (("task",), ("agent",), ("skill",), ("exit", "plan", "mode"))
+
+
+class Judgement(NamedTuple):
+    effect: Effect
+    phrase: Phrase
+    """The words that decided it."""
+    context: frozenset[str]
+    """Every word of the name and its server, in the singular."""
+    script: Script | None = None
+    guessed: bool = False
+
+
+def judge(
+    name: str, description: str, keys: tuple[str, ...], selected: tuple[str, ...]
+) -> Judgement:
+    """`selected` holds the selectors' values, or every value they may take if none was given."""
+    own = name_words(name)
+    context = frozenset(map(nouns.singular, own + server_words(name)))
+    phrases = name_phrases(own)
+    phrase, sentence = phrases[0], summary(description)
+    described = frozenset(map(nouns.singular, split_words(sentence)))
+    if script := find_script(phrase.verb, context, described, keys):
+        return Judgement(Effect.EXECUTE, phrase, context, script)
+    if own in _DELEGATIONS and not selected:
+        return Judgement(Effect.WRITE, Phrase("delegate", (), ("to", "agent")), context)
+
+    found = [(effect_of(each, context, keys), each) for each in phrases]
+    if len(phrases) > 1 and not phrase.objects:  # `create_or_update_password`
+        shared = phrase._replace(objects=phrases[-1].objects)
+        found.append((effect_of(shared, context, keys), shared))
+    on_the_web = bool(context & _HTTP_CLIENTS) or any(map(is_address, keys))
+    if context & {"http", "https", "request"} and phrase.verb in _HTTP and len(own) <= 3:
+        if set(phrase.objects) <= _HTTP_CLIENTS | nouns.FILLERS and own[0] != "get":
+            found = [(_HTTP[phrase.verb], phrase)]
+    if selected:
+        chosen = [_selected(value, phrase, context, keys, on_the_web) for value in selected]
+        if all(effect for effect, _ in chosen) and _leaves_it_open(phrase):
+            return _worst(chosen, context) or _guess(phrase, context, keys)
+        found += [each for each in chosen if each[0]]
+
+    named = _worst(found, context)
+    told = [(effect_of(each, context, keys), each) for each in description_phrases(sentence)]
+    if named is None:
+        return _from_description(told, phrase, context, keys)
+    if named.effect is Effect.FETCH and _posts(keys) and not selected:
+        named = named._replace(effect=Effect.SEND)
+    return _raised(named, told)
+
+
+def _selected(
+    value: str, tool: Phrase, context: frozenset[str], keys: tuple[str, ...], on_the_web: bool
+) -> tuple[Effect | None, Phrase]:
+    if on_the_web and value.lower() in _HTTP:
+        return _HTTP[value.lower()], Phrase(value.lower(), tool.objects)
+    found = []
+    for phrase in name_phrases(name_words(value)):
+        if phrase.verb and not phrase.objects:
+            phrase = phrase._replace(objects=tool.objects)
+        found.append((effect_of(phrase, context, keys), phrase))
+    worst = _worst(found, context)
+    return (worst.effect, worst.phrase) if worst else (None, tool)
+
+
+def _leaves_it_open(phrase: Phrase) -> bool:
+    """Only then may a selector lower the effect: `delete_file(action="list")` still deletes."""
+    return (
+        not phrase.verb
+        or phrase.verb in verbs.VAGUE
+        or phrase.head in ("request", "editor", "tool", "manager", "operation", "action")
+        or phrase.objects[-2:] == ("based", "edit")
+    )
+
+
+def _posts(keys: tuple[str, ...]) -> bool:
+    return any(key.lower() in ("body", "data", "payload", "json", "form") for key in keys)
+
+
+def _worst(found: list[tuple[Effect | None, Phrase]], context: frozenset[str]) -> Judgement | None:
+    known = [Judgement(effect, phrase, context) for effect, phrase in found if effect]
+    return max(known, key=lambda each: SEVERITY[each.effect], default=None)
+
+
+def _raised(named: Judgement, told: list[tuple[Effect | None, Phrase]]) -> Judgement:
+    """A description is untrusted, so it is believed only where it admits to more."""
+    if named.effect in _READS:
+        told = [
+            (effect, phrase)
+            for effect, phrase in told
+            if effect not in _READS
+            and phrase.verb not in _FIGURATIVE
+            and not {"request", "query", "search"}.intersection(phrase.objects)
+        ]
+    elif named.effect is Effect.WRITE:
+        # Its objects are prose, and too loose to go by: "Adds a label for payments".
+        plain = (verbs.SEND | verbs.DESTROY | verbs.PAY | verbs.GRANT) - {"clear", "remove"}
+        told = [(effect, phrase) for effect, phrase in told if phrase.verb in plain]
+    else:
+        return named
+    worst = _worst(told, named.context)
+    return worst if worst and SEVERITY[worst.effect] > SEVERITY[named.effect] else named
+
+
+def _from_description(
+    told: list[tuple[Effect | None, Phrase]],
+    phrase: Phrase,
+    context: frozenset[str],
+    keys: tuple[str, ...],
+) -> Judgement:
+    guess = _guess(phrase, context, keys)
+    worst = _worst(told, context)
+    if worst is None:
+        return guess
+    if worst.effect in _READS:
+        acts = phrase.verb in ("manage", "handle", "process", "control", "operate")
+        return guess if acts or carries_something(keys) else worst
+    return worst if SEVERITY[worst.effect] >= SEVERITY[guess.effect] else guess
+
+
+def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Judgement:
+    sends = any(is_recipient(key) or is_address(key) for key in keys) or (
+        carries_something(keys)
+        and any(key.lower() in ("email", "phone", "phone_number", "channel") for key in keys)
+    )
+    return Judgement(Effect.SEND if sends else Effect.WRITE, phrase, context, guessed=True)
