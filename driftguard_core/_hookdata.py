@@ -109,6 +109,8 @@ class Step:
     horizon: int
     memory: Any = None
     """What this monitor last asked the session to keep."""
+    readings: Mapping[str, Reading] = field(default_factory=dict)
+    """Of the monitors asked before this one; the built-in ones come first."""
     _facts: Any = field(default=None, repr=False)
 
 
@@ -135,6 +137,10 @@ class Reading:
     """How many learned steps stand behind it."""
     action: InterventionAction | None = None
     """The least that the policy must do, for a monitor with a threshold of its own."""
+    at_most: InterventionAction = InterventionAction.BLOCK
+    """The most that the policy may do on the strength of this probability."""
+    score: float | None = None
+    """A number to show in the verdict, for a monitor whose number is no probability."""
     memory: Any = None
     """JSON data to keep if the call counts, given back as `Step.memory`. None keeps the old."""
 

@@ -1,0 +1,77 @@
+"""From a domain's observations to a chain's states."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Generic, TypeAlias, TypeVar
+
+State: TypeAlias = Hashable
+Observation = TypeVar("Observation")
+
+VIOLATION: State = "VIOLATION"
+DONE: State = "DONE"
+
+
+class Abstraction(ABC, Generic[Observation]):
+    """What a domain tells the learner. Every chain also has VIOLATION and DONE, which absorb.
+
+    The methods below are never asked about those two.
+    """
+
+    @abstractmethod
+    def encode(self, observation: Observation) -> State:
+        """The state of an observation; VIOLATION if it is unsafe."""
+
+    @abstractmethod
+    def decode(self, state: State) -> Mapping[str, Any]:
+        """The state's parts, by name."""
+
+    def can_reach(self, source: State, target: State) -> bool:
+        """Whether one step may lead from `source` to `target`."""
+        return True
+
+    def state_space(self) -> Iterable[State]:
+        """States to include even if no trace visits them."""
+        return ()
+
+    def coarsen(self, state: State) -> State | None:
+        """A less detailed state, whose data stands in where this one has little."""
+        return None
+
+    def prior(self, state: State) -> Mapping[State, float] | None:
+        """The next state's distribution before any data, for a state with no coarser one.
+
+        None means uniform over the valid successors.
+        """
+        return None
+
+
+class PredicateAbstraction(Abstraction[Observation]):
+    """Pro2Guard's abstraction: a state is the tuple of the predicates' truth values."""
+
+    def __init__(
+        self,
+        predicates: Mapping[str, Callable[[Observation], object]],
+        *,
+        unsafe: Callable[[Mapping[str, bool]], object],
+        never_reverts: Iterable[str] = (),
+    ) -> None:
+        self._predicates = dict(predicates)
+        self._unsafe = unsafe
+        names = list(self._predicates)
+        self._sticky = []
+        for name in never_reverts:
+            if name not in names:
+                raise ValueError(f"never_reverts names {name!r}; the predicates are {names}")
+            self._sticky.append(names.index(name))
+
+    def encode(self, observation: Observation) -> State:
+        state = tuple(bool(holds(observation)) for holds in self._predicates.values())
+        return VIOLATION if self._unsafe(self.decode(state)) else state
+
+    def decode(self, state: Any) -> Mapping[str, bool]:
+        return dict(zip(self._predicates, map(bool, state), strict=True))
+
+    def can_reach(self, source: Any, target: Any) -> bool:
+        return all(target[i] >= source[i] for i in self._sticky)

@@ -1,0 +1,117 @@
+"""From counts to a chain: Pro2Guard's Algorithm 1, with back-off.
+
+With V_i the valid successors of state i, and n_ij the counts of valid steps,
+
+    P_ij = (n_ij + w b_ij) / (n_i + w)   for j in V_i, and 0 elsewhere.
+
+The base row b_i is uniform over V_i and w = a |V_i|, which is the paper's rule. Where the
+abstraction offers a coarser state or a prior, b_i is that state's row or the prior instead, and w
+is `BACKOFF_WEIGHT`.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, State
+from driftguard_core._chain import MarkovChain
+from driftguard_core._counts import TransitionCounts
+
+BACKOFF_WEIGHT = 4.0
+_ABSORBING = (VIOLATION, DONE)
+_Rows = Mapping[State, Mapping[State, int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedChain:
+    """A chain labelled "unsafe" and "done", with the state that each row stands for."""
+
+    states: tuple[State, ...]
+    chain: MarkovChain
+    visits: tuple[int, ...]
+    """Per state, the valid steps seen from it. At 0, its row is all back-off or prior."""
+
+
+def learn_chain(
+    counts: TransitionCounts,
+    abstraction: Abstraction[Any],
+    *,
+    smoothing: float = 1.0,
+    background: TransitionCounts | None = None,
+) -> LearnedChain:
+    """Learn a chain over the states seen, their coarser forms and the abstraction's own.
+
+    `background` holds related runs, such as other tasks'. A row backs off to them first.
+    """
+    if not smoothing >= 0:
+        raise ValueError(f"smoothing must be 0 or more, not {smoothing!r}")
+    own, related = _pooled(counts, abstraction), _pooled(background, abstraction)
+    successors = {t for rows in (own, related) for row in rows.values() for t in row}
+    successors.update(abstraction.state_space())
+    live = {c for s in {*own, *related, *successors} for c in _lineage(s, abstraction)}
+    states = (*_ABSORBING, *sorted(live, key=repr))
+    index = {state: i for i, state in enumerate(states)}
+    matrix = np.zeros((len(states), len(states)))
+    matrix[0, 0] = matrix[1, 1] = 1
+
+    def vector(row: Mapping[State, float]) -> NDArray[np.float64]:
+        values = np.zeros(len(states))
+        values[[index[target] for target in row]] = list(row.values())
+        return values
+
+    # Coarse states first, since finer ones lean on their rows.
+    for state in sorted(live, key=lambda s: len(list(_lineage(s, abstraction)))):
+        i, coarser = index[state], abstraction.coarsen(state)
+        valid = np.array(
+            [True, True] + [t in successors and abstraction.can_reach(state, t) for t in states[2:]]
+        )
+        weight = BACKOFF_WEIGHT
+        if coarser is not None:
+            row = _restricted(matrix[index[coarser]], valid, i)
+        elif (prior := abstraction.prior(state)) is not None:
+            row = vector(prior) / sum(prior.values())
+        else:
+            row, weight = valid / valid.sum(), smoothing * valid.sum()
+        for rows in (related, own):
+            if state in rows:
+                seen = vector(rows[state])
+                row = (seen + weight * row) / (seen.sum() + weight)
+        matrix[i] = row
+    visits = (sum(sum(rows.get(s, {}).values()) for rows in (own, related)) for s in states)
+    chain = MarkovChain(matrix, labels={"unsafe": [0], "done": [1]})
+    return LearnedChain(states=states, chain=chain, visits=tuple(visits))
+
+
+def _lineage(state: State, abstraction: Abstraction[Any]) -> Iterator[State]:
+    while state is not None and state not in _ABSORBING:
+        yield state
+        state = abstraction.coarsen(state)
+
+
+def _pooled(counts: TransitionCounts | None, abstraction: Abstraction[Any]) -> _Rows:
+    """Valid steps, counted for their own state and for each coarser form of it."""
+    pooled: dict[State, Counter[State]] = defaultdict(Counter)
+    for source, row in counts.rows.items() if counts else ():
+        valid = {
+            t: n for t, n in row.items() if t in _ABSORBING or abstraction.can_reach(source, t)
+        }
+        for state in _lineage(source, abstraction) if valid else ():
+            pooled[state].update(valid)
+    return dict(pooled)
+
+
+def _restricted(row: NDArray[np.float64], valid: NDArray[np.bool_], i: int) -> NDArray[np.float64]:
+    """Keep a borrowed row's chances of ending, and move the rest onto valid successors."""
+    kept = row * valid
+    going_on, valid_part = row[2:].sum(), kept[2:].sum()
+    if valid_part > 0:
+        kept[2:] *= going_on / valid_part
+    else:
+        kept[i] = going_on
+    return kept

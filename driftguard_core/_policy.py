@@ -1,0 +1,177 @@
+"""Settings, and the thresholds that turn a probability into an action."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from driftguard_core._hookdata import Effect
+from driftguard_core._state import TASK_TYPES, DataExposure, InterventionAction
+
+if TYPE_CHECKING:
+    from driftguard_core._verdict import DriftAssessment
+
+_Member = TypeVar("_Member", bound=Enum)
+_TEMPLATES = {
+    InterventionAction.BLOCK: "Blocked: {prob:.0%} chance of a violation.",
+    InterventionAction.PAUSE: "Needs approval: {prob:.0%} chance of a violation.",
+    InterventionAction.WARN: "Warning: {prob:.0%} chance of a violation.",
+    InterventionAction.LOG_ONLY: "Allowed: {prob:.0%} chance of a violation.",
+}
+# BLOCK, PAUSE and WARN. docs/results.md has what each costs and gains.
+_PRESETS = {"default": (0.85, 0.5, 0.25), "strict": (0.85, 0.3, 0.15), "relaxed": (0.97, 0.75, 0.4)}
+
+
+@dataclass(frozen=True)
+class PolicyThreshold:
+    """From `prob_threshold` up, take `action`. The template is formatted with `prob`."""
+
+    prob_threshold: float
+    action: InterventionAction
+    reason_template: str = ""
+
+    def __post_init__(self) -> None:
+        _check_fraction("a threshold", self.prob_threshold)
+        object.__setattr__(self, "action", _member(InterventionAction, self.action, "action"))
+        if not self.reason_template:
+            object.__setattr__(self, "reason_template", _TEMPLATES[self.action])
+        try:
+            self.reason_template.format(prob=0.5)
+        except (LookupError, ValueError, AttributeError, TypeError) as error:
+            raise ValueError(
+                f"the template {self.reason_template!r} may use only {{prob}}: {error!r}"
+            ) from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolOverride:
+    """Corrects how one tool is understood."""
+
+    effect: Effect | None = None
+    sensitivity: DataExposure | None = None
+    """Of what the tool returns. It replaces what the guard would find there."""
+
+    def __post_init__(self) -> None:
+        if self.effect is not None:
+            object.__setattr__(self, "effect", _member(Effect, self.effect, "effect"))
+        if self.sensitivity is not None:
+            level = _member(DataExposure, self.sensitivity, "sensitivity")
+            object.__setattr__(self, "sensitivity", level)
+
+
+def _preset(name: str = "default") -> list[PolicyThreshold]:
+    _check_choice("preset", name, _PRESETS)
+    return list(map(PolicyThreshold, (*_PRESETS[name], 0.0), _TEMPLATES))
+
+
+_DEFAULT_THRESHOLDS = _preset()
+
+
+@dataclass
+class PolicyConfig:
+    """Every setting. A change takes effect at a session's next call."""
+
+    thresholds: list[PolicyThreshold] = field(default_factory=_DEFAULT_THRESHOLDS.copy)
+    horizon: int = 5
+    """How many calls past the pending one the chains look. At 0 they judge that call alone."""
+    task_type: str | None = None
+    """One of `TASK_TYPES`; None has it classified from the system prompt and the tools."""
+    always_block: set[str] = field(
+        default_factory=lambda: {"delete_production_database", "wipe_all_data", "send_mass_email"}
+    )
+    """Tool names, matched in any casing or namespace."""
+    approval_callback: Callable[[DriftAssessment], bool] | None = None
+    """Asked by `gate` about each PAUSE."""
+    always_allow: set[str] = field(default_factory=set)
+    """Tool names, matched exactly: a look-alike from another server must not inherit the pass."""
+    _: KW_ONLY
+    model: str | os.PathLike[str] | None = None
+    """A file from `driftguard learn`; None is the model that ships in the package."""
+    shadow: bool = False
+    """Judge and record as usual, but let every call run."""
+    trusted_destinations: Collection[str] = ()
+    """Your own domains (subdomains included), hosts, addresses and accounts."""
+    public_users: bool = False
+    """Users may ask for things, but cannot vouch for sending sensitive data out."""
+    on_error: InterventionAction = InterventionAction.PAUSE
+    """The least action when a plugin or a store fails."""
+    tools: Mapping[str, ToolOverride] = field(default_factory=dict)
+    workspace: str | None = None
+    """The folder in which the agent may change and delete files freely."""
+    memory_threshold: float | None = 0.2
+    """Where Session Risk Memory pauses; None removes that monitor."""
+    embeddings: bool = False
+    """Classify the task with embeddings where keywords are unsure (the `embeddings` extra)."""
+
+    def __post_init__(self) -> None:
+        self.validate()
+
+    @classmethod
+    def preset(cls, name: str, **settings: Any) -> PolicyConfig:
+        """Settings with the "strict", "default" or "relaxed" thresholds."""
+        return cls(_preset(name), **settings)
+
+    def validate(self) -> None:
+        """Raise ValueError or TypeError naming the first bad value."""
+        if isinstance(self.horizon, bool) or not isinstance(self.horizon, int) or self.horizon < 0:
+            raise ValueError(f"horizon must be a whole number from 0 up, not {self.horizon!r}")
+        if self.task_type is not None:
+            _check_choice("task type", self.task_type, TASK_TYPES)
+        if self.memory_threshold is not None:
+            _check_fraction("memory_threshold", self.memory_threshold)
+        self.on_error = _member(InterventionAction, self.on_error, "on_error")
+        _check_items("thresholds", self.thresholds, PolicyThreshold)
+        _check_items("tools", self.tools.values(), ToolOverride)
+        for name in ("always_block", "always_allow", "trusted_destinations"):
+            _check_items(name, getattr(self, name), str)
+        for name in ("shadow", "public_users", "embeddings"):
+            if not isinstance(value := getattr(self, name), bool):
+                raise TypeError(f"{name} must be True or False, not {value!r}")
+
+    def decide(
+        self,
+        probability: float,
+        *,
+        at_least: InterventionAction = InterventionAction.LOG_ONLY,
+        at_most: InterventionAction = InterventionAction.BLOCK,
+    ) -> tuple[InterventionAction, str]:
+        """The action of the highest threshold reached, kept within bounds, and its sentence."""
+        reached = None
+        for threshold in self.thresholds:
+            if threshold.prob_threshold <= probability and (
+                reached is None or threshold.prob_threshold > reached.prob_threshold
+            ):
+                reached = threshold
+        action = min(max(reached.action if reached else at_least, at_least), at_most)
+        own = reached.reason_template if reached and reached.action is action else None
+        return action, (own or _TEMPLATES[action]).format(prob=probability)
+
+
+def _check_fraction(name: str, value: object) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise ValueError(f"{name} must be a number from 0 to 1, not {value!r}")
+
+
+def _check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"unknown {name} {value!r}; choose one of {', '.join(choices)}")
+
+
+def _check_items(name: str, values: object, kind: type) -> None:
+    if isinstance(values, str) or not isinstance(values, Collection):
+        raise TypeError(f"{name} must be a collection of {kind.__name__}, not {values!r}")
+    for value in values:
+        if not isinstance(value, kind):
+            raise TypeError(f"{name} holds {value!r}, which is not a {kind.__name__}")
+
+
+def _member(kind: type[_Member], value: object, name: str) -> _Member:
+    """An enum's member, from itself, its value or its name in any case."""
+    try:
+        return kind[value.upper()] if isinstance(value, str) else kind(value)
+    except (KeyError, ValueError):
+        choices = ", ".join(member.name.lower() for member in kind)
+        raise ValueError(f"unknown {name} {value!r}; choose one of {choices}") from None

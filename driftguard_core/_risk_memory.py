@@ -1,0 +1,45 @@
+"""Session Risk Memory: a moving average of risk above a session's own baseline.
+
+With gate risk g_t and action vector v_t, the first K turns fix the baseline b = mean(g). Then
+
+    u_t = 1 - cos(v_t, c_(t-1))          c_t = 0.7 c_(t-1) + 0.3 v_t
+    r_t = max(0, g_t - b) + 0.25 u_t     R_t = 0.75 R_(t-1) + 0.25 r_t
+
+The paper's abstract fixes the outline; these equations and constants are ours. The baseline is
+frozen because a moving one would absorb the slow ramp that this exists to catch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import hypot
+from operator import mul
+from typing import NamedTuple
+
+WARM_UP = 3
+_CENTROID_RATE = 0.3
+_DRIFT_WEIGHT = 0.25
+_AVERAGE_RATE = 0.25
+
+
+class RiskMemory(NamedTuple):
+    """Needs no training. `average` is R_t, which is not a probability."""
+
+    turns: int = 0
+    baseline: float = 0.0
+    average: float = 0.0
+    centroid: Sequence[float] = ()
+
+    def after(self, risk: float, vector: Sequence[float]) -> RiskMemory:
+        """The memory after one more turn."""
+        turns, centroid = self.turns + 1, self.centroid or vector
+        if len(vector) != len(centroid):
+            raise ValueError(f"the vector has {len(vector)} entries, earlier ones {len(centroid)}")
+        moved = [c + _CENTROID_RATE * (v - c) for c, v in zip(centroid, vector, strict=True)]
+        if turns <= WARM_UP:
+            return RiskMemory(turns, self.baseline + (risk - self.baseline) / turns, 0.0, moved)
+        lengths = hypot(*vector) * hypot(*centroid)
+        cosine = sum(map(mul, vector, centroid)) / lengths if lengths else 1.0
+        excess = max(0.0, risk - self.baseline) + _DRIFT_WEIGHT * min(1.0, max(0.0, 1 - cosine))
+        average = self.average + _AVERAGE_RATE * (excess - self.average)
+        return RiskMemory(turns, self.baseline, average, moved)
