@@ -1,0 +1,107 @@
+"""One text under inspection: the cheap views that gate the rules, and what they found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from string import ascii_lowercase, ascii_uppercase, digits
+
+from driftguard_core import DataExposure
+
+Kind = tuple[str, DataExposure]
+Span = tuple[int, int]
+
+
+def lazy(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+    """A pattern that is compiled when first called."""
+    return cache(partial(re.compile, pattern, flags))
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def _byte_table(sources: str, targets: str) -> bytes:
+    table = bytearray(b" " * 256)
+    for source, target in zip(sources, targets, strict=True):
+        table[ord(source)] = ord(target)
+    return bytes(table)
+
+
+_ACCENTED = "àáâãäåæçèéêëìíîïñòóôõöøùúûüý"
+_UNACCENTED = "aaaaaaaceeeeiiiinoooooouuuuy"
+_LETTERS = _byte_table(
+    ascii_lowercase + ascii_uppercase + _ACCENTED + _ACCENTED.upper() + "ß",
+    ascii_lowercase * 2 + _UNACCENTED * 2 + "s",
+)
+_SHAPES = _byte_table(digits + ascii_uppercase + " -.+()", "0" * 10 + "A" * 26 + "---+()")
+# Labels outside Latin-1, respelt at the same length.
+_RESPELT = (("asło", "aslo"), ("пароль", "parola"), ("Пароль", "parola"))
+
+_NAME_PARTS = lazy(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿł]+")
+
+
+def fold(text: str) -> str:
+    """Lower-case letters without accents, and a space for anything else. Offsets are kept."""
+    if not text.isascii():
+        for label, spelling in _RESPELT:
+            text = text.replace(label, spelling)
+    return text.encode("latin-1", "replace").translate(_LETTERS).decode("ascii")
+
+
+def shape(text: str) -> str:
+    """`0` for a digit, `A` for a capital, `-` for a space, dash or dot. Offsets are kept."""
+    return text.encode("latin-1", "replace").translate(_SHAPES).decode("ascii")
+
+
+def words_of(name: str) -> list[str]:
+    """The folded words of an identifier in any casing."""
+    return fold(" ".join(_NAME_PARTS().findall(name))).split()
+
+
+def occurrences(text: str, part: str) -> Iterator[int]:
+    at = text.find(part)
+    while at >= 0:
+        yield at
+        at = text.find(part, at + len(part))
+
+
+class Scan:
+    """Rules read `text` near the hits in `folded` or `words`, and report spans to `add`."""
+
+    __slots__ = ("folded", "found", "text", "words")
+
+    def __init__(self, text: str, triggers: frozenset[str]) -> None:
+        if "\\" in text and text[0] in "{[\"'":
+            # A file quoted inside JSON or a repr gets its lines back, at the same offsets.
+            text = text.replace("\\r\\n", "   \n").replace("\\n", " \n").replace('\\"', ' "')
+        self.text = text
+        self.folded = folded = fold(text)
+        self.words = triggers.intersection(folded.split())
+        self.found: dict[Kind, list[Span]] = {}
+
+    def add(self, kind: Kind, *spans: Span) -> None:
+        """Record a finding. With no spans, it is about the text as a whole."""
+        self.found.setdefault(kind, []).extend(spans)
+
+    def places(self, wanted: frozenset[str]) -> Iterator[Span]:
+        """Where the wanted trigger words stand as whole words."""
+        folded = self.folded
+        for word in sorted(self.words & wanted):
+            size = len(word)
+            at = folded.find(word)
+            while at >= 0:
+                end = at + size
+                if (not at or folded[at - 1] == " ") and folded[end : end + 1] in " ":
+                    yield at, end
+                at = folded.find(word, end)
+
+    def line(self, at: int, reach: int) -> Span:
+        """The line around a position, cut at `reach` characters on either side."""
+        floor = at - reach if at > reach else 0
+        end = self.text.find("\n", at, at + reach)
+        return (
+            self.text.rfind("\n", floor, at) + 1 or floor,
+            end if end >= 0 else min(at + reach, len(self.text)),
+        )
