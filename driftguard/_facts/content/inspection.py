@@ -4,13 +4,21 @@ from __future__ import annotations
 
 from itertools import islice
 
-from driftguard._facts.content import formats, labelled, markings, numbers
+from driftguard._facts.content import formats, labelled, markings, numbers, prose, records
+from driftguard._facts.content.fields import ANCHORS
 from driftguard._facts.content.scan import Scan
 from driftguard_core import Finding
 
 MOST_VALUES = 5000
 
-_TRIGGERS = formats.TRIGGERS | labelled.TRIGGERS | markings.TRIGGERS | numbers.TRIGGERS
+_TRIGGERS = (
+    formats.TRIGGERS
+    | labelled.TRIGGERS
+    | markings.TRIGGERS
+    | numbers.TRIGGERS
+    | records.TRIGGERS
+    | prose.TRIGGERS
+)
 
 
 def scan_text(text: str) -> Scan:
@@ -23,6 +31,12 @@ def scan_text(text: str) -> Scan:
             formats.find_by_word(scan)
         if not words.isdisjoint(markings.TRIGGERS):
             markings.find(scan)
+        if not words.isdisjoint(ANCHORS):
+            records.find(scan)
+        if not words.isdisjoint(prose.TRIGGERS):
+            prose.find(scan)
+    if numbers.PHONE in scan.found and records.PEOPLE not in scan.found:
+        prose.find_contact_list(scan)
     return scan
 
 
