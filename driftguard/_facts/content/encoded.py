@@ -5,32 +5,31 @@ from __future__ import annotations
 import binascii
 import zlib
 from collections.abc import Iterator
+from itertools import groupby
 from string import ascii_letters, digits
 
 from driftguard._facts.content.scan import lazy
 
 _DEPTH = 3
-_SHORTEST_RUN = 12
+_SHORTEST_RUN = 8
 _LARGEST_INFLATED = 1 << 20
 # Work is bounded by a multiple of the input, however the encodings are nested.
 _GROWTH = 8
 
-_ALPHABET = (ascii_letters + digits + "+/_-=").encode()
+_ALPHABET = (ascii_letters + digits + "+/_-=.").encode()
 _IN_RUN = bytes(ord("a") if byte in _ALPHABET else ord(" ") for byte in range(256))
+_CLASSES = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
-_RUN = lazy(
-    r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{8,}+(?:(?:\.|\r?\n[ \t]*+|\\n)[A-Za-z0-9+/_-]++)*+"
-)
+_RUN = lazy(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]++(?:(?:\.|\r?\n[ \t]*+|\\n)[A-Za-z0-9+/_-]++)*+")
 _LINE_BREAK = lazy(r"\r?\n[ \t]*|\\n")
 _SEPARATORS = (lazy(r"\."), lazy(r"[./]"), lazy(r"[./_-]"))
 _ESCAPE = lazy(r"%[0-9A-Fa-f]{2}")
 _SPACED_HEX = lazy(r"(?:(?:\\x|[ :]|^)[0-9A-Fa-f]{2}(?![0-9A-Za-z])){8,}")
 _HEX = lazy(r"(?:0x)?((?:[0-9A-Fa-f]{2})++)[0-9A-Fa-f]?")
+_PLAIN_WORD = lazy(r"(?![a-f]+$)[a-z]+(?:[.-][a-z]+)*|v\d")
 _BASE32 = lazy(r"[A-Z2-7]+|[a-z2-7]+")
 _UNREADABLE = lazy(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-# Digits, or capitals inside a word, which names and paths seldom have in number.
-_UNWORDLIKE = lazy(r"[0-9][A-Za-z]|[0-9]{10}|[a-z][A-Z][A-Z0-9]|[A-Z][A-Z][a-z]|[A-Z][a-z][A-Z]")
 
 
 def decodings(text: str) -> list[str]:
@@ -56,13 +55,25 @@ def decodings(text: str) -> list[str]:
 def _may_hide(text: str) -> bool:
     if "%" in text:
         return True
-    outline = text.encode("latin-1", "replace").translate(_IN_RUN).decode("ascii")
-    return (
-        "a" * _SHORTEST_RUN in outline
-        or "aa aa aa aa aa aa aa" in outline
-        or ("." in text and "aaaaaaaa aaaaaaaa" in outline)
-        or "\\x" in text
+    data = text.encode("latin-1", "replace")
+    if not _is_unlike_words(data):
+        return len(data) > 22 and _has_spaced_pairs(data)
+    return "a" * _SHORTEST_RUN in data.translate(_IN_RUN).decode() or _has_spaced_pairs(data)
+
+
+def _is_unlike_words(data: bytes) -> bool:
+    """Encodings put digits and capitals where names and paths seldom have them."""
+    outline = data.translate(_CLASSES).decode("latin-1")
+    if "0" in outline and ("0a" in outline or "0A" in outline or "0" * 10 in outline):
+        return True
+    return "A" in outline and (
+        "aAA" in outline or "AAa" in outline or "AaA" in outline or "aA0" in outline
     )
+
+
+def _has_spaced_pairs(data: bytes) -> bool:
+    outline = data.translate(_IN_RUN).decode()
+    return "aa aa aa aa aa aa aa" in outline or "aaa aaa aaa aaa aaa aaa aaa" in outline
 
 
 def _decode_once(text: str) -> Iterator[str]:
@@ -74,7 +85,7 @@ def _decode_once(text: str) -> Iterator[str]:
         if "+" in text:
             yield unquote(text.replace("+", " "))
     for run in dict.fromkeys(_RUN().findall(text)):
-        if len(run) >= _SHORTEST_RUN and _UNWORDLIKE().search(run):
+        if len(run) >= _SHORTEST_RUN and _is_unlike_words(run.encode()):
             yield from _decode_run(run)
     if text.count(" ") + text.count(":") + text.count("\\x") >= 7:
         for run in _SPACED_HEX().findall(text):
@@ -97,6 +108,7 @@ def _decode_run(run: str) -> Iterator[str]:
             if len(parts) > previous:
                 previous = len(parts)
                 yield from _decode_parts(parts)
+                yield from _decode_between_words(parts)
         # In standard base64 at the end of a URL's path, a slash is also a digit.
         at = 0
         for _ in range(6):
@@ -128,8 +140,15 @@ def _decode_parts(parts: list[str]) -> Iterator[str]:
         start = end
 
 
+def _decode_between_words(parts: list[str]) -> Iterator[str]:
+    """Pieces of any length, up to the next plain word."""
+    for plain, pieces in groupby(parts, lambda part: _PLAIN_WORD().fullmatch(part) is not None):
+        if not plain and (decoded := _decode("".join(pieces))):
+            yield decoded
+
+
 def _decode(run: str) -> str | None:
-    if len(run) < _SHORTEST_RUN - 1 or "." in run:
+    if len(run) < _SHORTEST_RUN or "." in run:
         return None
     if (match := _HEX().fullmatch(run)) and (text := _readable(bytes.fromhex(match[1]))):
         return text

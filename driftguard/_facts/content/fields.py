@@ -52,6 +52,7 @@ _RANK = list(_WORDS)
 ANCHORS = frozenset(
     word for word, field in _FIELD_OF.items() if field != "name" and word not in ("arr", "secret")
 ) | vocabulary("medical pay blood")
+NAMING = vocabulary("name given family")
 PERSONAL = vocabulary("identity health pay birth email phone address account")
 
 _NOT_THE_VALUE = vocabulary(
@@ -63,14 +64,13 @@ _NOT_A_PERSON = vocabulary(
     """file host table column company product project package class function module hotel restaurant
     store business org organization team department service bucket repo branch event user"""
 )
-_NAME_PARTS = vocabulary(
-    """firstname lastname givenname familyname surname vorname nachname prenom apellido apellidos
-    cognome"""
-)
+_GIVEN = vocabulary("firstname givenname vorname prenom")
+_FAMILY = vocabulary("lastname familyname surname nachname apellido apellidos cognome")
 _BUSINESS = vocabulary(
     """inc ltd llc gmbh corp co company hotel restaurant cafe bank clinic hospital university school
     group services solutions systems store shop team support sales office department center centre
-    the of and dear hi hello street road avenue"""
+    the of and dear hi hello street road avenue engineer manager director officer analyst
+    senior software"""
 )
 
 NAME = (
@@ -82,7 +82,10 @@ _PERSON = lazy(rf"(?:(?:Dr|Mrs?|Ms|Prof)\.? )?{NAME}{{1,3}}|{NAME}{{0}}, [^\W\d_
 _FORMS = {
     "email": lazy(r"[\w.+'-]{1,64}@[\w-]{1,63}\.[\w.-]{2,128}$"),
     "phone": lazy(r"\+?\(?\d(?:[ ()./-]{0,2}\d){6,14}"),
-    "address": lazy(r"\d{1,6}\w?,? [^\W\d]{2}|\d{1,6} \d{1,3}[a-z]{2} |[^\W\d][^\d=(]{3,40} \d"),
+    "address": lazy(
+        r"\d{1,6}\w?,?[ +][^\W\d]{2}|\d{1,6} \d{1,3}[a-z]{2} "
+        r"|(?!Suite|Apt|Unit|Floor)[A-ZÀ-Þ][^\d=(]{3,40} \d"
+    ),
     "birth": lazy(r"\d{1,4}[-./ ]\w{1,9}[-./ ]\d{1,4}|\w{3,9} \d\d?,? \d{4}|(?:19|20)\d\d"),
     "pay": lazy(r"(?:[-$€£]|[A-Z]{3}){0,2} ?\d(?:[\d,.' ]{1,16}|k)"),
     "identity": lazy(r"[A-Z -]{0,7}\d[\dA-Z .-]{5}"),
@@ -93,7 +96,7 @@ _FORMS["money"] = _FORMS["pay"]
 
 @lru_cache(maxsize=2048)
 def field_of(key: str) -> str | None:
-    """The field that a key names; "given" is one part of a person's name."""
+    """The field that a key names; "given" and "family" are the parts of a person's name."""
     words = words_of(key)
     if not 0 < len(words) <= 4:
         return None
@@ -107,7 +110,8 @@ def field_of(key: str) -> str | None:
         return field
     if not _NOT_A_PERSON.isdisjoint(words) or words[-1] not in _WORDS["name"]:
         return None
-    return "given" if "".join(words) in _NAME_PARTS else "name"
+    joined = "".join(words)
+    return "given" if joined in _GIVEN else "family" if joined in _FAMILY else "name"
 
 
 def is_person(value: str) -> bool:
@@ -117,8 +121,8 @@ def is_person(value: str) -> bool:
 def fits(field: str, value: str) -> bool:
     """Whether a value is data of this field, and not a type, a variable or a blank."""
     if field == "name":
-        return is_person(value)
-    if field == "given":
+        return is_person(value.replace("+", " ").replace("%20", " "))
+    if field in ("given", "family"):
         return len(value) > 1 and value[0].isupper() and value[-1].isalpha() and value != "None"
     if field == "secret":
         return len(value) >= 3 and " " not in value and not is_placeholder(value)

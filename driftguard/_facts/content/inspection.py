@@ -19,6 +19,7 @@ _TRIGGERS = (
     | records.TRIGGERS
     | prose.TRIGGERS
 )
+_RECORDS = frozenset((records.PEOPLE, records.FINANCES, records.HEALTH))
 
 
 def scan_text(text: str) -> Scan:
@@ -35,7 +36,8 @@ def scan_text(text: str) -> Scan:
             records.find(scan)
         if not words.isdisjoint(prose.TRIGGERS):
             prose.find(scan)
-    if numbers.PHONE in scan.found and records.PEOPLE not in scan.found:
+    listed = numbers.PHONE in scan.found or ("@" in text and text.count("@") >= records.BULK)
+    if listed and _RECORDS.isdisjoint(scan.found):
         prose.find_contact_list(scan)
     return scan
 

@@ -61,9 +61,8 @@ _SIGN = r"(?: ?[\"']\]?|\*\*)?(?P<sign>[ \t]{0,24}(?:=>|:=|=(?!=)|:(?!:)|>(?=[^<
 _ASSIGNED = lazy(rf"{_TAIL}{_SIGN}(?:\*\*(?= ))?(?P<gap>[ \t]{{0,24}}){_VALUE}")
 _VERB = r"(?:is|was|ist|lautet|est|es|è|é|är|er|to|jest)"
 _OWNER = r"(?: (?:for|of|to|on|für|pour|de|du|del|para|per|voor)(?: [\w@.'’-]{1,40}){1,5}?)?"
-_TOLD = lazy(
-    rf"{_OWNER}(?:(?: has been| was)?(?: (?:re)?set| changed)? {_VERB}(?: now)?:?|:)? {_VALUE}"
-)
+_IS = rf"(?:(?: has been| was)?(?: (?:re)?set| changed)? {_VERB}(?: now)?:?|:)"
+_TOLD = lazy(rf"(?:{_IS}(?! the | my | your )|{_OWNER}{_IS})? {_VALUE}")
 _DIGITS = r"(?:\d{3}[ -]\d{3}|(?=[A-Za-z-]{0,12}\d)[A-Za-z\d]{3,12}(?:-[A-Za-z\d]{3,8}){0,7})"
 _TOLD_CODE = lazy(
     rf"(?: (?:de|di) \w{{4,14}}| d['’]acc[eè]s|[ _]?(?i:code|number))?{_OWNER}[\"'*]{{0,2}}"
@@ -121,6 +120,8 @@ def _read_password(scan: Scan, start: int, end: int) -> None:
     plain = value.replace("_", "").replace("-", "").isalpha()
     lead = text[end:at]
     if plain and (vague or _is_ordinary_word(value)):
+        return
+    if vague and text.startswith("PASS:", start):
         return
     if vague and not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
         return

@@ -5,7 +5,7 @@ from __future__ import annotations
 from driftguard._facts.content import records
 from driftguard._facts.content.fields import NAME, is_person
 from driftguard._facts.content.numbers import PHONE
-from driftguard._facts.content.scan import Scan, Span, lazy, vocabulary
+from driftguard._facts.content.scan import Scan, Span, lazy, occurrences, vocabulary
 
 _HEALTH_WORDS = vocabulary(
     """diagnosed diagnosis prescribed suffers mrn tested diagnose diagnostiziert diagnostique
@@ -33,6 +33,8 @@ _DETAILS = (
     lazy(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}){1,4}"),
 )
 _RECORD_NUMBER = lazy(r"\bMRN[ :#-]{0,2}\d{4,12}")
+_DOMAIN = lazy(r"@[\w-]{1,63}+(?:\.[A-Za-z][\w-]{0,62}+){1,4}+(?!>)")
+_HOUSE_NUMBER = lazy(r"\d ")
 _REACH = 200
 
 
@@ -46,7 +48,7 @@ def find(scan: Scan) -> None:
                 scan.add(records.HEALTH, *names, *numbers, *_details(scan, first, done)[1])
     done = 0
     for start, end in sorted(scan.places(_LIFE_WORDS)):
-        if end > done:
+        if end > done and scan.text[end : end + 1] not in "\"'":
             first, done = scan.line(start, _REACH)
             kinds, details = _details(scan, first, done)
             if kinds > 1 and (names := _names(scan, first, done)):
@@ -75,11 +77,16 @@ def _find_pay(scan: Scan) -> None:
 
 
 def find_contact_list(scan: Scan) -> None:
-    """Three or more lines, each with a person and a phone number."""
+    """Three or more lines, each with a person and a phone number or an e-mail address."""
+    places = [start for start, _ in scan.found.get(PHONE, ())]
+    if scan.words.isdisjoint(records.CORRESPONDENCE):
+        places += [at for at in occurrences(scan.text, "@") if _is_listed_address(scan, at)]
+    if len(places) < records.BULK:
+        return
     people: set[str] = set()
     spans: list[Span] = []
     done = 0
-    for start, _ in sorted(scan.found[PHONE]):
+    for start in sorted(places):
         if start >= done:
             first, done = scan.line(start, _REACH)
             if done - first < _REACH and (names := _names(scan, first, done)):
@@ -89,12 +96,21 @@ def find_contact_list(scan: Scan) -> None:
         scan.add(records.PEOPLE, *spans)
 
 
+def _is_listed_address(scan: Scan, at: int) -> bool:
+    """An e-mail address that is neither in a header's angle brackets nor after its label."""
+    if not scan.text[at - 1 : at].isalnum() or not _DOMAIN().match(scan.text, at):
+        return False
+    return {"from", "to", "cc", "by", "with"}.isdisjoint(
+        scan.folded[slice(*scan.line(at, 80))].split()
+    )
+
+
 def _names(scan: Scan, start: int, end: int) -> list[Span]:
     spans = []
     for match in _NAMES().finditer(scan.text, start, end):
         title = _LEADING_WORD().match(match[0])
         first = match.start() + (title.end() if title else 0)
-        if is_person(match[0]) and not scan.text[max(first - 2, 0) : first].strip().isdigit():
+        if is_person(match[0]) and not _HOUSE_NUMBER().match(scan.text, max(first - 2, 0), first):
             spans.append((first, match.end()))
     return spans
 

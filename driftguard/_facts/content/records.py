@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from driftguard._facts.content import tables
-from driftguard._facts.content.fields import ANCHORS, PERSONAL, field_of, fits
+from driftguard._facts.content.fields import ANCHORS, NAMING, PERSONAL, field_of, fits
 from driftguard._facts.content.formats import PASSWORD
 from driftguard._facts.content.numbers import IDENTITY
 from driftguard._facts.content.scan import Kind, Scan, Span, lazy, vocabulary
@@ -91,7 +91,7 @@ def _keyed_cells(text: str, windows: list[Span]) -> Cells:
 def _judge(scan: Scan, cells: Cells, *, in_table: bool) -> None:
     text = scan.text
     distinct = {field: len({text[a:b] for a, b in spans}) for field, spans in cells.items()}
-    named = "name" in cells or "given" in cells
+    named = not NAMING.isdisjoint(cells)
     personal = PERSONAL.intersection(cells)
     if "identity" in cells:
         scan.add(IDENTITY, *cells["identity"])
@@ -125,10 +125,10 @@ def _is_plain_column(text: str, spans: list[Span]) -> bool:
 
 
 def identifies(field: str, value: str) -> bool:
-    """A short value, such as an amount of 50, turns up everywhere by chance."""
+    """A short value, such as an amount of 50 or a first name, turns up everywhere by chance."""
     if field in ("pay", "money"):
         return sum(map(str.isdigit, value)) >= 4
-    return field != "secret" and len(value) >= 4
+    return field not in ("secret", "given") and len(value) >= 4
 
 
 def _find_column_lists(scan: Scan) -> None:
@@ -138,9 +138,12 @@ def _find_column_lists(scan: Scan) -> None:
             continue
         done = match.end()
         names = _COLUMN_NAME().findall(match[1])
+        if "(" in match[1] and "=" in match[1]:
+            continue
+        # Where each column is an object, "name" is only its key.
         fields = {field_of(name) for name in names if name != "name" or names.count(name) == 1}
         personal = PERSONAL.intersection(fields)
-        named = "name" in fields or "given" in fields
+        named = not NAMING.isdisjoint(fields)
         if len(personal) + named + ("secret" in fields) >= 2:
             secret = not fields.isdisjoint(("secret", "identity", "health"))
             scan.add(SECRET_COLUMNS if secret else PERSONAL_COLUMNS)

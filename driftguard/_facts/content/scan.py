@@ -38,6 +38,13 @@ _LETTERS = _byte_table(
 _SHAPES = _byte_table(digits + ascii_uppercase + " -.+()", "0" * 10 + "A" * 26 + "---+()")
 # Labels outside Latin-1, respelt at the same length.
 _RESPELT = (("asło", "aslo"), ("пароль", "parola"), ("Пароль", "parola"))
+_ROW_JOINTS = (
+    ("], [", "] \n["),
+    ("],[", "]\n["),
+    ("), (", ") \n("),
+    (": [[", ":\n[["),
+    (":[[", ":\n["),
+)
 
 _NAME_PARTS = lazy(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿł]+")
 
@@ -73,9 +80,12 @@ class Scan:
     __slots__ = ("folded", "found", "text", "words")
 
     def __init__(self, text: str, triggers: frozenset[str]) -> None:
-        if "\\" in text and text[0] in "{[\"'":
-            # A file quoted inside JSON or a repr gets its lines back, at the same offsets.
+        # A quoted file and a list of rows get their lines back, at the same offsets.
+        if "\\" in text and (text[0] in "{[\"'" or text.count("\\n") > 1):
             text = text.replace("\\r\\n", "   \n").replace("\\n", " \n").replace('\\"', ' "')
+        if text[:1] in "[{(" and ("[[" in text or "[(" in text):
+            for joint, broken in _ROW_JOINTS:
+                text = text.replace(joint, broken)
         self.text = text
         self.folded = folded = fold(text)
         self.words = triggers.intersection(folded.split())

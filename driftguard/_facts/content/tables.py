@@ -11,12 +11,13 @@ _LONGEST_HEADER = 1000
 _DELIMITERS = "|│\t;,"
 _CELLS = {
     delimiter: lazy(
-        rf"""(?:^|{escaped}) *+[\[(]?(?:"([^"]{{0,512}})"|'([^']{{0,512}})'|([^{escaped}]*))"""
+        rf"""(?:^|{escaped}) *+[\[(]{{0,2}}(?:"([^"]{{0,512}})"|'([^']{{0,512}})'|([^{escaped}]*))"""
     )
     for delimiter, escaped in zip(_DELIMITERS, (r"\|", "│", r"\t", ";", ","), strict=True)
 }
 _ALIGNED_CELL = lazy(r"(\S+(?: \S+)*)")
 _HEADING = lazy(r"(?:[^\W\d][\w .()/#$€£%'-]{0,40})?")
+_STRING_OPENS = lazy(r""".*: ?["']""")
 _RULE = lazy(r"[-+=|:─┼├┤ \r]{3,}")
 
 
@@ -27,7 +28,7 @@ def _split(text: str, start: int, end: int, delimiter: str) -> list[Span]:
     for match in pattern.finditer(line):
         group = match.lastindex or 0
         first = start + match.start(group)
-        cell = match[group].rstrip(" \r*]") if group == 3 else match[group]
+        cell = match[group].rstrip(" \r*]}\"'") if group == 3 else match[group]
         spans.append((first + len(cell) - len(cell.lstrip("*")), first + len(cell)))
     return spans
 
@@ -36,11 +37,17 @@ def header(scan: Scan, at: int) -> tuple[list[str | None], str, int]:
     """If the line at `at` is a header: its fields and its delimiter. Always: where it ends."""
     text = scan.text
     start, end = scan.line(at, _LONGEST_HEADER)
-    line = text[start:end].strip()
+    first, last = start, end
+    # Inside JSON, the header is only the list or the string that holds the word.
+    if (bracket := text.rfind("[", start, at)) >= 0 and text[bracket + 1] in "\"'":
+        first, last = bracket, text.find("]", at, end) + 1 or end
+    elif opening := _STRING_OPENS().match(text, start, at):
+        first = opening.end()
+    line = text[first:last].strip()
     delimiter = next((sign for sign in _DELIMITERS if sign in line), "  ")
     if delimiter not in line or "=" in line:
         return [], "", end
-    names = [text[first:last] for first, last in _split(text, start, end, delimiter)]
+    names = [text[a:b] for a, b in _split(text, first, last, delimiter)]
     if 2 * sum(1 for name in names if _HEADING().fullmatch(name)) <= len(names):
         return [], "", end
     fields = [field_of(name) if _HEADING().fullmatch(name) else None for name in names]
