@@ -1,0 +1,1 @@
+"""Offline code that makes the default model. It is not part of the wheel."""
