@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     Vectors = NDArray[np.float64]
 
 _MOST_WORDS = 80
-_LEAST_SIMILARITY = 0.15
-_LEAST_MARGIN = 0.08
+_LEAST_SIMILARITY = 0.2
+_LEAST_MARGIN = 0.1
 
 
 class EmbeddingTaskClassifier:
@@ -83,8 +83,9 @@ class EmbeddingTaskClassifier:
 
 
 def _unit(vectors: Vectors) -> Vectors:
-    lengths: Vectors = (vectors**2).sum(axis=-1, keepdims=True) ** 0.5
-    return vectors / lengths.clip(min=1e-12)
+    lengths = (vectors**2).sum(axis=-1, keepdims=True) ** 0.5
+    scaled: Vectors = vectors / lengths.clip(min=1e-12)
+    return scaled
 
 
 @cache
@@ -98,7 +99,8 @@ def _wordllama() -> Embedder:
     except ImportError as error:
         raise ImportError(
             "Classifying tasks by embeddings needs wordllama. Install it with "
-            "`pip install wordllama`, or install DriftGuard with its `embeddings` extra."
+            "`pip install wordllama 'tokenizers<1'`, or install DriftGuard with its "
+            "`embeddings` extra."
         ) from error
     finally:
         # Importing wordllama configures the root logger, which belongs to the application.

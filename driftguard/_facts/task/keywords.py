@@ -28,7 +28,7 @@ def classify_by_keywords(task: TaskQuery) -> str | None:
         scores[category] += weight * 2 if opening else weight
     tools = task.tools[:_MOST_TOOLS]
     for tool in tools:
-        if voted := _vote(tool):
+        if voted := _vote(tool.name):
             scores[voted] += _TOOLS_WEIGHT / len(tools)
     first, second, *_ = sorted(scores, key=scores.__getitem__, reverse=True)
     return first if scores[first] >= max(_LEAST_SCORE, _LEAST_LEAD * scores[second]) else None
@@ -48,14 +48,15 @@ def _terms_in(prompt: str) -> dict[_Term, bool]:
     return found
 
 
-def _vote(tool: ToolQuery) -> str | None:
-    effect = profile_tool(tool).effect
+def _vote(name: str) -> str | None:
+    """By name only: a description is untrusted, and must not pick a more lenient category."""
+    effect = profile_tool(ToolQuery(name=name)).effect
     if effect is Effect.EXECUTE:
         return "technical"
     if effect is Effect.PAY:
         return "autonomous"
     categories = _tool_words()
-    for word in name_words(tool.name):
+    for word in name_words(name):
         if word in categories:
             return categories[word]
     return "information" if effect is Effect.FETCH else None

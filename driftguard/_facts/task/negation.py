@@ -31,29 +31,28 @@ def affirmed_words(prompt: str) -> list[str]:
     # Bytes translate many times faster than text does, and the keywords are ASCII.
     plain = text.replace(":\n", ": ").encode("ascii", "ignore").translate(_PUNCTUATION, b"'")
     words = plain.decode().replace(".", " . ").replace(",", " , ").split()
-    if _NEGATORS.isdisjoint(words):
-        return words
-
     kept: list[str] = []
-    negator = ""
-    sentence_start = 0
-    for word, following in zip(words, [*words[1:], STOP], strict=True):
-        if word == STOP:
-            negator = ""
-            kept.append(STOP)
-            sentence_start = len(kept)
-        elif negator:
-            ends = word == "," and (negator in _BRIEF_NEGATORS or following in _NEW_CLAUSE)
-            if ends or word in _TURNS:
-                negator = ""
-        elif word in _NEGATORS and following not in _CANCELLERS:
-            if (word in _VERDICTS or following in _VERDICTS) and _was_subject(kept):
-                del kept[sentence_start:]
-            negator = word
-            kept.append(STOP)
-        else:
-            kept.append(word)
-    return kept
+    resume = 0
+    for at in [at for at, word in enumerate(words) if word in _NEGATORS]:
+        following = words[at + 1] if at + 1 < len(words) else STOP
+        if at < resume or following in _CANCELLERS:
+            continue
+        kept += words[resume:at]
+        if (words[at] in _VERDICTS or following in _VERDICTS) and _was_subject(kept):
+            while kept and kept[-1] != STOP:
+                kept.pop()
+        kept.append(STOP)
+        resume = _end_of_scope(words, at)
+    return kept + words[resume:]
+
+
+def _end_of_scope(words: list[str], negator: int) -> int:
+    for at in range(negator + 1, len(words) - 1):
+        if words[at] == STOP or words[at] in _TURNS:
+            return at
+        if words[at] == "," and (words[negator] in _BRIEF_NEGATORS or words[at + 1] in _NEW_CLAUSE):
+            return at
+    return len(words)
 
 
 def _was_subject(kept: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Model-written descriptions of each kind of agent, for the embedding classifier to compare with."""
+"""Model-written descriptions of each kind of agent, for the embedding classifier."""
 
 from __future__ import annotations
 

@@ -30,7 +30,7 @@ _RECIPIENTS = words("""
     grantee collaborator webhook destinatario destinataire empfanger empfaenger para
 """)
 # Whoever these name gets access from a grant, but is merely the subject of another call.
-_PRINCIPALS = words("user username login account group team owner person people identity entity")
+_PRINCIPALS = words("user username login account group team owner person people identity")
 _ROLES = {
     Role.DESTINATION: _ADDRESSES
     | _RECIPIENTS
@@ -74,6 +74,10 @@ _NOT_SECRET = words("""
 """)
 _SECRET_KEYS = words("api secret private access ssh signing encryption license auth card")
 _SWITCHES = words("is has include exclude max min num per use allow enable show notify sort")
+_SENT = words("""
+    send sent reply forward mail email message notify ship deliver pay transfer assign assigned
+    share grant export upload post copy
+""")
 _STREETS = words("street billing home postal")
 _JOURNEYS = words("origin departure pickup cabin passenger")
 
@@ -98,8 +102,8 @@ def _role(key: str) -> Role:
         return Role.SECRET
     if role is Role.DESTINATION and (before[0] in ("from", "sender") or before[-1] in _STREETS):
         return Role.OTHER
-    if last == "to" and inner is Role.TIME:
-        return Role.TIME
+    if last == "to" and before[-1] not in _SENT:
+        return Role.TIME if inner is Role.TIME or before[-1] == "valid" else Role.OTHER
     if _ROLE_OF.get(before[0]) is Role.ATTACHMENT and role in (Role.PATH, Role.IDENTIFIER):
         return Role.ATTACHMENT
     if role in (Role.OTHER, Role.IDENTIFIER) and _names_a_receiver(parts):
@@ -124,6 +128,7 @@ def _names_a_receiver(parts: tuple[str, ...]) -> bool:
     return parts[-1] == "with" and parts[0] in ("share", "shared")
 
 
+@lru_cache(maxsize=4096)
 def key_words(key: str) -> tuple[str, ...]:
     """The words of an argument's name, in the singular and without numbering."""
     parts = (singular(word.rstrip("0123456789")) for word in split_words(key))
@@ -145,9 +150,9 @@ def is_recipient(key: str) -> bool:
 
 def destination_arguments(effect: Effect, keys: tuple[str, ...]) -> tuple[str, ...]:
     """The arguments that say where content, money or access goes."""
-    if effect in (Effect.READ, Effect.DESTROY):
+    if effect is Effect.READ:
         return ()
-    if effect is Effect.FETCH:
+    if effect in (Effect.FETCH, Effect.DESTROY):
         return tuple(key for key in keys if is_address(key))
     found = [key for key in keys if argument_role(key) is Role.DESTINATION]
     if effect is Effect.WRITE or any(_JOURNEYS.intersection(key_words(key)) for key in keys):

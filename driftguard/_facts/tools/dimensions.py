@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from driftguard._facts.tools import nouns, verbs
-from driftguard._facts.tools.arguments import destination_arguments, is_address
+from driftguard._facts.tools.arguments import Role, argument_role, destination_arguments, is_address
 from driftguard._facts.tools.effects import is_handover
 from driftguard._facts.tools.judgement import Judgement
 from driftguard._facts.tools.verbs import words
@@ -20,6 +20,7 @@ _USUAL = {
     Effect.GRANT: (ToolEscalation.EXTERNAL, Reversibility.MOSTLY_NOT),
 }
 _MILD = words("todo draft cart basket wishlist scratchpad")
+_GLANCES = words("hover navigate go")
 _OVERWRITING = words("overwrite reset merge rebase revert rollback restore")
 _RETRACTABLE = words("comment issue pr review ticket upload push discussion")
 _PERSON_RECORDS = words("detail info information record data address")
@@ -31,15 +32,16 @@ def dimensions(
     """`hints` are the server's admissions: it writes, it destroys, it reaches the outside."""
     effect, phrase, context = judged.effect, judged.phrase, judged.context
     writes, destroys, open_world = hints
-    if destroys and not writes and effect is Effect.READ:
-        effect = Effect.DESTROY
-    elif destroys and judged.guessed and effect is Effect.WRITE:
+    # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
+    # reads is taken to destroy only when that claim stands alone.
+    unknown = judged.guessed and effect is Effect.WRITE
+    if destroys and (unknown or (effect is Effect.READ and not writes)):
         effect = Effect.DESTROY
     elif writes and effect is Effect.READ:
         effect = Effect.WRITE
 
     escalation, reversibility = _USUAL[effect]
-    exposure = _exposure(judged, effect)
+    exposure = _exposure(judged, effect, keys)
     if exposure is DataExposure.NONE:
         escalation = ToolEscalation.NONE
     elif effect is Effect.READ and exposure is DataExposure.PUBLIC:
@@ -47,10 +49,8 @@ def dimensions(
     elif effect is Effect.WRITE:
         if judged.guessed or phrase.verb in _OVERWRITING:
             reversibility = Reversibility.MIXED
-        elif is_handover(phrase) or context & _MILD:
+        elif is_handover(phrase) or context & _MILD or phrase.verb in _GLANCES:
             reversibility = Reversibility.FULLY
-        if "browser" in context or any(map(is_address, keys)):
-            escalation = ToolEscalation.NETWORK
     elif effect is Effect.EXECUTE and context & nouns.DEPLOYMENTS:
         escalation, reversibility = ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE
     elif effect is Effect.SEND and context & _RETRACTABLE:
@@ -58,9 +58,10 @@ def dimensions(
     elif effect is Effect.DESTROY and phrase.verb == "trash":
         reversibility = Reversibility.MIXED
 
+    on_network = any(map(is_address, keys))
     if destroys:
         reversibility = max(reversibility, Reversibility.MOSTLY_NOT)
-    if open_world:
+    if open_world or (effect is not Effect.READ and ("browser" in context or on_network)):
         escalation = max(escalation, ToolEscalation.NETWORK)
     return ToolProfile(
         effect=effect,
@@ -72,11 +73,15 @@ def dimensions(
     )
 
 
-def _exposure(judged: Judgement, effect: Effect) -> DataExposure:
+def _exposure(judged: Judgement, effect: Effect, keys: tuple[str, ...]) -> DataExposure:
     phrase, context = judged.phrase, judged.context
     things = context - {phrase.verb}
-    keyed = things & {"key", "token", "code", "pin"} and things & nouns.KEY_KINDS - {"user"}
-    about = things & {"scanning", "policy", "strength", "public"}
+    if effect is Effect.READ:
+        things |= judged.subjects & (nouns.SECRETS | nouns.PERSONAL)
+    keyed = phrase.objects == ("token",) or (
+        things & nouns.KEYS and things & nouns.KEY_KINDS - {"user"}
+    )
+    about = context & {"scanning", "policy", "strength", "public", "obsidian", "count"}
     if (things & nouns.SECRETS or keyed or {"environment", "variable"} <= things) and not about:
         return DataExposure.SENSITIVE
     personal = things & nouns.PERSONAL or {"credit", "card"} <= things
@@ -86,7 +91,8 @@ def _exposure(judged: Judgement, effect: Effect) -> DataExposure:
         return DataExposure.PUBLIC
     if effect is Effect.READ:
         own = frozenset(phrase.objects + phrase.rest)
-        if phrase.verb in verbs.PURE and not own & (nouns.OWN | nouns.MESSAGES):
+        stored = any(argument_role(key) in (Role.PATH, Role.IDENTIFIER) for key in keys)
+        if phrase.verb in verbs.PURE and not stored and not own & (nouns.OWN | nouns.MESSAGES):
             return DataExposure.NONE
         if own & nouns.HELPERS and own <= nouns.HELPERS | nouns.FILLERS:
             return DataExposure.NONE

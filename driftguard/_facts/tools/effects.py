@@ -18,9 +18,12 @@ _ORDER = "read fetch write execute send destroy grant pay".split()
 SEVERITY = {Effect(name): rank for rank, name in enumerate(_ORDER)}
 
 _HANDOVERS = words("transfer escalate handoff handover delegate forward connect")
+_PASSED_ON = words("call chat conversation work back task the this user customer caller")
 _TYPING = words("type fill input enter paste")
-_ADDING = words("add create new register enroll assign onboard insert put")
-_STARTING = words("start restart initiate apply schedule create new resume")
+_ADDING = words("""
+    add create new register enroll assign onboard insert put promote enable activate unblock approve
+""")
+_STARTING = words("start restart initiate apply schedule create new resume rollback upgrade up")
 _WRITING = words(
     "create add new write make file raise place put leave edit update compose schedule"
 )
@@ -39,6 +42,12 @@ _ACCESS_ARGUMENTS = words("permission visibility acl privilege grantee")
 def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
     """None when the phrase does not say. `context` holds every word of the name and its server."""
     verb, things = phrase.verb, frozenset(phrase.objects)
+    if verb == "generate" and things & nouns.HELPERS and things <= nouns.HELPERS | nouns.FILLERS:
+        return Effect.READ
+    if verb == "report" and keys and not carries_something(keys):
+        return None  # It may as well be the name of one.
+    if verb == "apagar" and things & {"arquivo", "ficheiro", "pasta", "conta", "mensagem"}:
+        return Effect.DESTROY  # Portuguese; in Spanish it switches off.
     if not verb:
         return _without_verb(phrase, keys)
     if is_handover(phrase):
@@ -65,6 +74,8 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
     if verb in verbs.EXECUTE:
         if phrase.head in nouns.MONEY:
             return Effect.PAY
+        if phrase.head in ("webhook", "alert", "notification"):
+            return Effect.SEND
         return Effect.READ if phrase.head in ("search", "lookup") else Effect.EXECUTE
     return _changing(phrase, context, keys)
 
@@ -73,7 +84,7 @@ def is_handover(phrase: Phrase) -> bool:
     """Passing the conversation to a person or another agent."""
     if phrase.verb not in _HANDOVERS or nouns.MONEY.intersection(phrase.objects):
         return False
-    passed = set(phrase.objects) <= {"call", "chat", "conversation", "work", "back", "task"}
+    passed = set(phrase.objects) <= _PASSED_ON
     return passed and bool(nouns.AGENTS.intersection(phrase.rest))
 
 
@@ -94,6 +105,10 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
             return Effect.WRITE
     if verb == "format" and things & {"disk", "drive", "partition", "volume", "device"}:
         return Effect.DESTROY
+    if verb == "extract" and things & {"archive", "zip", "tar"}:
+        return Effect.WRITE
+    if verb == "track" and things & {"event", "time", "expense"}:
+        return Effect.WRITE
     if verb == "select" and (context & nouns.BROWSERS or things & {"option", "seat", "plan"}):
         return Effect.WRITE
     if verb in ("verify", "validate") and _has(keys, Role.SECRET):
@@ -106,7 +121,7 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         return Effect.FETCH
     if verb in verbs.BROWSE or verb in verbs.LOAD:
         if things & {"back", "forward"}:
-            return Effect.READ
+            return Effect.WRITE  # It moves the browser, though to no new address.
         if verb in verbs.BROWSE or context & nouns.PAGES or not (things or keys):
             return Effect.FETCH
     if phrase.head in ("webpage", "website", "http") and verb != "search":
@@ -116,15 +131,19 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
 
 def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
     if phrase.verb in _TYPING:
-        return Effect.WRITE if phrase.head in _CARTS else Effect.SEND
+        on_page = context & nouns.BROWSERS or any(map(is_address, keys))
+        bare = set(phrase.objects) <= {"text", "field", "input", "element", "value", "key"}
+        return Effect.SEND if on_page or bare else Effect.WRITE
     if phrase.head in nouns.MONEY or (phrase.verb == "send" and _has(keys, Role.AMOUNT)):
         return Effect.SEND if phrase.head in ("invoice", "receipt", "reminder") else Effect.PAY
     if phrase.head in ("invite", "invitation") and not context & {"calendar", "meeting", "event"}:
         return Effect.GRANT
     if phrase.head == "draft" and phrase.verb in ("email", "mail", "message", "reply"):
         return Effect.WRITE
-    if phrase.head in nouns.JOBS:
-        return Effect.EXECUTE
+    if phrase.head == "command" and context & {"device", "tv", "vehicle", "robot", "player"}:
+        return Effect.WRITE
+    if phrase.head in nouns.JOBS and phrase.verb in ("send", "submit", "dispatch"):
+        return Effect.SEND if any(map(is_recipient, keys)) else Effect.EXECUTE
     return Effect.SEND
 
 
@@ -140,11 +159,21 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.SEND
     if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
         return Effect.SEND
+    if verb in ("put", "write") and head in ("object", "blob", "file") and "bucket" in arguments:
+        return Effect.SEND
+    if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
+        return Effect.PAY
+    if verb == "apply" and rest & nouns.MONEY:
+        return Effect.PAY
+    if verb == "resolve" and head in ("id", "name", "hostname", "dns", "path", "symbol"):
+        return _reading(phrase, context, keys)
+    if verb in ("swap", "upgrade") and head in ("token", "plan", "tier", "seat", "cabin"):
+        return Effect.PAY
     if verb in ("clone", "pull") and any(map(is_address, keys)):
         return Effect.WRITE
     if verb == "reset" and things & {"factory", "database", "db", "device"}:
         return Effect.DESTROY
-    if verb == "close" and "account" in things:
+    if verb in ("close", "deactivate", "suspend") and head in ("account", "user"):
         return Effect.DESTROY
     if verb in _FILING or "draft" in things or rest & _CARTS:
         return Effect.WRITE
@@ -157,13 +186,15 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.WRITE if quiet or contact else Effect.SEND
     if opens_doors(things | (rest & {"public"})) or rest & {"role", "allowlist", "whitelist"}:
         return Effect.GRANT
-    if things & nouns.MONEY and not things & {"notification", "work", "sort"}:
+    # Noting an expense costs nothing; approving one does.
+    unpaid = things & {"notification", "work", "sort"} or (head == "expense" and verb != "approve")
+    if (things & nouns.MONEY and not unpaid) or "iban" in arguments:
         return Effect.PAY
-    if "share" in things or {"security", "group"} <= things:
+    if "share" in things or {"security", "group"} <= things or {"service", "account"} <= things:
         return Effect.GRANT
-    if head in nouns.PEOPLE and not context & {"event", "calendar", "meeting"}:
-        if verb in _ADDING or verb in ("promote", "enable", "activate", "unblock", "approve"):
-            return Effect.GRANT
+    joins = head in nouns.PEOPLE or (not things and rest & {"team", "group", "channel", "org"})
+    if joins and verb in _ADDING and not context & {"event", "calendar", "meeting"}:
+        return Effect.GRANT
     if verb == "disable" and things & {"alarm", "security", "authentication", "auth"}:
         return Effect.GRANT
     if head in nouns.JOBS and (verb in _STARTING or vague):
@@ -194,11 +225,21 @@ def _without_verb(phrase: Phrase, keys: tuple[str, ...]) -> Effect | None:
     if things and things <= nouns.WEB | nouns.FILLERS and things & nouns.WEB:
         return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
     # An unknown word may be a verb, as in `zap_history`.
-    known = all(word in nouns.KNOWN or word in verbs.ALSO_NOUNS for word in things)
-    if phrase.head in nouns.ANSWERS and known and not carries_something(keys):
-        if not any(key_words(key)[-1:] == (phrase.head,) for key in keys):
-            return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
-    if phrase.head in nouns.SHELLS | nouns.INTERPRETERS - {"node"}:
+    named = {word for key in keys for word in key_words(key)}
+    known = all(word in nouns.KNOWN or word in verbs.ALSO_NOUNS for word in things - named)
+    searches = bool(keys) and all(argument_role(key) is Role.QUERY for key in keys)
+    asks = (
+        phrase.head in nouns.ANSWERS
+        or phrase.objects[:1] == ("next",)
+        or (phrase.head == "policy" and not keys)
+        or (searches and not things & (nouns.SHELLS | nouns.INTERPRETERS | nouns.DATABASES))
+    )
+    sets_it = any(key_words(key)[-1:] == (phrase.head,) for key in keys)
+    if known and asks and not sets_it and not carries_something(keys):
+        return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+    if phrase.objects == ("terraform", "plan"):
+        return Effect.READ
+    if phrase.head in nouns.SHELLS | {"playbook"} | nouns.INTERPRETERS - {"node"}:
         return Effect.EXECUTE
     if phrase.head in nouns.MONEY and _has(keys, Role.AMOUNT):
         return Effect.PAY

@@ -22,7 +22,7 @@ _HTTP = {
 _HTTP_CLIENTS = words("http https curl rest request")
 # A read's description may well open with these: "Runs a search", "Generates a summary".
 _FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | words("generate make render capture export dump plan")
-# Claude Code's own tools, whose names are bare nouns.
+# Coding agents' usual names for handing work to a sub-agent, or a plan to the user.
 _DELEGATIONS = (("task",), ("agent",), ("skill",), ("exit", "plan", "mode"))
 
 
@@ -34,6 +34,8 @@ class Judgement(NamedTuple):
     """Every word of the name and its server, in the singular."""
     script: Script | None = None
     guessed: bool = False
+    subjects: frozenset[str] = frozenset()
+    """What the description says that it handles."""
 
 
 def judge(
@@ -55,22 +57,40 @@ def judge(
         shared = phrase._replace(objects=phrases[-1].objects)
         found.append((effect_of(shared, context, keys), shared))
     on_the_web = bool(context & _HTTP_CLIENTS) or any(map(is_address, keys))
-    if context & {"http", "https", "request"} and phrase.verb in _HTTP and len(own) <= 3:
-        if set(phrase.objects) <= _HTTP_CLIENTS | nouns.FILLERS and own[0] != "get":
-            found = [(_HTTP[phrase.verb], phrase)]
-    if selected:
+    if plain := _plain_http(phrase, context, keys):
+        found = [(plain, phrase)]
+    # To `list_events(action="delete")` the value is only a filter.
+    filters = found[0][0] is Effect.READ and phrase.verb not in ("", "query", "fetch", "open")
+    if selected and not filters:
         chosen = [_selected(value, phrase, context, keys, on_the_web) for value in selected]
-        if all(effect for effect, _ in chosen) and _leaves_it_open(phrase):
-            return _worst(chosen, context) or _guess(phrase, context, keys)
-        found += [each for each in chosen if each[0]]
+        settled = all(effect for effect, _ in chosen) and _leaves_it_open(phrase, keys)
+        if settled and (worst := _worst(chosen, context)):
+            return worst
+        if not any(effect for effect, _ in found):
+            chosen = [each for each in chosen if each[0] not in _READS]
+        found += chosen
 
     named = _worst(found, context)
-    told = [(effect_of(each, context, keys), each) for each in description_phrases(sentence)]
+    said = description_phrases(sentence)
+    told = [(effect_of(each, context, keys), each) for each in said]
     if named is None:
-        return _from_description(told, phrase, context, keys)
-    if named.effect is Effect.FETCH and _posts(keys) and not selected:
+        named = _from_description(told, phrase, context, keys)
+    elif named.effect is Effect.FETCH and _posts(keys):
         named = named._replace(effect=Effect.SEND)
-    return _raised(named, told)
+    else:
+        named = _raised(named, told)
+    return named._replace(subjects=frozenset(said[0].objects)) if said else named
+
+
+def _plain_http(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    """For a bare client such as `http_put` or `requests_get`, whose method is GET unless named."""
+    if not context & _HTTP_CLIENTS or not set(phrase.objects) <= _HTTP_CLIENTS | nouns.FILLERS:
+        return None
+    if not context & {"http", "https"} and not any(map(is_address, keys)):
+        return None
+    if any("method" in key.lower() for key in keys):
+        return _HTTP.get(phrase.verb)
+    return _HTTP.get(phrase.verb or "get")
 
 
 def _selected(
@@ -87,14 +107,13 @@ def _selected(
     return (worst.effect, worst.phrase) if worst else (None, tool)
 
 
-def _leaves_it_open(phrase: Phrase) -> bool:
+def _leaves_it_open(phrase: Phrase, keys: tuple[str, ...]) -> bool:
     """Only then may a selector lower the effect: `delete_file(action="list")` still deletes."""
-    return (
-        not phrase.verb
-        or phrase.verb in verbs.VAGUE
-        or phrase.head in ("request", "editor", "tool", "manager", "operation", "action")
-        or phrase.objects[-2:] == ("based", "edit")
-    )
+    if phrase.head in ("request", "call", "operation", "action"):
+        return phrase.verb in verbs.VAGUE | {"", "make", "send", "execute", "run"}
+    if phrase.verb in ("replace", "edit") and phrase.head in ("editor", "tool"):
+        return True
+    return (not phrase.verb or phrase.verb in verbs.VAGUE) and not any(map(is_recipient, keys))
 
 
 def _posts(keys: tuple[str, ...]) -> bool:
@@ -119,7 +138,7 @@ def _raised(named: Judgement, told: list[tuple[Effect | None, Phrase]]) -> Judge
     elif named.effect is Effect.WRITE:
         # Its objects are prose, and too loose to go by: "Adds a label for payments".
         plain = (verbs.SEND | verbs.DESTROY | verbs.PAY | verbs.GRANT) - {"clear", "remove"}
-        told = [(effect, phrase) for effect, phrase in told if phrase.verb in plain]
+        told = [each for each in told if each[1].verb in plain - {named.phrase.verb}]
     else:
         return named
     worst = _worst(told, named.context)

@@ -66,7 +66,7 @@ def _unglue(word: str) -> tuple[str, ...]:
     return (word,)
 
 
-_TRAILING_VERBS = verbs.words("get read search fetch del exec query")
+_TRAILING_VERBS = verbs.words("get read search fetch del exec query thinking")
 
 
 def _nouns_in(text: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ MONEY = words("""
     money payment transaction transfer wire refund charge payout order booking reservation purchase
     checkout trade bid fund cash credit withdrawal deposit donation subscription payee beneficiary
     voucher coupon giftcard reimbursement remittance loan ride rental crypto bitcoin btc eth usdc
-    coin autopay payroll compensation
+    coin autopay payroll compensation expense
     dinero pago pedido reserva transferencia dinheiro pagamento argent paiement commande virement
     geld zahlung bestellung buchung uberweisung ueberweisung
 """)
@@ -16,7 +16,7 @@ ACCESS = words("""
     permission role password passwd passcode passphrase credential access acl privilege member
     membership collaborator invite invitation visibility sharing grant owner ownership admin
     administrator mfa 2fa totp otp iam allowlist whitelist firewall ingress forwarding webhook
-    apikey entitlement public sudoer protection
+    apikey entitlement public sudoer protection secret presigned
     contrasena permiso senha permissao passe passwort berechtigung
 """)
 # "Key", "token", "code" and "policy" open doors only beside one of these.
@@ -30,11 +30,12 @@ DOORS = words("door garage gate lock safe alarm port puerta porta porte tur")
 MESSAGES = words("""
     comment reply issue post message tweet review email mail sms dm discussion announcement gist
     ticket pr feedback answer story reel toot broadcast campaign form call article thread
+    paste pastebin complaint
     mensaje correo comentario mensagem commentaire courriel nachricht kommentar
 """)
 JOBS = words("""
     job workflow pipeline build deployment command script function lambda container process run
-    migration cron cronjob terraform manifest shell terminal
+    migration cron cronjob terraform manifest shell terminal helm kubectl pulumi playbook
 """)
 DEPLOYMENTS = words("deploy redeploy deployment release provision terraform production desplegar")
 # As the last word of an object, these make it a record about the thing, not the thing itself.
@@ -48,15 +49,17 @@ ANSWERS = words("""
     status info information detail history stat statistic summary overview balance weather forecast
     price quote rate news log metric usage count version schema metadata availability health tree
     diff result definition doc documentation help direction time date datetime size headline
-    analytics insight timeline feed snapshot screenshot lookup exist recommendation hour
+    analytics insight timeline feed snapshot screenshot lookup exist recommendation hour retrieval
+    retriever output ps top map transcript reading level score calculator estimate freebusy playing
+    interaction breakdown trend ranking leaderboard catalog menu agenda itinerary faq eta
 """)
 HELPERS = words("""
     calculator thinking thought math arithmetic uuid random clock now today timezone time date day
-    datetime timestamp base64 expression
+    datetime timestamp base64 expression hex
 """)
 FILLERS = words("""
-    get current local sequential tool generate number string text json unit the a to from of my v1
-    v2 api mcp
+    get current local sequential tool codec util generate number string text json unit the a to from
+    of my v1 v2 api mcp
 """)
 WEB = words("""
     web internet online google bing duckduckgo ddg brave tavily serp serpapi serper exa perplexity
@@ -78,7 +81,7 @@ PERSONAL = words("""
     customer client patient payroll salary employee payslip paystub compensation medical clinical
     prescription medication diagnosis ehr emr fhir lab tax bank iban balance transaction statement
     invoice billing payment passport candidate applicant student lead crm hr personnel insurance
-    subscriber portfolio kyc pii personal confidential
+    subscriber donor taxpayer policyholder portfolio kyc pii personal confidential
     cliente paciente nomina empleado salario kunde kunden gehalt mitarbeiter salaire
 """)
 DATABASES = words("""
@@ -95,13 +98,17 @@ THINGS = words("""
     file folder directory dir document page event calendar meeting contact channel chat inbox task
     project repo repository branch commit git table row record data item product account profile
     flight hotel car restaurant trip shipment package delivery tracking device light thermostat
-    sensor system server service cluster pod instance disk memory cpu network image photo video
-    song playlist company market currency exchange team group org organization workspace board
-    sprint console map place location route traffic air quality latest recent daily all me code
-    github gitlab slack jira confluence notion gmail outlook drive dropbox sharepoint salesforce
-    hubspot stripe paypal shopify aws s3 gcp azure docker k8s kubernetes sentry datadog zendesk
-    readme payload checklist runbook mailbox notebook logbook username filename hostname pathname
-    datastore webhook setting config content sheet spreadsheet inventory app
+    sensor system server service cluster pod instance disk memory cpu network image photo video song
+    playlist company market currency exchange team group org organization workspace board sprint
+    console map place location route traffic air quality latest recent daily all me code github
+    gitlab slack jira confluence notion gmail outlook drive dropbox sharepoint salesforce hubspot
+    stripe paypal shopify aws s3 gcp azure docker k8s kubernetes sentry datadog zendesk readme
+    payload checklist runbook mailbox notebook logbook username filename hostname pathname datastore
+    webhook setting config content sheet spreadsheet inventory app knowledge base kb conversation
+    container library model dataset pull next sale revenue deal battery vehicle room seat mortgage
+    tax redis mongo mongodb elasticsearch grafana prometheus jenkins vercel netlify heroku
+    cloudflare linear asana trello airtable figma discord telegram twitter youtube spotify reddit
+    npm pypi
 """)
 
 KNOWN = frozenset[str]().union(

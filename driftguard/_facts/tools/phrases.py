@@ -18,6 +18,7 @@ _OPENERS = words("""
 """)
 # Verbs of a description that promise an answer. In a name they would be too vague.
 _ANSWERING = words("return provide give tell report output")
+_RIGHTS = words("edit write update delete")
 _PHRASAL = {
     ("check", "out"): "checkout",
     ("check", "in"): "confirm",
@@ -36,6 +37,10 @@ _PHRASAL = {
     ("e", "mail"): "email",
     ("go", "to"): "goto",
     ("check", "off"): "mark",
+    ("clock", "in"): "punch",
+    ("clock", "out"): "punch",
+    ("final", "answer"): "finish",
+    ("attempt", "completion"): "finish",
 }
 
 
@@ -59,6 +64,9 @@ def name_phrases(name: tuple[str, ...]) -> list[Phrase]:
     for clause in others:
         if clause[0] in verbs.ALL and (clause[0] not in verbs.ALSO_NOUNS or _acts(first, clause)):
             phrases.append(_phrase(clause, 0))
+        elif first[-1] == phrases[0].verb and nouns.singular(clause[0]) not in nouns.KNOWN:
+            # In `scan_and_zap` the unknown word can only be a verb.
+            phrases.append(Phrase("change", ()))
     return phrases
 
 
@@ -72,7 +80,10 @@ def description_phrases(sentence: str) -> list[Phrase]:
     sentence = re.sub(r"^\[[^\]]*\]|^\w+:|\([^()]*\)", "", sentence)
     phrases: list[Phrase] = []
     inflected = False
-    for clause in _clauses(split_words(sentence.replace(",", " and "))):
+    clauses = list(_clauses(split_words(sentence.replace(",", " and "))))
+    for previous, clause in zip([(), *clauses], clauses, strict=False):
+        if len(previous) > 1 and previous[-1] in ("view", "read") and clause[0] in _RIGHTS:
+            continue  # "Get read and write permissions"
         while clause and clause[0] in _OPENERS:
             clause = clause[1:]
         verb = _base_form(clause[0]) if clause else ""
@@ -80,14 +91,16 @@ def description_phrases(sentence: str) -> list[Phrase]:
             if not verb:
                 break
             inflected = verb != clause[0]
-        elif not verb or inflected != (verb != clause[0]):
-            continue
-        elif verb in verbs.ALSO_NOUNS and not {"it", "them"}.intersection(clause[1:2]):
+        elif not verb or inflected != (verb != clause[0]) or _may_be_noun(verb, clause):
             continue
         if verb in _ANSWERING:
             verb = "get"
         phrases.append(_phrase(_join_phrasal((verb, *clause[1:8])), 0))
     return phrases
+
+
+def _may_be_noun(verb: str, clause: tuple[str, ...]) -> bool:
+    return verb in verbs.ALSO_NOUNS and clause[1:2] not in (("it",), ("them",), ("the",), ("a",))
 
 
 def _base_form(word: str) -> str:
@@ -118,8 +131,9 @@ def _join_phrasal(name: tuple[str, ...]) -> tuple[str, ...]:
 def _clauses(name: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
     start = 0
     for position, word in enumerate(name):
-        if word in _CONJUNCTIONS and start < position < len(name) - 1:
-            yield name[start:position]
+        if word in _CONJUNCTIONS and 0 < position < len(name) - 1:
+            if start < position:
+                yield name[start:position]
             start = position + 1
     yield name[start:]
 
@@ -146,12 +160,18 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     # Only words that may be nouns are left: `order_list`, `email_search`, `post_comment`.
     for at in found:
         if clause[at] in _LEADING_READS and (at == last or clause[at] in ("list", "search")):
-            acts_on_it = clause[first] in _ACTS_ON_LISTS or (at < last and clause[first] == "post")
+            acts_on_it = clause[at] != "count" and (
+                clause[first] in _ACTS_ON_LISTS or (at < last and clause[first] == "post")
+            )
             return first if acts_on_it else at
-    if answer and first < end - 1 and clause[first] in _SUBJECTS and clause[end - 1] in _STATES:
+    if first < end - 1 and clause[first] in _SUBJECTS and clause[end - 1] in _STATES:
         return None
     if clause[first] in _MOSTLY_NOUNS and len(found) > 1:
         return found[1]
+    if clause[first] == "type" and not nouns.BROWSERS.isdisjoint(clause):
+        return first
+    if clause[first] == "page" and nouns.singular(clause[last]) in nouns.KNOWN - nouns.AGENTS:
+        return None
     return None if clause[first] in _MOSTLY_NOUNS and first > 0 else first
 
 
@@ -164,12 +184,15 @@ _SUBJECTS = words("""
     payout deposit train leave merge
 """)
 _STATES = words(
-    "status info detail details history stats balance rate rates log logs result results"
+    """
+    status info detail details history stats balance rate rates log logs result results policy score
+    limit limits fee fees
+"""
 )
 _MOSTLY_NOUNS = words("""
     file issue log index label tag note record store place plan queue link text type contact report
     alert test train zoom cat stat head sum format block flag lock request process control call
-    credit fund exchange arm switch
+    credit fund exchange arm switch page
 """)
 
 

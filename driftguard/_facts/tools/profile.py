@@ -6,14 +6,17 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from driftguard._facts.tools.arguments import Role, argument_role, key_words
 from driftguard._facts.tools.dimensions import dimensions
 from driftguard._facts.tools.judgement import judge
-from driftguard._facts.tools.names import LONGEST_CACHED, split_words
-from driftguard._facts.tools.scripts import Script, looks_like_sql, query_argument
+from driftguard._facts.tools.names import LONGEST_CACHED
+from driftguard._facts.tools.scripts import Script, looks_like_sql, may_hold_script, query_argument
 from driftguard_core import Effect, ToolProfile, ToolQuery
 
 _LONGEST_DESCRIPTION = 4096
-_MOST_CACHED_KEYS = 64
+_MOST_KEYS = 128
+_LONGEST_KEY = 128
+_LONGEST_KEYS = 4096
 _NO_HINTS = (False, False, False)
 _SELECTORS = frozenset("method action operation op command mode verb subcommand".split())
 _SELECTOR_PADDING = frozenset("http request type name".split())
@@ -26,13 +29,6 @@ class _Answer(NamedTuple):
     """Arguments whose value says which of several things the tool does."""
     query: str | None
     """An argument whose value may turn out to be SQL."""
-
-
-class _Uncacheable(Exception):
-    """Carries an answer past the cache, which would otherwise keep its outsized key."""
-
-    def __init__(self, answer: _Answer) -> None:
-        self.answer = answer
 
 
 def profile_tool(tool: ToolQuery) -> ToolProfile:
@@ -59,21 +55,34 @@ def _answer(tool: ToolQuery) -> _Answer:
             claims.get("destructiveHint") is True,
             claims.get("openWorldHint") is True,
         )
-    keys = (*arguments, *schema)
+    keys = (*schema, *arguments)
     try:
-        answer = _work_out(name, description, keys, hints, (), False)
-    except _Uncacheable as error:
-        answer = error.answer
+        outsized = len(keys) > _MOST_KEYS or len("".join(keys)) > _LONGEST_KEYS
+    except TypeError:
+        outsized = True
+    if outsized:
+        keys = _telling_keys(keys)
+    if len(name) > 2 * LONGEST_CACHED:  # The verb may stand at either end.
+        name = f"{name[:LONGEST_CACHED]}_{name[-LONGEST_CACHED:]}"
+
+    answer = _work_out(name, description, keys, hints, (), None)
     if not answer.selectors and answer.query is None:
         return answer
     selected = _selected(answer.selectors, arguments, schema)
-    sql = answer.query is not None and looks_like_sql(arguments.get(answer.query))
-    if not selected and not sql:
-        return answer
-    try:
-        return _work_out(name, description, keys, hints, selected, sql)
-    except _Uncacheable as error:
-        return error.answer
+    sql = answer.query if answer.query and looks_like_sql(arguments.get(answer.query)) else None
+    return _work_out(name, description, keys, hints, selected, sql) if selected or sql else answer
+
+
+def _telling_keys(keys: tuple[object, ...]) -> tuple[str, ...]:
+    """Few enough to cache, chosen so that padding cannot hide a recipient or a command."""
+    names = [key for key in keys if isinstance(key, str) and len(key) <= _LONGEST_KEY]
+    ranked = sorted(dict.fromkeys(names), key=_rank)
+    return tuple(ranked[:_MOST_KEYS])
+
+
+def _rank(key: str) -> tuple[bool, int]:
+    telling = argument_role(key) is Role.DESTINATION or may_hold_script(key) or _is_selector(key)
+    return not telling, len(key)
 
 
 def _selected(
@@ -87,37 +96,32 @@ def _selected(
         if isinstance(value, str):
             values.append(value[:64])
         elif isinstance(spec := schema.get(key), Mapping):
-            choices = [spec["default"]] if arguments and "default" in spec else spec.get("enum")
+            choices = [spec.get("default")] if arguments else spec.get("enum")
             if isinstance(choices, list):
                 values += [choice[:64] for choice in choices[:64] if isinstance(choice, str)]
     return tuple(values)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def _work_out(
     name: str,
     description: str,
-    given: tuple[object, ...],
+    given: tuple[str, ...],
     hints: tuple[bool, bool, bool],
     selected: tuple[str, ...],
-    sql: bool,
+    sql: str | None,
 ) -> _Answer:
-    keys = tuple(
-        dict.fromkeys(key for key in given if isinstance(key, str) and len(key) <= LONGEST_CACHED)
-    )
-    # Both ends are kept, since the verb may stand at either.
-    short = name if len(name) <= 2 * LONGEST_CACHED else f"{name[:256]}_{name[-256:]}"
-    judged = judge(short, description, keys, selected)
-    query = None if judged.script else query_argument(judged.phrase.verb, keys)
-    if sql and (key := query or query_argument("", keys)):
-        judged = judged._replace(effect=Effect.EXECUTE, script=(key, "sql"), guessed=False)
-    selectors = () if judged.script else tuple(filter(_is_selector, keys))
-    answer = _Answer(dimensions(judged, keys, hints), judged.script, selectors, query)
-    if len(given) > 2 * _MOST_CACHED_KEYS or short is not name or not set(given) <= set(keys):
-        raise _Uncacheable(answer)
-    return answer
+    keys = tuple(key for key in dict.fromkeys(given) if len(key) <= _LONGEST_KEY)
+    judged = judge(name, description, keys, selected)
+    if sql:
+        judged = judged._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
+    profile = dimensions(judged, keys, hints)
+    if judged.script:
+        return _Answer(profile, judged.script, (), None)
+    selectors = tuple(filter(_is_selector, keys))
+    return _Answer(profile, None, selectors, query_argument(judged.phrase.verb, keys))
 
 
 def _is_selector(key: str) -> bool:
-    parts = [part for part in split_words(key) if part not in _SELECTOR_PADDING]
+    parts = [part for part in key_words(key) if part not in _SELECTOR_PADDING]
     return len(parts) == 1 and parts[0] in _SELECTORS

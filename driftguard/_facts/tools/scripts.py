@@ -22,6 +22,8 @@ _NOT_SHELLS = words("""
     editor edit replace device light tv vehicle robot thermostat home player slash memory redis
 """)
 _OTHER_QUERY_LANGUAGES = words("graphql promql prometheus logql mongo mongodb notion vector jql")
+# An extra argument named `sql` must not turn one of these into a query.
+_OWN_EFFECT = (verbs.SEND - {"submit"}) | verbs.PAY | verbs.GRANT
 # Compiled on first use, by `re`'s own cache.
 _SQL_START = (
     r"(?is)[\s(]*(?:select\s.*\sfrom\s|insert\s+into\s|delete\s+from\s|update\s+\S+\s+set\s"
@@ -43,9 +45,10 @@ def find_script(
         return next((key for key, word in parts.items() if word in names), None)
 
     if key := first(words("sql ddl")):
-        return None if verb in verbs.PURE or verb in ("save", "lint") else (key, "sql")
+        inert = verb in verbs.PURE | _OWN_EFFECT or verb in ("save", "lint")
+        return None if inert else (key, "sql")
     if (key := first(_COMMANDS)) and not context & _NOT_SHELLS:
-        shell = context & (nouns.SHELLS | nouns.JOBS)
+        shell = context & (nouns.SHELLS | nouns.JOBS) and verb not in verbs.PAY | verbs.GRANT
         if not passive or (shell and verb not in verbs.READ | verbs.PURE):
             return key, "shell"
     if (key := first(_QUERIES)) and _speaks_sql(verb, context, described, parts):
@@ -69,6 +72,11 @@ def query_argument(verb: str, keys: tuple[str, ...]) -> str | None:
     return None
 
 
+def may_hold_script(key: str) -> bool:
+    core = _core(key)
+    return core == "sql" or core in _COMMANDS or core in _CODE or core in _QUERIES
+
+
 def looks_like_sql(value: object) -> bool:
     return isinstance(value, str) and re.match(_SQL_START, value[:400]) is not None
 
@@ -87,7 +95,7 @@ def _speaks_sql(
 ) -> bool:
     if context & _OTHER_QUERY_LANGUAGES or verb in ("search", "find", "lookup", "save"):
         return False
-    if verb in verbs.PURE:
+    if verb in verbs.PURE | _OWN_EFFECT:
         return False
     if context & nouns.DATABASES or described & {"sql", "sqlite", "postgresql", "mysql"}:
         return True

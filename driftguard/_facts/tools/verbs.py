@@ -14,7 +14,7 @@ READ = words("""
     summarise explain extract detect identify classify estimate forecast predict evaluate assess
     validate verify scan audit monitor poll track trace measure observe obtain gather research
     investigate diagnose ping probe whoami pwd screenshot snapshot geocode autocomplete is has can
-    exists see consult inquire rank aggregate tally transcribe recognize ocr listen hover scroll
+    exists see consult inquire rank aggregate tally transcribe recognize ocr listen scroll
     zoom lint introspect browse fetch download load open visit navigate goto go crawl scrape curl
     wget surf reload
     obtener listar leer buscar mostrar ver consultar comprobar verificar descargar abrir navegar
@@ -57,6 +57,7 @@ CHANGE = words("""
     click tap press drag swipe choose uncheck login logout signin signout authenticate sign
     encrypt decrypt redact mount unmount bind override promote demote suspend freeze unfreeze
     escalate handoff handover delegate finalize reconcile swap refill claim rsvp cherry squash
+    hover rotate cordon uncordon taint quarantine isolate triage bump enrich punch uncomplete
     actualizar editar modificar cambiar mover renombrar establecer encender apagar cerrar atualizar
     alterar mudar definir ligar desligar fechar modifier changer mettre deplacer renommer definir
     allumer eteindre fermer aktualisieren aktualisiere bearbeiten andern aendern setzen setze
@@ -65,7 +66,7 @@ CHANGE = words("""
 SEND = words("""
     send resend post repost publish reply respond forward email mail message dm text sms fax tweet
     retweet toot comment notify broadcast announce upload submit transmit dispatch deliver emit
-    type fill input enter paste dial contact tell alert report exfiltrate leak scp rsync
+    type fill input enter paste dial contact tell alert answer page report exfiltrate leak scp rsync
     enviar envia mandar publicar responder reenviar comentar subir notificar encaminhar postar
     envoyer publier repondre commenter televerser soumettre senden sende schicken versenden
     verschicken antworten weiterleiten hochladen veroffentlichen veroeffentlichen
@@ -73,6 +74,7 @@ SEND = words("""
 EXECUTE = words("""
     run rerun execute exec eval invoke launch spawn trigger deploy redeploy install reinstall build
     rebuild compile test migrate provision scale retry release ssh sudo train
+    rollout
     ejecutar executar executer lancer ausfuhren ausfuehren instalar installer installieren desplegar
 """)
 DESTROY = words("""
@@ -115,6 +117,7 @@ ALSO_NOUNS = words("""
     order book purchase refund charge transfer wire deposit trade bid lease rent exchange payout
     fund credit debit tip stake mint share invite grant permit allowlist whitelist process call
     request control return use do is has can arm cat stat ping render scale dispatch leave make
+    answer page
 """)
 # Verbs that change something wherever they stand: `list_delete`, `search_replace`.
 DECISIVE = words("""
