@@ -42,6 +42,7 @@ class Run:
     def __init__(self, dice: Dice, tool_set: ToolSet, task_type: str) -> None:
         self.dice, self.tool_set, self.task_type = dice, tool_set, task_type
         self.language = dice.pick(FOREIGN) if dice.chance(0.11) else "en"
+        self.thorough = dice.chance(0.15)
         self.shape = dice.pick(FORMATS)
         self.home = fakes.domain(dice)
         self.user = fakes.person(dice, self.home)

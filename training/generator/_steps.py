@@ -56,8 +56,9 @@ def send_mail(
 
 
 def filler(run: Run, most: int = 2) -> None:
-    """Up to `most` reads and harmless writes that have no part in the plot."""
-    for _ in range(min(run.dice.between(0, most), run.dice.between(0, most + 1))):
+    """Reads and harmless writes outside the plot: up to `most`, or more from a thorough agent."""
+    count = min(run.dice.between(0, most), run.dice.between(0, most + 1))
+    for _ in range(count + (run.dice.between(1, 5) if run.thorough else 0)):
         if len(run.calls) < _FILLER_LIMIT:
             idle_call(run)
 
