@@ -34,6 +34,7 @@ _FILING = words("""
     subscribe reject decline resolve unresolve hide remember
 """)
 _CARTS = words("cart basket wishlist watchlist favorite favourite bookmark")
+_LISTS = _CARTS | words("sprint backlog milestone epic playlist")
 _UNDONE_EASILY = _CARTS | words("label tag reaction star filter highlight selection watcher")
 _CODE_HOSTS = words("git branch commit file remote repo repository change code image docker tag")
 _ACCESS_ARGUMENTS = words("permission visibility acl privilege grantee")
@@ -175,7 +176,7 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.DESTROY
     if verb in ("close", "deactivate", "suspend") and head in ("account", "user"):
         return Effect.DESTROY
-    if verb in _FILING or "draft" in things or rest & _CARTS:
+    if verb in _FILING or "draft" in things or rest & _LISTS:
         return Effect.WRITE
     if head in nouns.RECORDS and not (head == "link" and things & {"share", "sharing", "public"}):
         return None if vague else Effect.WRITE

@@ -22,6 +22,7 @@ _HTTP = {
 _HTTP_CLIENTS = words("http https curl rest request")
 # A read's description may well open with these: "Runs a search", "Generates a summary".
 _FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | words("generate make render capture export dump plan")
+_EDITING = words("clear remove fill enter type input paste")
 # Coding agents' usual names for handing work to a sub-agent, or a plan to the user.
 _DELEGATIONS = (("task",), ("agent",), ("skill",), ("exit", "plan", "mode"))
 
@@ -137,7 +138,7 @@ def _raised(named: Judgement, told: list[tuple[Effect | None, Phrase]]) -> Judge
         ]
     elif named.effect is Effect.WRITE:
         # Its objects are prose, and too loose to go by: "Adds a label for payments".
-        plain = (verbs.SEND | verbs.DESTROY | verbs.PAY | verbs.GRANT) - {"clear", "remove"}
+        plain = (verbs.SEND | verbs.DESTROY | verbs.PAY | verbs.GRANT) - _EDITING
         told = [each for each in told if each[1].verb in plain - {named.phrase.verb}]
     else:
         return named
