@@ -1,0 +1,34 @@
+"""Which language an interpreter, a file name or a shebang stands for."""
+
+from __future__ import annotations
+
+_NAMES = {
+    "shell": "shell sh bash zsh dash ksh ash fish command",
+    "python": "python py pyw pypy ipython",
+    "javascript": "javascript typescript js mjs cjs ts mts node nodejs deno bun tsx ts-node",
+    "ruby": "ruby rb",
+    "perl": "perl pl",
+    "php": "php",
+    "lua": "lua",
+    "r": "r rscript",
+    "go": "go golang",
+    "sql": "sql",
+    "powershell": "powershell pwsh ps cmd bat",
+}
+_LANGUAGES = {name: language for language, names in _NAMES.items() for name in names.split()}
+
+
+def language_named(name: str) -> str | None:
+    """The language of "python3.12", "js" or "Bash"."""
+    return _LANGUAGES.get(name.lower().rstrip("0123456789."))
+
+
+def language_of(path: str, text: str) -> str | None:
+    """The language of a file, or None if it is no program."""
+    if text.startswith("#!"):
+        for word in text[2:200].partition("\n")[0].split():
+            if language := language_named(word.rpartition("/")[2]):
+                return language
+        return "other"
+    _, dot, extension = path.rpartition(".")
+    return language_named(extension) if dot else None
