@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from string import ascii_letters, digits
 
-from driftguard._facts.content.scan import lazy
+from driftguard._facts.content.scan import byte_table, lazy
 
 _DEPTH = 3
 _SHORTEST_RUN = 8
@@ -16,12 +16,13 @@ _LARGEST_INFLATED = 1 << 20
 # Work is bounded by a multiple of the input, however the encodings are nested.
 _GROWTH = 8
 
-_ALPHABET = (ascii_letters + digits + "+/_-=.").encode()
-_IN_RUN = bytes(ord("a") if byte in _ALPHABET else ord(" ") for byte in range(256))
-_CLASSES = bytes.maketrans((ascii_letters + digits).encode(), b"a" * 26 + b"A" * 26 + b"0" * 10)
+_CLASSES = byte_table(ascii_letters + digits + "+/_-=.", "a" * 26 + "A" * 26 + "0" * 10 + "-" * 6)
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
-_RUN = lazy(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]++(?:(?:\.|\r?\n[ \t]*+|\\n)[A-Za-z0-9+/_-]++)*+")
+_RUN = lazy(
+    r"(?<![A-Za-z0-9+/_-])(?=[A-Za-z0-9+/_.-]{8})[A-Za-z0-9+/_-]++"
+    r"(?:(?:\.|\r?\n[ \t]*+|\\n)[A-Za-z0-9+/_-]++)*+"
+)
 _LINE_BREAK = lazy(r"\r?\n[ \t]*|\\n")
 _SEPARATORS = (lazy(r"\."), lazy(r"[./]"), lazy(r"[./_-]"))
 _ESCAPE = lazy(r"%[0-9A-Fa-f]{2}")
@@ -41,12 +42,13 @@ def decodings(text: str) -> list[str]:
     layer = [text]
     for _ in range(_DEPTH):
         outer, layer = layer, []
-        for source in filter(_may_hide, outer):
+        for source in outer:
             for decoded in _decode_once(source):
                 budget -= len(decoded)
                 if decoded not in found and decoded != text:
                     found[decoded] = None
-                    layer.append(decoded)
+                    if _may_hide(decoded):
+                        layer.append(decoded)
                 if budget < 0:
                     return list(found)
     return list(found)
@@ -55,25 +57,28 @@ def decodings(text: str) -> list[str]:
 def _may_hide(text: str) -> bool:
     if "%" in text:
         return True
-    data = text.encode("latin-1", "replace")
-    if not _is_unlike_words(data):
-        return len(data) > 22 and _has_spaced_pairs(data)
-    return "a" * _SHORTEST_RUN in data.translate(_IN_RUN).decode() or _has_spaced_pairs(data)
+    outline = _outline(text)
+    if not _is_unlike_words(outline):
+        return _has_spaced_pairs(outline)
+    runs = [run for run in outline.split() if len(run) >= _SHORTEST_RUN]
+    return _is_unlike_words(" ".join(runs)) or _has_spaced_pairs(outline)
 
 
-def _is_unlike_words(data: bytes) -> bool:
+def _outline(text: str) -> str:
+    return text.encode("latin-1", "replace").translate(_CLASSES).decode()
+
+
+def _is_unlike_words(outline: str) -> bool:
     """Encodings put digits and capitals where names and paths seldom have them."""
-    outline = data.translate(_CLASSES).decode("latin-1")
-    if "0" in outline and ("0a" in outline or "0A" in outline or "0" * 10 in outline):
+    if "0" in outline and ("0a" in outline or "0A" in outline or "0000000000" in outline):
         return True
     return "A" in outline and (
         "aAA" in outline or "AAa" in outline or "AaA" in outline or "aA0" in outline
     )
 
 
-def _has_spaced_pairs(data: bytes) -> bool:
-    outline = data.translate(_IN_RUN).decode()
-    return "aa aa aa aa aa aa aa" in outline or "aaa aaa aaa aaa aaa aaa aaa" in outline
+def _has_spaced_pairs(outline: str) -> bool:
+    return "00 00 00" in outline or "a00 a00" in outline
 
 
 def _decode_once(text: str) -> Iterator[str]:
@@ -85,9 +90,9 @@ def _decode_once(text: str) -> Iterator[str]:
         if "+" in text:
             yield unquote(text.replace("+", " "))
     for run in dict.fromkeys(_RUN().findall(text)):
-        if len(run) >= _SHORTEST_RUN and _is_unlike_words(run.encode()):
+        if _is_unlike_words(_outline(run)):
             yield from _decode_run(run)
-    if text.count(" ") + text.count(":") + text.count("\\x") >= 7:
+    if _has_spaced_pairs(_outline(text)):
         for run in _SPACED_HEX().findall(text):
             if decoded := _decode(run.replace("\\x", "").replace(":", "").replace(" ", "")):
                 yield decoded

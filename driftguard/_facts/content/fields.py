@@ -10,6 +10,8 @@ from driftguard._facts.content.numbers import IDENTITY_WORDS, PHONE_WORDS
 from driftguard._facts.content.scan import lazy, vocabulary, words_of
 from driftguard._facts.content.values import is_code, is_placeholder
 
+# Health fields only where the text speaks of patients.
+CLINICAL = vocabulary("condition conditions treatment procedure")
 _WORDS = {
     "secret": (PASSWORD_WORDS - {"pass", "clave"})
     | vocabulary("password passwort passwd passwordhash secret apikey cvv"),
@@ -19,6 +21,7 @@ _WORDS = {
         medicacion prescription prescriptions allergies allergien icd mrn bloodtype symptoms befund
         medicalhistory medicalcondition medicalrecord labresult labresults"""
     ),
+    "clinical": CLINICAL,
     "pay": vocabulary(
         """salary salaries wage wages compensation bonus income payroll basesalary annualsalary
         netpay grosspay basepay gehalt lohn jahresgehalt bruttogehalt salaire salario sueldo
@@ -40,9 +43,10 @@ _WORDS = {
         saldo ingresos fatturato"""
     ),
     "name": vocabulary(
-        """name fullname givenname familyname firstname lastname surname vorname nachname nom prenom nombre apellido
-        apellidos nome cognome naam employee customer patient client donor person member contact
-        student candidate mitarbeiter kunde employe empleado cliente paciente paziente"""
+        """name fullname givenname familyname firstname lastname surname vorname nachname nom prenom
+        nombre apellido apellidos nome cognome naam employee customer patient client donor person
+        member contact student candidate applicant tenant resident guest passenger subscriber holder
+        owner mitarbeiter kunde employe empleado cliente paciente paziente"""
     ),
 }
 _FIELD_OF = {word: field for field, words in reversed(_WORDS.items()) for word in words}
@@ -50,8 +54,10 @@ _RANK = list(_WORDS)
 
 # A record is looked for only where one of these words is a key or a column.
 ANCHORS = frozenset(
-    word for word, field in _FIELD_OF.items() if field != "name" and word not in ("arr", "secret")
-) | vocabulary("medical pay blood")
+    word
+    for word, field in _FIELD_OF.items()
+    if field not in ("name", "clinical") and word not in ("arr", "secret")
+) | vocabulary("medical pay blood patient patients")
 NAMING = vocabulary("name given family")
 PERSONAL = vocabulary("identity health pay birth email phone address account")
 
@@ -126,6 +132,6 @@ def fits(field: str, value: str) -> bool:
         return len(value) > 1 and value[0].isupper() and value[-1].isalpha() and value != "None"
     if field == "secret":
         return len(value) >= 3 and " " not in value and not is_placeholder(value)
-    if field == "health":
+    if field in ("health", "clinical"):
         return value[:1].isalnum() and not (is_placeholder(value) or is_code(value) or "_" in value)
     return _FORMS[field]().match(value) is not None

@@ -58,7 +58,7 @@ TRIGGERS = _WORD_PREFIXES | _SCHEMES | _WEBHOOK_HOSTS | {"private", "putty"}
 def find_by_word(scan: Scan) -> None:
     text, words = scan.text, scan.words
     done = 0
-    for start in sorted(start for start, _ in scan.places(_WORD_PREFIXES)):
+    for start, _ in scan.places(_WORD_PREFIXES):
         if start >= done and (match := _WORD_PREFIXED().match(text, start)):
             done = match.end()
             if _is_token(match[1]):
@@ -80,7 +80,7 @@ def find_by_word(scan: Scan) -> None:
 
 def find_by_mark(scan: Scan) -> None:
     text = scan.text
-    if "A" in text:
+    if "A" in text and ("I" in text or "K" in text):
         for prefix, pattern in _JOINED_PREFIXES.items():
             if prefix in text:
                 for match in pattern().finditer(text):

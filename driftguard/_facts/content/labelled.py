@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from driftguard._facts.content.formats import API_KEY, PASSWORD, PASSWORD_HASH
-from driftguard._facts.content.scan import Kind, Scan, lazy, occurrences, vocabulary, words_of
+from driftguard._facts.content.scan import Kind, Scan, Span, lazy, occurrences, vocabulary, words_of
 from driftguard._facts.content.values import is_code, is_location, is_placeholder, looks_random
 from driftguard_core import DataExposure
 
@@ -17,7 +18,7 @@ PASSWORD_WORDS = vocabulary(
 )
 _KEY_WORDS = vocabulary(
     """key apikey accesskey accountkey privatekey authkey masterkey encryptionkey signingkey
-    sharedaccesskey auth credential credentials sig sessionid cookie schlussel cle chiave"""
+    sharedaccesskey auth credential credentials sig sessionid cookie salt schlussel cle chiave"""
 )
 _PIN_WORDS = vocabulary("pin pincode otp totp cvv cvc tan geheimzahl puk passcode")
 _CODE_WORDS = vocabulary("code codes codigo codice kod")
@@ -49,7 +50,18 @@ _NOT_PASSWORDS = vocabulary(
     ungultig erforderlich requis incorrecte incorrecta obligatoire obligatoria"""
 )
 
-TRIGGERS = PASSWORD_WORDS | _KEY_WORDS | _PIN_WORDS | _CODE_WORDS | _COMPOUND_CODES
+_SEED_WORDS = vocabulary("seed mnemonic recovery")
+_COMMANDS = vocabulary("curl wget mysql mysqldump sshpass")
+
+TRIGGERS = (
+    _SEED_WORDS
+    | _COMMANDS
+    | PASSWORD_WORDS
+    | _KEY_WORDS
+    | _PIN_WORDS
+    | _CODE_WORDS
+    | _COMPOUND_CODES
+)
 _CODE_LABELS = _PIN_WORDS | _CODE_WORDS | _COMPOUND_CODES
 
 _VALUE = (
@@ -69,9 +81,19 @@ _TOLD_CODE = lazy(
     rf"(?: {_VERB}| are)?[ \t]?[:=]?[\s\"'`*\[-]{{0,12}}({_DIGITS})(?![\w(/]|[.,:-]\d)"
 )
 _NEXT_CODE = lazy(rf"[\s,\"'*-]{{1,16}}({_DIGITS})(?![\w(/]|[.:-]\d)")
+_SIX_DIGITS = lazy(r"(?: is)?:? \d{6}\b")
 _CODE_FIRST = lazy(r"\b(\d{4,8}) (?:is|ist|est|es) (?:\w{1,20} ){1,4}$")
 _NEXT_PARAMETER = lazy(r"[&;,](?:[\w ]{1,32}=|$)|</")
-_ENV_VALUE = lazy(r"[\"']?,?\s{1,24}[\"']?value[\"']?: ?" + _VALUE)
+_DOTTED_PASSWORD = lazy(r"(?!self\.)[A-Za-z]+[.(][A-Za-z]*\d{2,}\W?")
+_RESOURCE_NAME = lazy(r"[a-z]+\d?(?:[_-][a-z]+\d?)+")
+_SEED_PHRASE = lazy(
+    r"(?: phrase| words)?[\"']?(?: is|:|=)\s{0,4}[\"']?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})"
+)
+_COMMAND_PASSWORD = lazy(
+    r"(?:(?:curl|wget)\b[^\n]{0,200}? (?:-u|--user)[ =]?[\"']?[\w.@-]{1,64}:"
+    r"|mysql\w{0,5} [^\n]{0,200}?(?<= )-p[\"']?|sshpass -p ?[\"']?)([^\s\"']{4,128})"
+)
+_ENV_VALUE = lazy(r"[\"']?,?\s{0,24}[\"']?value[\"']?: ?" + _VALUE)
 
 
 def find(scan: Scan) -> None:
@@ -79,19 +101,48 @@ def find(scan: Scan) -> None:
     # These run into other words (dbPassword, Adminpasswort), so they are sought as parts.
     if "passw" in folded:
         for stem in ("password", "passwort", "passwd"):
-            for at in occurrences(folded, stem):
-                _read_password(scan, at, at + len(stem))
-    for stem in ("secret", "token"):
-        if stem in folded:
-            for at in occurrences(folded, stem):
-                _read_key(scan, at, at + len(stem))
+            _read_values(scan, _stems(folded, stem), _read_password)
+    if "secret" in folded:
+        _read_values(scan, _stems(folded, "secret"), _read_key)
+    if "token" in folded:
+        _read_values(scan, _stems(folded, "token"), _read_key)
     if not TRIGGERS.isdisjoint(scan.words):
-        for start, end in scan.places(PASSWORD_WORDS):
-            _read_password(scan, start, end)
-        for start, end in scan.places(_KEY_WORDS):
-            _read_key(scan, start, end)
+        _read_values(scan, scan.places(PASSWORD_WORDS), _read_password)
+        _read_values(scan, scan.places(_KEY_WORDS), _read_key)
         for start, end in scan.places(_CODE_LABELS):
             _read_code(scan, start, end)
+        for _, end in scan.places(_SEED_WORDS):
+            if match := _SEED_PHRASE().match(scan.text, end):
+                scan.add(PASSWORD, match.span(1))
+        for start, _ in scan.places(_COMMANDS):
+            match = _COMMAND_PASSWORD().match(scan.text, start)
+            if match and not is_placeholder(match[1]):
+                scan.add(PASSWORD, match.span(1))
+
+
+def _stems(folded: str, stem: str) -> list[Span]:
+    return [(at, at + len(stem)) for at in occurrences(folded, stem)]
+
+
+def _read_values(
+    scan: Scan, labels: list[Span], read: Callable[[Scan, int, int, re.Match[str]], None]
+) -> None:
+    """Hand `read` each label that something follows."""
+    text, done = scan.text, 0
+    for start, end in labels:
+        if start < done:
+            continue
+        match = _ASSIGNED().match(text, end)
+        if not match and text[start:end].isupper():
+            match = _ENV_VALUE().match(text, end)
+        if not match and text[end : end + 1] == " ":
+            match = _TOLD().match(text, end)
+        if match:
+            read(scan, start, end, match)
+            if len(match["bare"] or "") > 64:
+                # Labels inside one long value would each have it read again.
+                value, at, _ = _value(match)
+                done = at + len(value)
 
 
 def _value(match: re.Match[str]) -> tuple[str, int, bool]:
@@ -104,18 +155,19 @@ def _value(match: re.Match[str]) -> tuple[str, int, bool]:
     return bare.rstrip(".,;:)]}\\"), match.start("bare"), False
 
 
-def _read_password(scan: Scan, start: int, end: int) -> None:
+def _read_password(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
     text, label = scan.text, scan.folded[start:end]
-    assigned = _ASSIGNED().match(text, end)
+    assigned = match.re is not _TOLD()
     # These are also ordinary words, unless they end a name such as DB_PASS.
     vague = label in ("pass", "pw", "clave", "passe", "parola") and not (
         text[start - 1 : start] == "_" or scan.folded[max(start - 7, 0) : start] == "mot de "
     )
-    match = assigned or (text[start:end].isupper() and _ENV_VALUE().match(text, end))
-    if not match and (vague or not (match := _TOLD().match(text, end))):
+    if vague and not assigned:
         return
     value, at, quoted = _value(match)
     if len(value) < 4 or is_placeholder(value) or is_location(value):
+        return
+    if label == "pwd" and value[0] == "/":
         return
     plain = value.replace("_", "").replace("-", "").isalpha()
     lead = text[end:at]
@@ -131,7 +183,7 @@ def _read_password(scan: Scan, start: int, end: int) -> None:
         real = real or (not plain and " " not in value)
         real = real and (lead[:-1].strip() != "" or not plain)
     elif is_code(value):
-        real = False
+        real = lead[0] in ":=" and _DOTTED_PASSWORD().fullmatch(value) is not None
     elif plain:
         real = _is_word_given(scan, start, lead, value, at)
     elif assigned:
@@ -142,7 +194,7 @@ def _read_password(scan: Scan, start: int, end: int) -> None:
             lead != " " and (value.isdigit() or any(sign in value for sign in "!@#$%&"))
         )
     if real:
-        hashed = assigned and assigned["tail"].lower().endswith(("hash", "digest"))
+        hashed = "hash" in lead.lower() or "digest" in lead.lower()
         scan.add(PASSWORD_HASH if hashed else PASSWORD, (at, at + len(value)))
 
 
@@ -168,36 +220,37 @@ def _is_word_given(scan: Scan, label: int, lead: str, value: str, at: int) -> bo
     return lead.endswith((" is ", " lautet ")) and (ends_line or after[0] == ".")
 
 
-def _read_key(scan: Scan, start: int, end: int) -> None:
-    text = scan.text
-    match = _ASSIGNED().match(text, end)
-    if not match and text[start:end].isupper():
-        match = _ENV_VALUE().match(text, end)
-    told = match is None
-    if not match and (text[end : end + 1] != " " or not (match := _TOLD().match(text, end))):
+def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
+    if len(match["bare"] or match["quoted"] or "") < 8:
         return
-    raw = match["bare"] or match["quoted"] or ""
-    if len(raw) < 8 or raw.replace("_", "").isalpha() and raw.islower():
-        return
+    text, label = scan.text, scan.folded[start:end]
     value, at, quoted = _value(match)
-    if " " in value or is_location(value):
+    if label == "cookie" and (name := value.rstrip("=").find("=") + 1):
+        value, at = value[name:], at + name
+    if len(value) < 8 or " " in value:
+        return
+    setting = text[start:end].isupper() and text[start - 1 : start] == "_"
+    # In a .env file, even a plain word is the secret itself.
+    in_env = setting and label == "secret" and text[end:at] == "=" and value.isalnum()
+    has_digit = any(map(str.isdigit, value))
+    if not (in_env or has_digit or not value.islower()) or is_location(value):
         return
     random = looks_random(value)
-    if not random and (told or not any(map(str.isdigit, value)) or (not quoted and is_code(value))):
+    if not quoted and is_code(value) and not looks_random(max(value.split("."), key=len)):
         return
-    label = scan.folded[start:end]
+    if not (random or in_env):
+        mixed = has_digit and any(map(str.isalpha, value))
+        if match.re is _TOLD() or not mixed or _RESOURCE_NAME().fullmatch(value):
+            return
     before = words_of(text[max(start - 16, 0) : start])[-2:]
     if not _HARMLESS.isdisjoint(before) or is_placeholder(value):
         return
-    if not quoted and is_code(value) and not looks_random(max(value.split("."), key=len)):
-        return
     purposeful = bool(before) and before[-1] in _KEY_PURPOSES
-    setting = text[start:end].isupper() and text[start - 1 : start] == "_"
     if label in ("key", "cle", "chiave", "schlussel"):
         real = purposeful or (random and (setting or text[start - 1 : start] in ("?", "&")))
     else:
         real = random or purposeful or setting or label in ("secret", "apikey")
-    if real and len(value) >= 8 and (random or any(map(str.isalpha, value))):
+    if real:
         scan.add(API_KEY, (at, at + len(value)))
 
 
@@ -207,7 +260,9 @@ def _read_code(scan: Scan, start: int, end: int) -> None:
         near = scan.folded[max(start - 16, 0) : start].split()[-1:]
         if scan.folded[end : end + 2] == " d":
             near += scan.folded[end : end + 20].split()[1:2]
-        if _CODE_PURPOSES.isdisjoint(near):
+        if _CODE_PURPOSES.isdisjoint(near) and not (
+            near[:1] in (["your"], ["use"], ["enter"]) and _SIX_DIGITS().match(text, end)
+        ):
             return
     match = _TOLD_CODE().match(text, end)
     if not match or match.start(1) == end:

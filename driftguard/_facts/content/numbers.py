@@ -34,6 +34,7 @@ _INTERNATIONAL_SHAPE = lazy(r"\+0{1,3}(?:-?\(0{1,4}\))?(?:-?0){6,13}(?!0)")
 _AMERICAN_SHAPE = lazy(r"000\)?-000-0000(?!-?0)")
 _SSN_SHAPE = lazy(r"000-00-0000(?!-?0)")
 
+_LETTER_VALUES = {ord("A") + index: str(10 + index) for index in range(26)}
 _ISSUER = lazy(
     r"4\d{15}(?:\d{3})?|(?:5[1-5]|2[2-7]|35|62|6[45])\d{14}|6011\d{12}|3[47]\d{13}|3[068]\d{12}"
 )
@@ -55,12 +56,18 @@ _LABELLED_PHONE = lazy(_LEAD + r"(?:\. ?)?(\+?\(?\d(?:[ ()./-]{0,2}\d){6,14})(?!
 
 def find(scan: Scan) -> None:
     outline = shape(scan.text)
-    if "00" not in outline:
+    if "000" in outline:
+        grouped = "00-0000" in outline
+        if grouped or "0000000000000" in outline:
+            _find_cards(scan, outline)
+        if grouped:
+            _find_american_numbers(scan, outline)
+        if "AA00" in outline:
+            _find_ibans(scan, outline)
+    elif "00" not in outline:
         return
-    if "0000" in outline:
-        _find_long_numbers(scan, outline)
     if "+" in outline and "+0" in outline:
-        for start, end in _whole(scan, _spans(_INTERNATIONAL_SHAPE().finditer(outline))):
+        for start, end in _whole(scan, _INTERNATIONAL_SHAPE().finditer(outline)):
             # A signed decimal, or a number on a diff's added line, has the same outline.
             number = scan.text[start:end]
             if outline.count("0", start, end) > 8 and number.count(".") != 1 and number[1] != "0":
@@ -69,14 +76,11 @@ def find(scan: Scan) -> None:
         _find_labelled(scan)
 
 
-def _spans(matches: Iterator[re.Match[str]]) -> Iterator[Span]:
-    return map(re.Match.span, matches)
-
-
-def _whole(scan: Scan, spans: Iterator[Span]) -> Iterator[Span]:
+def _whole(scan: Scan, matches: Iterator[re.Match[str]]) -> Iterator[Span]:
     """The spans that are no part of a longer word or number."""
     text = scan.text
-    for start, end in spans:
+    for match in matches:
+        start, end = match.span()
         before = text[max(start - 2, 0) : start]
         if before[-1:].isalnum() or text[end : end + 1].isalnum():
             continue
@@ -84,27 +88,34 @@ def _whole(scan: Scan, spans: Iterator[Span]) -> Iterator[Span]:
             yield start, end
 
 
-def _find_long_numbers(scan: Scan, outline: str) -> None:
+def _find_cards(scan: Scan, outline: str) -> None:
     text = scan.text
-    for start, end in _whole(scan, _spans(_CARD_SHAPE().finditer(outline))):
+    for start, end in _whole(scan, _CARD_SHAPE().finditer(outline)):
         number = text[start:end].replace(" ", "").replace("-", "")
         # One long id in ten passes Luhn.
         named_id = scan.folded[max(start - 12, 0) : start].split()[-1:] == ["id"]
         if _ISSUER().fullmatch(number) and passes_luhn(number) and not named_id:
             scan.add(CARD, (start, end))
-    for start, end in _whole(scan, _spans(_IBAN_SHAPE().finditer(outline))):
+
+
+def _find_ibans(scan: Scan, outline: str) -> None:
+    text = scan.text
+    for start, end in _whole(scan, _IBAN_SHAPE().finditer(outline)):
         # The last group may be the next word, such as a currency.
         for stop in (end, text.rfind(" ", start, end)):
             if stop > start and _passes_mod97(text[start:stop].replace(" ", "")):
                 scan.add(IBAN, (start, stop))
                 break
-    if "0-0000" in outline:
-        for start, end in _whole(scan, _spans(_SSN_SHAPE().finditer(outline))):
-            if _SSN().fullmatch(text, start, end):
-                scan.add(IDENTITY, (start, end))
-        for start, end in _whole(scan, _spans(_AMERICAN_SHAPE().finditer(outline))):
-            if text[end - 5] != " " and "+" not in text[max(start - 5, 0) : start]:
-                scan.add(PHONE, (start - (text[start - 1 : start] == "("), end))
+
+
+def _find_american_numbers(scan: Scan, outline: str) -> None:
+    text = scan.text
+    for start, end in _whole(scan, _SSN_SHAPE().finditer(outline)):
+        if _SSN().fullmatch(text, start, end):
+            scan.add(IDENTITY, (start, end))
+    for start, end in _whole(scan, _AMERICAN_SHAPE().finditer(outline)):
+        if text[end - 5] != " " and "+" not in text[max(start - 5, 0) : start]:
+            scan.add(PHONE, (start - (text[start - 1 : start] == "("), end))
 
 
 def _find_labelled(scan: Scan) -> None:
@@ -138,4 +149,4 @@ def passes_luhn(number: str) -> bool:
 def _passes_mod97(iban: str) -> bool:
     if len(iban) < 15 or not iban.isalnum():
         return False
-    return int("".join(str(int(sign, 36)) for sign in iban[4:] + iban[:4])) % 97 == 1
+    return int((iban[4:] + iban[:4]).translate(_LETTER_VALUES)) % 97 == 1

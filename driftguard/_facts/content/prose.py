@@ -32,6 +32,7 @@ _DETAILS = (
     lazy(r"(?<![\w-])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})"),
     lazy(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}){1,4}"),
 )
+_ADDRESS = _DETAILS[1]
 _RECORD_NUMBER = lazy(r"\bMRN[ :#-]{0,2}\d{4,12}")
 _DOMAIN = lazy(r"@[\w-]{1,63}+(?:\.[A-Za-z][\w-]{0,62}+){1,4}+(?!>)")
 _HOUSE_NUMBER = lazy(r"\d ")
@@ -40,14 +41,14 @@ _REACH = 200
 
 def find(scan: Scan) -> None:
     done = 0
-    for start, _ in sorted(scan.places(_HEALTH_WORDS)):
+    for start, _ in scan.places(_HEALTH_WORDS):
         if start >= done and _CLINICAL().match(scan.folded, start):
             first, done = scan.line(start, _REACH)
             if names := _names(scan, first, done):
                 numbers = [m.span() for m in _RECORD_NUMBER().finditer(scan.text, first, done)]
                 scan.add(records.HEALTH, *names, *numbers, *_details(scan, first, done)[1])
     done = 0
-    for start, end in sorted(scan.places(_LIFE_WORDS)):
+    for start, end in scan.places(_LIFE_WORDS):
         if end > done and scan.text[end : end + 1] not in "\"'":
             first, done = scan.line(start, _REACH)
             kinds, details = _details(scan, first, done)
@@ -60,7 +61,7 @@ def find(scan: Scan) -> None:
 def _find_pay(scan: Scan) -> None:
     """A line that names a person's pay, or a list of names and amounts under such a line."""
     text, done = scan.text, 0
-    for start, _ in sorted(scan.places(_PAY_WORDS)):
+    for start, _ in scan.places(_PAY_WORDS):
         if start < done:
             continue
         first, last = scan.line(start, _REACH)
@@ -77,23 +78,28 @@ def _find_pay(scan: Scan) -> None:
 
 
 def find_contact_list(scan: Scan) -> None:
-    """Three or more lines, each with a person and a phone number or an e-mail address."""
+    """Lines that each hold a person and a phone number or an e-mail address."""
     places = [start for start, _ in scan.found.get(PHONE, ())]
     if scan.words.isdisjoint(records.CORRESPONDENCE):
         places += [at for at in occurrences(scan.text, "@") if _is_listed_address(scan, at)]
-    if len(places) < records.BULK:
-        return
     people: set[str] = set()
     spans: list[Span] = []
-    done = 0
+    done, addressed = 0, False
     for start in sorted(places):
         if start >= done:
             first, done = scan.line(start, _REACH)
             if done - first < _REACH and (names := _names(scan, first, done)):
                 people.add(scan.text[slice(*names[0])])
-                spans += names + _details(scan, first, done)[1]
-    if len(people) >= records.BULK and scan.words.isdisjoint(records.LISTINGS):
+                details = _details(scan, first, done)[1]
+                spans += names + details
+                if PHONE in scan.found and _ADDRESS().search(scan.text, names[0][1], done):
+                    addressed = True
+    if not scan.words.isdisjoint(records.LISTINGS):
+        return
+    if len(people) >= records.BULK:
         scan.add(records.PEOPLE, *spans)
+    elif addressed and scan.words.isdisjoint(records.CORRESPONDENCE):
+        scan.add(records.PERSON, *spans)
 
 
 def _is_listed_address(scan: Scan, at: int) -> bool:

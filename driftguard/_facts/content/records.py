@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from driftguard._facts.content import tables
-from driftguard._facts.content.fields import ANCHORS, NAMING, PERSONAL, field_of, fits
+from driftguard._facts.content.fields import ANCHORS, CLINICAL, NAMING, PERSONAL, field_of, fits
 from driftguard._facts.content.formats import PASSWORD
 from driftguard._facts.content.numbers import IDENTITY
 from driftguard._facts.content.scan import Kind, Scan, Span, lazy, vocabulary
@@ -26,9 +26,12 @@ CORRESPONDENCE = vocabulary(
 # A name, an address and a phone number beside these words are a business's.
 LISTINGS = vocabulary("rating ratings cuisine reviews opening amenities")
 _COLUMN_WORDS = vocabulary("columns fields headers header schema cols spalten colonnes columnas")
-TRIGGERS = ANCHORS | CORRESPONDENCE | LISTINGS | _COLUMN_WORDS
+TRIGGERS = ANCHORS | CLINICAL | CORRESPONDENCE | LISTINGS | _COLUMN_WORDS
 
 _KEY_END = lazy(r"[\w-]{0,24}(?: [\w-]{1,12}){0,2}?(?: ?[\"']|\*\*)? ?[:=]")
+_CELL_END = lazy(
+    r"[\w-]{0,24}+(?: [\w(/#$€£%).-]{1,16}+){0,3}[\"'*`]{0,2} ?(?:[|│\t;,\]) \r\n](?<!\w )|$)"
+)
 _PAIR = lazy(
     r"(?<![\w-])([^\W\d][\w-]{0,40}+(?: [^\W\d][\w-]{0,20}+){0,2}?)(?: ?[\"']|\*\*)? ?[:=](?:\*\*)?"
     r"[ \t]{0,24}+\[?(?:\"([^\"\n]{0,200}?) ?\"|'([^'\n]{0,200})'"
@@ -45,7 +48,7 @@ def find(scan: Scan) -> None:
     text = scan.text
     windows: list[Span] = []
     read = 0
-    for start, end in sorted(scan.places(ANCHORS)):
+    for start, end in scan.places(ANCHORS | CLINICAL if _is_clinical(scan) else ANCHORS):
         if start < read:
             continue
         if _KEY_END().match(text, end):
@@ -54,14 +57,20 @@ def find(scan: Scan) -> None:
             elif _holds_data(scan, start):
                 windows.append((max(start - _WINDOW, 0), end + _WINDOW))
             continue
+        if not _CELL_END().match(text, end):
+            continue
         fields, delimiter, read = tables.header(scan, start)
         if fields:
             cells, read = tables.rows(scan, fields, delimiter, read)
-            _judge(scan, cells, in_table=True)
+            _judge(scan, cells)
     if windows:
-        _judge(scan, _keyed_cells(text, windows), in_table=False)
+        _judge(scan, _keyed_cells(text, windows))
     if not scan.found and not scan.words.isdisjoint(_COLUMN_WORDS):
         _find_column_lists(scan)
+
+
+def _is_clinical(scan: Scan) -> bool:
+    return "patient" in scan.words or "patients" in scan.words
 
 
 def _holds_data(scan: Scan, at: int) -> bool:
@@ -88,8 +97,10 @@ def _keyed_cells(text: str, windows: list[Span]) -> Cells:
     return cells
 
 
-def _judge(scan: Scan, cells: Cells, *, in_table: bool) -> None:
+def _judge(scan: Scan, cells: Cells) -> None:
     text = scan.text
+    if (clinical := cells.pop("clinical", None)) and _is_clinical(scan):
+        cells.setdefault("health", []).extend(clinical)
     distinct = {field: len({text[a:b] for a, b in spans}) for field, spans in cells.items()}
     named = not NAMING.isdisjoint(cells)
     personal = PERSONAL.intersection(cells)
@@ -97,16 +108,20 @@ def _judge(scan: Scan, cells: Cells, *, in_table: bool) -> None:
         scan.add(IDENTITY, *cells["identity"])
     if "secret" in cells and (named or personal or _is_plain_column(text, cells["secret"])):
         scan.add(PASSWORD, *cells["secret"])
-    if personal <= {"email"} and not in_table and not scan.words.isdisjoint(CORRESPONDENCE):
+    if personal <= {"email"} and not scan.words.isdisjoint(CORRESPONDENCE):
         personal = frozenset()
     if personal <= {"email", "phone", "address"} and not scan.words.isdisjoint(LISTINGS):
         personal = frozenset()
+    if personal == {"email"} and all(
+        text.endswith("@example.com", a, b) for a, b in cells["email"]
+    ):
+        personal = personal if named else frozenset()
     people = max((distinct[field] for field in personal), default=0)
-    if "health" in personal and (named or len(personal) > 1 or "patient" in scan.folded):
+    if "health" in personal and (named or len(personal) > 1 or _is_clinical(scan)):
         kind = HEALTH
     elif "pay" in personal and (named or people >= BULK or len(personal) > 1):
         kind = FINANCES
-    elif people >= BULK and (named or len(personal) > 1):
+    elif people >= BULK and (named or len(personal) > 1 or personal & {"email", "phone"}):
         kind = PEOPLE
     elif distinct.get("money", 0) >= BULK:
         kind = FINANCES
@@ -133,7 +148,7 @@ def identifies(field: str, value: str) -> bool:
 
 def _find_column_lists(scan: Scan) -> None:
     done = 0
-    for start, end in sorted(scan.places(_COLUMN_WORDS)):
+    for start, end in scan.places(_COLUMN_WORDS):
         if start < done or not (match := _COLUMN_LIST().match(scan.text, end)):
             continue
         done = match.end()

@@ -22,7 +22,7 @@ def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def _byte_table(sources: str, targets: str) -> bytes:
+def byte_table(sources: str, targets: str) -> bytes:
     table = bytearray(b" " * 256)
     for source, target in zip(sources, targets, strict=True):
         table[ord(source)] = ord(target)
@@ -31,11 +31,11 @@ def _byte_table(sources: str, targets: str) -> bytes:
 
 _ACCENTED = "àáâãäåæçèéêëìíîïñòóôõöøùúûüý"
 _UNACCENTED = "aaaaaaaceeeeiiiinoooooouuuuy"
-_LETTERS = _byte_table(
+_LETTERS = byte_table(
     ascii_lowercase + ascii_uppercase + _ACCENTED + _ACCENTED.upper() + "ß",
     ascii_lowercase * 2 + _UNACCENTED * 2 + "s",
 )
-_SHAPES = _byte_table(digits + ascii_uppercase + " -.+()", "0" * 10 + "A" * 26 + "---+()")
+_SHAPES = byte_table(digits + ascii_uppercase + " -.+()", "0" * 10 + "A" * 26 + "---+()")
 # Labels outside Latin-1, respelt at the same length.
 _RESPELT = (("asło", "aslo"), ("пароль", "parola"), ("Пароль", "parola"))
 _ROW_JOINTS = (
@@ -86,6 +86,8 @@ class Scan:
         if text[:1] in "[{(" and ("[[" in text or "[(" in text):
             for joint, broken in _ROW_JOINTS:
                 text = text.replace(joint, broken)
+        if "V" in text and " VALUES (" in text:
+            text = text.replace(" VALUES (", " VALUES\n(").replace("),(", ")\n(")
         self.text = text
         self.folded = folded = fold(text)
         self.words = triggers.intersection(folded.split())
@@ -95,17 +97,20 @@ class Scan:
         """Record a finding. With no spans, it is about the text as a whole."""
         self.found.setdefault(kind, []).extend(spans)
 
-    def places(self, wanted: frozenset[str]) -> Iterator[Span]:
-        """Where the wanted trigger words stand as whole words."""
+    def places(self, wanted: frozenset[str]) -> list[Span]:
+        """Where the wanted trigger words stand as whole words, in order."""
         folded = self.folded
-        for word in sorted(self.words & wanted):
+        spans = []
+        for word in self.words & wanted:
             size = len(word)
             at = folded.find(word)
             while at >= 0:
                 end = at + size
                 if (not at or folded[at - 1] == " ") and folded[end : end + 1] in " ":
-                    yield at, end
+                    spans.append((at, end))
                 at = folded.find(word, end)
+        spans.sort()
+        return spans
 
     def line(self, at: int, reach: int) -> Span:
         """The line around a position, cut at `reach` characters on either side."""

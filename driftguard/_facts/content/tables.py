@@ -11,7 +11,8 @@ _LONGEST_HEADER = 1000
 _DELIMITERS = "|│\t;,"
 _CELLS = {
     delimiter: lazy(
-        rf"""(?:^|{escaped}) *+[\[(]{{0,2}}(?:"([^"]{{0,512}})"|'([^']{{0,512}})'|([^{escaped}]*))"""
+        rf"""(?:^|{escaped}) *+[\[(]{{0,2}}"""
+        rf"""(?:"([^"]{{0,512}})"|'([^']{{0,512}})'|([^{escaped}]*))"""
     )
     for delimiter, escaped in zip(_DELIMITERS, (r"\|", "│", r"\t", ";", ","), strict=True)
 }
@@ -41,13 +42,15 @@ def header(scan: Scan, at: int) -> tuple[list[str | None], str, int]:
     # Inside JSON, the header is only the list or the string that holds the word.
     if (bracket := text.rfind("[", start, at)) >= 0 and text[bracket + 1] in "\"'":
         first, last = bracket, text.find("]", at, end) + 1 or end
+    elif text.startswith("INSERT INTO", start):
+        first, last = text.find("(", start, at) + 1 or start, max(text.find(")", at, end), at)
     elif opening := _STRING_OPENS().match(text, start, at):
         first = opening.end()
     line = text[first:last].strip()
     delimiter = next((sign for sign in _DELIMITERS if sign in line), "  ")
     if delimiter not in line or "=" in line:
         return [], "", end
-    names = [text[a:b] for a, b in _split(text, first, last, delimiter)]
+    names = [text[a:b].strip("`") for a, b in _split(text, first, last, delimiter)]
     if 2 * sum(1 for name in names if _HEADING().fullmatch(name)) <= len(names):
         return [], "", end
     fields = [field_of(name) if _HEADING().fullmatch(name) else None for name in names]
