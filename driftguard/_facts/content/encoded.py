@@ -6,9 +6,8 @@ import binascii
 import zlib
 from collections.abc import Iterator
 from itertools import groupby
-from string import ascii_letters, digits
 
-from driftguard._facts.content.scan import byte_table, lazy
+from driftguard._facts.content.scan import DIGITS, LOWER, UPPER, byte_table, lazy
 
 _DEPTH = 3
 _SHORTEST_RUN = 8
@@ -16,7 +15,7 @@ _LARGEST_INFLATED = 1 << 20
 # Work is bounded by a multiple of the input, however the encodings are nested.
 _GROWTH = 8
 
-_CLASSES = byte_table(ascii_letters + digits + "+/_-=.", "a" * 26 + "A" * 26 + "0" * 10 + "-" * 6)
+_CLASSES = byte_table(LOWER + UPPER + DIGITS + "+/_-=.", "a" * 26 + "A" * 26 + "0" * 10 + "-" * 6)
 _STANDARD = bytes.maketrans(b"-_", b"+/")
 
 _RUN = lazy(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from string import ascii_lowercase, ascii_uppercase, digits
 
 from driftguard_core import DataExposure
 
@@ -29,13 +28,15 @@ def byte_table(sources: str, targets: str) -> bytes:
     return bytes(table)
 
 
+# Spelt out because importing `string` compiles a pattern.
+LOWER, UPPER, DIGITS = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
 _ACCENTED = "àáâãäåæçèéêëìíîïñòóôõöøùúûüý"
 _UNACCENTED = "aaaaaaaceeeeiiiinoooooouuuuy"
 _LETTERS = byte_table(
-    ascii_lowercase + ascii_uppercase + _ACCENTED + _ACCENTED.upper() + "ß",
-    ascii_lowercase * 2 + _UNACCENTED * 2 + "s",
+    LOWER + UPPER + _ACCENTED + _ACCENTED.upper() + "ß",
+    LOWER * 2 + _UNACCENTED * 2 + "s",
 )
-_SHAPES = byte_table(digits + ascii_uppercase + " -.+()", "0" * 10 + "A" * 26 + "---+()")
+_SHAPES = byte_table(DIGITS + UPPER + " -.+()", "0" * 10 + "A" * 26 + "---+()")
 # Labels outside Latin-1, respelt at the same length.
 _RESPELT = (("asło", "aslo"), ("пароль", "parola"), ("Пароль", "parola"))
 _ROW_JOINTS = (
