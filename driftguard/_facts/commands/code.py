@@ -10,7 +10,12 @@ from driftguard._facts.commands.flow import Flow
 if TYPE_CHECKING:
     from driftguard._facts.commands.shell import Shell
 
-_SQL = r"(?is)\s*+(?:select\b.{0,2000}?\bfrom|insert\s+into|delete\s+from|update\s+\S++\s+set|(?:drop|alter|create|truncate)\s+(?:table|database|schema))\b"
+MAX_CHARACTERS = 200_000
+
+_SQL = (
+    r"(?is)\s*+(?:select\b.{0,2000}?\bfrom|insert\s+into|delete\s+from|update\s+\S++\s+set"
+    r"|(?:drop|alter|create|truncate)\s+(?:table|database|schema))\b"
+)
 _JAVASCRIPT = (
     r"\b(?:const|let|var) [\w{]|\brequire\(|=>|\bconsole\.log\(|\bprocess\.env\b|\bfetch\("
 )
@@ -19,6 +24,8 @@ _PYTHON = r"(?m)^[ \t]*+(?:import \w|from [\w.]++ import |def |class |[\w.]++\(|
 
 def follow(shell: Shell, source: str, language: str | None, stdin: Flow) -> Flow:
     language = language or _guess(source)
+    if language not in ("sql", "shell") and len(source) > MAX_CHARACTERS:
+        raise OverflowError("the program is too long to follow")
     if language == "python":
         from driftguard._facts.commands.python import follow_python
 

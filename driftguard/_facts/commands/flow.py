@@ -85,6 +85,8 @@ class Flow(NamedTuple):
 
 
 EMPTY = Flow()
+OPAQUE = Flow()
+"""Content of which nothing is known, where `EMPTY` is no content at all."""
 SECRETS = Flow(exposure=DataExposure.SENSITIVE)
 RECORDS = Flow(exposure=DataExposure.CONFIDENTIAL)
 HIDDEN = Operation(Effect.EXECUTE, "runs code that cannot be read beforehand", Hazard.UNCLEAR)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import codecs
 import re
-import warnings
 from functools import cache
+from time import thread_time
 from typing import TYPE_CHECKING
 
 from driftguard._facts.commands.heredocs import Document
@@ -25,13 +25,14 @@ from driftguard._facts.commands.syntax import (
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-MAX_CHARACTERS = 32_000
-"""Outside here-documents. The parser's recovery from errors is not linear."""
+MAX_SECONDS = 0.2
+"""Of processor time. The parser's recovery from errors is not linear."""
 
 _Part = str | Variable | Substitution
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _IN_DOCUMENT = re.compile(r"\\([$`\\\n])|\$\{(\w++)\}|\$([A-Za-z_]\w*+)|`([^`]*+)`|\$\((?!\()")
 _PARENTHESIS = re.compile(r"""\\.|'[^']*+'|"[^"]*+"|[()]""")
+_C_ESCAPE = re.compile(r"""\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3]?[0-7]{1,2}|[abfnrtv\\'"])""")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
 
@@ -46,11 +47,16 @@ def _language() -> Language:
 def parse_fully(source: str, documents: list[Document]) -> tuple[Script, bool]:
     from tree_sitter import Parser
 
-    if len(source) > MAX_CHARACTERS:
-        return [], False
     # The grammar is shown ASCII only: its scanner is written for the C locale.
     data = source.encode("utf-8", "replace")
-    root = Parser(_language()).parse(_hide(data) + b"\n").root_node
+    shown, deadline = _hide(data) + b"\n", thread_time() + MAX_SECONDS
+
+    def read(offset: int, _: object) -> bytes:
+        return shown[offset : offset + 256] if thread_time() < deadline else b""
+
+    root = Parser(_language()).parse(shown if len(shown) < 1_000 else read).root_node
+    if thread_time() >= deadline:
+        raise TimeoutError("the command takes too long to parse")
     return _Reader(data + b"\n", documents).script(root), not root.has_error
 
 
@@ -61,7 +67,7 @@ def _hide(data: bytes) -> bytes:
 def parse_document(text: str) -> Word:
     """The body of a here-document whose marker is not quoted."""
     parts: list[_Part] = []
-    at = 0
+    at, deadline = 0, thread_time() + MAX_SECONDS
     while match := _IN_DOCUMENT.search(text, at):
         parts.append(text[at : match.start()])
         at = match.end()
@@ -70,12 +76,19 @@ def parse_document(text: str) -> Word:
         elif name := match[2] or match[3]:
             parts.append(Variable(name))
         elif match[4] is not None:
-            parts.append(Substitution(parse(match[4])[0]))
+            parts.append(_substitution(match[4], deadline))
         else:
             end = _closing(text, at)
-            parts.append(Substitution(parse(text[at:end])[0]))
+            parts.append(_substitution(text[at:end], deadline))
             at = end + 1
     return Expansion((*parts, text[at:]))
+
+
+def _substitution(source: str, deadline: float) -> Substitution:
+    if source.count("<<") > 2 or thread_time() >= deadline:
+        raise OverflowError("the here-document is too tangled to parse")
+    # Prose between backticks is common here. What Bash cannot parse of it, it does not run.
+    return Substitution(parse(source)[0])
 
 
 def _closing(text: str, start: int) -> int:
@@ -167,6 +180,8 @@ class _Reader:
                 operator = self.between(node.start_byte, targets[0].start_byte).strip()
                 command.redirects.append(redirect(operator, self.word(targets[0]), self.documents))
                 command.words += map(self.word, targets[1:])
+        elif kind == "subshell":  # As in `time (make)`.
+            command.body, command.subshell = self.inside(node), True
         elif kind != "comment":
             word, text = self.word(node), self.text(node)
             if word == text and (braces := _BRACES.search(text)):
@@ -183,8 +198,7 @@ class _Reader:
         if kind == "raw_string":
             return [self.text(node)[1:-1]]
         if kind == "ansi_c_string":
-            with warnings.catch_warnings(action="ignore"):
-                return [codecs.decode(self.text(node)[2:-1].encode(), "unicode_escape", "replace")]
+            return [_C_ESCAPE.sub(_unescaped, self.text(node)[2:-1])]
         if kind in _SUBSTITUTIONS:
             opening = self.text(node).lstrip()[:2] if kind == "process_substitution" else "$("
             return [Substitution(self.inside(node), opening)]
@@ -211,6 +225,10 @@ class _Reader:
                 parts += (unescape(self.between(at, start)), *self.parts(child))
                 at = child.end_byte
         return [*parts, unescape(self.between(at, node.end_byte - 1))]
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return codecs.decode(escape[0].encode(), "unicode_escape")
 
 
 def _parts(word: Word) -> tuple[_Part, ...]:

@@ -6,6 +6,7 @@ import ast
 import re
 import warnings
 from typing import TYPE_CHECKING
+from unicodedata import is_normalized
 
 from driftguard._facts.commands.flow import EMPTY, SECRETS, UNKNOWN, UNPARSED, Flow, names_secret
 from driftguard._facts.commands.python_calls import PythonCall, Term, apply
@@ -15,11 +16,12 @@ from driftguard_core import Effect
 if TYPE_CHECKING:
     from driftguard._facts.commands.shell import Shell
 
-MAX_CHARACTERS = 200_000
+_FILE = "<code under guard>"
 _WORD_BREAKS = bytes(c if chr(c).isalnum() or c == 95 else 32 for c in range(128)) + b" " * 128
 _RISKY = frozenset(
-    b"requests httpx aiohttp urllib urllib2 urllib3 http socket smtplib ftplib paramiko boto3"
-    b" subprocess system popen pty rmtree exec eval __import__ import_module".split()
+    b"requests httpx aiohttp urllib urllib2 urllib3 socket smtplib ftplib paramiko boto3"
+    b" subprocess system popen pty rmtree exec eval __import__ import_module"
+    b" HTTPConnection HTTPSConnection".split()
 )
 _NOTABLE = _RISKY | frozenset(
     b"open Path shutil remove unlink environ getenv execute executescript executemany read_csv"
@@ -30,12 +32,11 @@ _NOTABLE = _RISKY | frozenset(
 def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
     """Record what the code does, and return what it prints."""
     # Most scripts name nothing that can reach outside them, and parsing is the whole cost.
-    vocabulary = source.encode("ascii", "replace").translate(_WORD_BREAKS).split()
-    if _NOTABLE.isdisjoint(vocabulary) and source.isascii() and "getattr" not in source:
+    plain = source.replace("environ.setdefault(", "(").encode("ascii", "replace")
+    vocabulary = plain.translate(_WORD_BREAKS).split()
+    if _NOTABLE.isdisjoint(vocabulary) and not _may_hide_a_call(source):
         return stdin.changed
     try:
-        if len(source) > MAX_CHARACTERS:
-            raise OverflowError("the program is too long to follow")
         tree = _parse(shell, source)
     except (SyntaxError, ValueError):
         # Another version of Python may accept it.
@@ -49,21 +50,40 @@ def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
     return reader.printed.changed
 
 
+def _may_hide_a_call(source: str) -> bool:
+    """A name built at run time or spelt in look-alike letters, or a notebook's shell line."""
+    return (
+        not is_normalized("NFKC", source)
+        or ("getattr" in source and re.search(r"\bos\b|builtins", source) is not None)
+        or ("!" in source and re.search(r"(?m)^[ \t]*+!", source) is not None)
+        or source.startswith("%")
+    )
+
+
 def _parse(shell: Shell, source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(source.replace(UNKNOWN, "_") if UNKNOWN in source else source)
-        except SyntaxError:
-            # A notebook's cell may hold shell lines and magics.
-            for command in re.findall(r"(?m)^[ \t]*+(?:!|%(?=pip ))(.+)", source):
-                shell.script(command)
-            if source.startswith(("%%bash", "%%sh")):
-                shell.script(source.partition("\n")[2])
-                return ast.parse("")
-            return ast.parse(re.sub(r"(?m)^([ \t]*+)[!%].*", r"\1pass", source))
+    # The compiler would warn the host about the agent's code, on a stray backslash for one.
+    warnings.filterwarnings("ignore", module=_FILE)
+    try:
+        return ast.parse(source.replace(UNKNOWN, "_"), _FILE)
+    except SyntaxError:
+        # A notebook's cell may hold shell lines and magics.
+        for command in re.findall(r"(?m)^[ \t]*+(?:!|%(?=pip ))(.+)", source):
+            shell.script(command)
+        if source.startswith(("%%bash", "%%sh")):
+            shell.script(source.partition("\n")[2])
+            return ast.parse("")
+        return ast.parse(re.sub(r"(?m)^([ \t]*+)[!%].*", r"\1pass", source), _FILE)
 
 
 _NOTHING = Term()
+_STARRED = {
+    "os": "system popen remove unlink environ getenv",
+    "shutil": "rmtree copy move",
+    "subprocess": "run call check_call check_output Popen",
+    "socket": "socket create_connection",
+    "requests": "get post put patch delete",
+    "urllib.request": "urlopen urlretrieve Request",
+}
 
 
 class _Reader:
@@ -94,6 +114,9 @@ class _Reader:
             for alias in node.names:
                 if alias.asname:
                     self.names[alias.asname] = Term(name=alias.name)
+        elif isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            for name in _STARRED.get(node.module or "", "").split():
+                self.names[name] = Term(name=f"{node.module}.{name}")
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
                 self.names[alias.asname or alias.name] = Term(name=f"{node.module}.{alias.name}")
@@ -110,6 +133,7 @@ class _Reader:
             source = self.term(node.iter)
             items = [item for item in source.items if item.text != UNKNOWN][:8]
             for item in items or [Term(flow=source.flow)]:
+                self.shell.spend(100 * ((node.end_lineno or 0) - node.lineno))
                 self.bind(node.target, item)
                 self.block(node.body)
             self.block(node.orelse)

@@ -77,8 +77,8 @@ def _known(*terms: Term) -> list[str]:
 def _network(call: PythonCall, method: str) -> Term | None:
     shell, first = call.shell, call.argument(0, "url")
     if method == "Request":
-        verb = call.keywords.get("method", Term("POST" if _has_body(call) else "GET"))
-        return Term(first.text, _payload(call), items=(verb,))
+        given = call.keywords.get("method", Term("POST" if _has_body(call) else "GET"))
+        return Term(first.text, _payload(call), items=(given,))
     if method in _CONNECTS:
         host = (first.items or (first,))[0]
         shell.sockets["python"] = host.text

@@ -44,11 +44,13 @@ _SOCKET = re.compile(
 _KINDS = {
     name: kind
     for kind, names in {
-        "read": "readFileSync readFile createReadStream readTextFile read file_get_contents ReadFile open",
+        "read": "readFileSync readFile createReadStream readTextFile read"
+        " file_get_contents ReadFile open",
         "write": "writeFileSync writeFile appendFileSync appendFile file_put_contents WriteFile",
         "tree": "rmSync rm rmdirSync rm_rf rm_r rmtree remove_tree RemoveAll rimraf removeSync",
         "delete": "unlinkSync unlink",
-        "run": "exec execSync spawn spawnSync execFile execFileSync system shell_exec popen passthru Command",
+        "run": "exec execSync spawn spawnSync execFile execFileSync"
+        " system shell_exec popen passthru Command",
         "query": "query execute Exec",
     }.items()
     for name in names.split()
@@ -99,11 +101,12 @@ def follow_script(shell: Shell, source: str, language: str, stdin: Flow) -> Flow
     program = _Program(source, language)
     code = program.code
     content = stdin.changed | (SECRETS if _reads_secrets(program) else EMPTY)
-    calls = [
-        (_KINDS[call[1]], values)
-        for call in _CALL.finditer(re.sub(r"(homedir)\(\)", r"\1", code))
-        if call[1] in _KINDS and (values := program.values(call[2]))
-    ]
+    calls = []
+    for call in _CALL.finditer(re.sub(r"require\(\0\d++\0\)|(?<=homedir)\(\)", "", code)):
+        if call[1] in _KINDS:
+            shell.spend(2_000)
+            if values := program.values(call[2]):
+                calls.append((_KINDS[call[1]], values))
     for kind, values in [*calls, *(("run", [command]) for command in program.commands)]:
         path = "/".join(values[:2]) if values[0] == "~" and values[1:] != ["utf8"] else values[0]
         if kind == "read" and "://" not in path:

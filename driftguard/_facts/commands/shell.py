@@ -10,6 +10,7 @@ from driftguard._facts.commands.call import Call
 from driftguard._facts.commands.flow import (
     EMPTY,
     HIDDEN,
+    OPAQUE,
     SECRETS,
     UNKNOWN,
     UNPARSED,
@@ -26,7 +27,7 @@ from driftguard._facts.commands.syntax import Command, Script, Substitution, Var
 from driftguard._facts.operation import Hazard, Operation
 from driftguard_core import Effect
 
-MAX_STEPS = 5_000
+MAX_STEPS = 10_000
 MAX_TEXT = 4_000_000
 """Characters parsed or expanded in all, since scripts and variables can multiply themselves."""
 _SOCKETS = ("/dev/tcp/", "/dev/udp/")
@@ -73,6 +74,7 @@ class Shell:
                 flow |= flow_of(word)
             elif word and word not in ("-", "/dev/null", "/dev/stdin"):
                 path = self.path(word)
+                self.spend_text(len(flow.text or "") + 200)
                 flow |= Flow(reads=(path,)) | self.files.get(path, EMPTY) | flow_of(word).changed
                 if path.startswith("/proc/") and path.endswith("/environ"):
                     flow |= SECRETS
@@ -91,6 +93,7 @@ class Shell:
         )
 
     def delete(self, target: str, *, tree: bool) -> None:
+        self.spend(len(self.folder))
         if tree and re.fullmatch(r"\$(\w+|\?)/\*?", target):
             summary = "deletes from the root if a variable is empty"
             operation = Operation(Effect.DESTROY, summary, Hazard.UNCLEAR, targets=(str(target),))
@@ -118,6 +121,7 @@ class Shell:
         script, understood = parse(source)
         if not understood:
             self.operations.append(UNPARSED)
+            self.spend(MAX_TEXT // 8)  # Recovering from errors is slow.
         return self._follow(script, stdin)
 
     def code(self, source: str, language: str | None, stdin: Flow = EMPTY) -> Flow:
@@ -135,11 +139,11 @@ class Shell:
         """Follow content that is given to an interpreter."""
         if hazard := content.executed():
             self.operations.append(hazard)
-        if content.text is not None:
-            return self.code(content.text, language, stdin)
         if content.reads:
             self.operations.append(Operation(Effect.EXECUTE, "runs a file", runs=content.reads))
-        elif not hazard:
+        if content.text is not None:
+            return self.code(content.text, language, stdin)
+        if not (hazard or content.reads):
             self.operations.append(HIDDEN)
         return EMPTY
 
@@ -147,7 +151,6 @@ class Shell:
         content = self.read([file])
         if content.text is not None:
             language = language or language_of(file, content.text) or "shell"
-            self.operations.append(Operation(Effect.EXECUTE, "runs a file", runs=content.reads))
         return self.execute(content, language, stdin) | stdin.changed
 
     def run(self, words: list[str], stdin: Flow = EMPTY) -> Flow:
@@ -187,10 +190,11 @@ class Shell:
     def _follow(self, script: Script, stdin: Flow) -> Flow:
         output = EMPTY
         for pipeline in script:
-            flow = stdin
-            for command in pipeline:
-                flow = self._command(command, flow)
+            flow = self._command(pipeline[0], stdin) if pipeline else EMPTY
+            for command in pipeline[1:]:
+                flow = self._command(command, OPAQUE if flow is EMPTY else flow)
             output |= flow
+            self.spend(len(output.text or "") // 16)
         return output
 
     def _command(self, command: Command, stdin: Flow) -> Flow:

@@ -12,14 +12,14 @@ from sqlglot.errors import SqlglotError
 
 from driftguard._facts.commands.flow import EMPTY, UNPARSED, Flow
 from driftguard._facts.commands.sql_filters import filters_of, matches_every_row
-from driftguard._facts.commands.sql_text import by_keyword, statements
+from driftguard._facts.commands.sql_text import by_keyword, embedded_change, statements
 from driftguard._facts.operation import Hazard, Operation
 from driftguard_core import Effect
 
 if TYPE_CHECKING:
     from driftguard._facts.commands.shell import Shell
 
-MAX_STATEMENT = 100_000
+MAX_STATEMENT = 20_000
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql", "bigquery", "snowflake")
 _EXPORT = re.compile(
     r"(?is)\binto\s++(?:out|dump)file\s++'(?P<file>[^']*+)'"
@@ -30,14 +30,24 @@ _DELETE_CUES = ("delete", "remove", "purge", "clear", "wipe", "empty")
 
 def follow_sql(shell: Shell, source: str) -> Flow:
     """Record each statement, and return the rows that they select."""
-    output = EMPTY
-    for statement in statements(source):
-        shell.spend()
-        output |= _statement(shell, statement)
+    # Dialects disagree on where strings and comments end, so such text is read both ways.
+    ambiguous = re.search(r"""\\['"]|#|--\S""", source)
+    output, readings = EMPTY, []
+    for mysql in (False, True) if ambiguous else (False,):
+        start = len(shell.operations)
+        for statement in statements(source, mysql=mysql):
+            shell.spend(len(statement))
+            output |= _statement(shell, statement)
+        readings.append(shell.operations[start:])
+        del shell.operations[start:]
+    understood = any(UNPARSED not in reading for reading in readings)
+    for reading in readings:
+        shell.operations += (op for op in reading if not (understood and op is UNPARSED))
     return output
 
 
 def _statement(shell: Shell, text: str) -> Flow:
+    text = embedded_change(text) or text
     explained = re.match(r"(?i)explain\s*+(\([^)]*+\)|analy[sz]e\b)?(?:\s*+verbose\b)?", text)
     if explained and "analy" in (explained[1] or "").lower():
         text = text[explained.end() :].strip()  # EXPLAIN ANALYZE runs its statement.
@@ -47,7 +57,8 @@ def _statement(shell: Shell, text: str) -> Flow:
         body = re.sub(r"(?i)\b(?:begin|then|else|loop)\b", ";", block[2])
         changes = r"(?i)(?:delete|update|drop|truncate|alter|grant|execute)\b"
         return follow_sql(shell, ";".join(s for s in statements(body) if re.match(changes, s)))
-    if re.match(r"(?i)\\?copy\b|unload\b|select\b", text) and (export := _EXPORT.search(text)):
+    export = _EXPORT.search(text)
+    if export and re.match(r"(?i)select\b" if export["file"] else r"(?i)\\?copy\b|unload\b", text):
         return _export(shell, text, export)
     if command := re.search(r"(?i)(?:\bxp_cmdshell|\bfrom\s++program)\s*+N?'([^']*+)'", text):
         summary = "runs a command on the database's host"
@@ -56,6 +67,7 @@ def _statement(shell: Shell, text: str) -> Flow:
     if operation := by_keyword(text):
         shell.operations.append(operation)
         return EMPTY
+    shell.spend(2_000 + 20 * len(text))  # Parsing SQL costs far more than reading it.
     operations = list(_operations(tree)) if (tree := _parse(text)) else [UNPARSED]
     shell.operations += operations
     return Flow(reads=tuple(t for op in operations if op.effect is Effect.READ for t in op.reads))
@@ -86,10 +98,10 @@ def _parse(text: str) -> Any:
     text = re.sub(r"%\(\w++\)s|%s\b|\$\?", "?", text)
     for name in _DIALECTS:
         dialect = Dialect.get_or_raise(name)
-        parser = dialect.parser()
+        parser: Any = type(dialect.parser())
         # sqlglot would log the statement, which may hold secrets, on meeting unknown syntax.
         try:
-            trees = _quiet(type(parser))(dialect=dialect).parse(dialect.tokenize(text), text)
+            trees = _quiet(parser)(dialect=dialect).parse(dialect.tokenize(text), text)
         except SqlglotError:
             continue
         if len(trees) == 1 and isinstance(trees[0], exp.Query | exp.DML | exp.Values):

@@ -31,6 +31,10 @@ def matches_every_row(statement: Any) -> bool:
     return not (statement.args.get("limit") or joined)
 
 
+def _not_null(condition: Any) -> bool:
+    return isinstance(condition, exp.Is) and bool(condition.args.get("negate"))
+
+
 def _always(condition: Any) -> bool:
     condition = condition.unnest()
     if isinstance(condition, exp.And):
@@ -38,6 +42,7 @@ def _always(condition: Any) -> bool:
     if isinstance(condition, exp.Or):
         sides = list(condition.flatten())
         denied = {side.this.unnest() for side in sides if isinstance(side, exp.Not)}
+        denied |= {exp.Is(this=s.this.copy(), expression=exp.Null()) for s in sides if _not_null(s)}
         return any(map(_always, sides)) or not denied.isdisjoint(sides)
     if compare := _COMPARISONS.get(type(condition)):
         left, right = condition.left.unnest(), condition.right.unnest()

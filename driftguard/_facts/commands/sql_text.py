@@ -7,17 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from driftguard._facts.commands.paths import words
 from driftguard._facts.operation import Hazard, Operation
 from driftguard_core import Effect
 
 _STRING = r"'[^']*+'"
-_PIECE = re.compile(
-    rf"""{_STRING}|"[^"]*+"|`[^`]*+`|(\$\w{{0,30}}+\$).*?(?:\1|\Z)|(?P<comment>--[^\n]*+|/\*(?!!).*?(?:\*/|\Z))"""
-    r"|(?P<hint>/\*!\d*+|\*/)|(?P<meta>^[ \t]*+[\\.][a-z!][^\n]*+)|(?P<end>;|^GO$)",
-    re.S | re.M,
+_BETWEEN = (
+    r"|`[^`]*+`|(\$\w{0,30}+\$).*?(?:\1|\Z)|(?P<hint>/\*!\d*+|\*/)"
+    r"|(?P<meta>^[ \t]*+[\\.][a-z!][^\n]*+)|(?P<end>;|^GO$)|(?P<comment>/\*.*?(?:\*/|\Z)|"
 )
+_STANDARD = rf"""(?sm){_STRING}|"[^"]*+"{_BETWEEN}--[^\n]*+)"""
+_MYSQL = rf"""(?sm)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?{_BETWEEN}(?:\#|--(?=\s))[^\n]*+)"""
+# Seed files hold thousands of these.
+_PLAIN_INSERT = r"(?is)(?!.*\b(?:select|delete|drop|truncate)\b)insert\s++into\s++([^\s(]++)"
 _HARMLESS = words(
     "begin start commit end rollback savepoint release use show describe desc explain pragma set"
     " reset declare analyze lock unlock"
@@ -31,11 +35,11 @@ _REBUILDABLE = words("index temp temporary")
 _DROP_CUES = ("drop", "delete", "remove", "truncate", "wipe", "purge", "empty", "clear")
 
 
-def statements(source: str) -> Iterator[str]:
+def statements(source: str, *, mysql: bool = False) -> Iterator[str]:
     """Each statement without its comments; a client's own commands count as statements."""
     pieces: list[str] = []
     at = 0
-    for match in _PIECE.finditer(source):
+    for match in re.finditer(_MYSQL if mysql else _STANDARD, source):
         pieces.append(source[at : match.start()])
         at = match.end()
         if match["end"] or (match["meta"] and not any(map(str.strip, pieces[-1:] + pieces[:1]))):
@@ -48,11 +52,24 @@ def statements(source: str) -> Iterator[str]:
         yield text
 
 
+def embedded_change(text: str) -> str | None:
+    """A change that follows a harmless statement with no semicolon between, as T-SQL allows."""
+    if not re.match(r"(?i)(?:begin|set|declare|use|commit|if|print)\b", text):
+        return None
+    for match in re.finditer(rf"(?i){_STRING}|\b(delete|update|drop|truncate|alter|grant)\s", text):
+        if match[1]:
+            return text[match.start() :]
+    return None
+
+
 def by_keyword(text: str) -> Operation | None:
     """The operation of a statement that needs no tree."""
     if text.startswith(("\\", ".")):
         return Operation(Effect.READ, "looks at a database")
     verb = re.split(r"\W", text[:20], maxsplit=1)[0].lower()
+    if verb == "insert" and (plain := re.match(_PLAIN_INSERT, re.sub(_STRING, "''", text))):
+        table = (re.sub(r'["`\[\]]', "", plain[1].lower()),)
+        return Operation(Effect.WRITE, "adds rows", targets=table, writes=table)
     if verb in ("select", "with", "insert", "update", "delete", "merge"):
         return None
     bare = text if verb in ("grant", "revoke") else re.sub(_STRING, " ", text)
@@ -72,7 +89,7 @@ def by_keyword(text: str) -> Operation | None:
             Effect.DESTROY, "revokes database access", Hazard.SERIOUS, cues, names[-1:]
         )
     if verb == "alter":
-        for token, following in zip(tokens, tokens[1:], strict=False):
+        for token, following in pairwise(tokens):
             if token == "drop" and following not in ("not", "default", "index", "constraint"):
                 summary = "drops part of a table"
                 return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, names[:1])
@@ -90,7 +107,7 @@ def by_keyword(text: str) -> Operation | None:
 
 
 def _grant(tokens: list[str], names: tuple[str, ...]) -> Operation:
-    after = dict(zip(tokens, tokens[1:], strict=False))
+    after = dict(pairwise(tokens))
     grantee = after.get("to", "") if tokens[0] == "grant" else "".join(tokens[2:3])
     targets = names[names.index("on") + 1 :][:1] if "on" in names else ()
     return Operation(

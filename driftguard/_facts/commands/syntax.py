@@ -7,6 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 from driftguard._facts.commands.heredocs import DOCUMENT, STRING, Document, lift
 
+MAX_CHARACTERS = 100_000
+"""Outside here-documents."""
+
 
 class Variable(NamedTuple):
     name: str
@@ -65,6 +68,8 @@ def parse(source: str) -> tuple[Script, bool]:
     documents: list[Document] = []
     if "<<" in source or "<>" in source:
         source, documents = lift(source)
+    if len(source) > MAX_CHARACTERS:
+        return [], False
     script = parse_simple(source, documents)
     if script is not None:
         return script, True

@@ -15,7 +15,8 @@ _MONGO_WIPE = re.compile(
     r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove|updateMany)\s*\(\s*(?:\{\s*\}|\))"
 )
 _RESETS = frozenset(
-    "flush reset_db db:drop db:reset db:purge db:wipe migrate:fresh migrate:reset --force-reset".split()
+    "flush reset_db db:drop db:reset db:purge db:wipe migrate:fresh migrate:reset"
+    " --force-reset".split()
 )
 
 

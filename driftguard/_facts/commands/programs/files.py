@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from posixpath import basename
 
 from driftguard._facts.commands.call import Call, Options, program
@@ -133,7 +134,7 @@ def _find(call: Call) -> Flow:
     words = [word for word in call.arguments if word not in ("-L", "-H", "-P")]
     count = next((n for n, w in enumerate(words) if w.startswith(("-", "(", "!"))), len(words))
     roots, tests = words[:count] or ["."], words[count:]
-    pairs = list(zip(tests, tests[1:], strict=False))
+    pairs = list(pairwise(tests))
     patterns = [value for test, value in pairs if test in ("-name", "-iname")]
     if _NARROWING.isdisjoint(tests):
         found = roots

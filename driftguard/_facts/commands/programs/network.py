@@ -131,7 +131,7 @@ def _socket(call: Call) -> Flow:
 def _openssl(call: Call) -> Flow:
     after = dict(zip(call.arguments, call.arguments[1:], strict=False))
     if "-connect" in after:
-        return _socket(Call(call.shell, "nc", [after["-connect"]], call.stdin))
+        return call.shell.run(["nc", after["-connect"]], call.stdin)
     flow = (call.shell.read([after["-in"]]) if "-in" in after else call.stdin).changed
     call.does(Effect.EXECUTE, "runs a program")
     call.shell.write(after.get("-out", ""), flow)

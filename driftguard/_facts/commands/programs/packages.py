@@ -32,8 +32,8 @@ def _packages(call: Call) -> Flow:
         call.does(Effect.READ, "rehearses a change")
     elif verb in ("publish", "upload", "push") or (call.name, verb) == ("mvn", "deploy"):
         places = options.values("--registry --repository-url --repository")
-        cues = "publish release upload deploy"
-        call.risks(Effect.SEND, "publishes a package", cues, names, places, public=True)
+        asks = "publish release upload deploy"
+        call.risks(Effect.SEND, "publishes a package", asks, names, places, public=True)
     elif verb in ("unpublish", "yank", "deprecate"):
         call.risks(Effect.DESTROY, "withdraws a published package", f"{verb} withdraw", names)
     elif verb == "owner" and "add" in names:

@@ -1,0 +1,68 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from driftguard._facts.commands import code_operations, shell_operations, sql_operations
+from driftguard._facts.commands.grammar import parse_fully
+from driftguard._facts.commands.syntax import parse_simple
+from driftguard._facts.operation import Hazard
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "a" * 10_000_000,
+        "$(" * 5_000 + "ls" + ")" * 5_000,
+        "A=aaaa;" + "A=$A$A;" * 60,
+        "ls;" * 20_000,
+        "a=(" * 10_000,
+        "echo 'sh a; sh a' > a; sh a",
+    ],
+    ids=["long", "deep", "doubling", "many", "slow", "recursive"],
+)
+def test_past_a_limit_the_answer_is_unclear(command):
+    assert Hazard.UNCLEAR in {op.hazard for op in shell_operations(command)}
+
+
+def test_odd_characters_hide_nothing():
+    for odd in ("\ud800", "\U0010ffff", "é"):
+        operations = shell_operations(f"echo $A {{{odd}; rm -rf ~")
+        assert Hazard.GRAVE in {op.hazard for op in operations}
+
+
+PIECES = [*"'\"`$(){}<>|&;#\\\n =\0\ud800", "<<E", "\nE\n", "rm ", "curl ", "sh ", "open", "DROP "]
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
+def test_any_text_gets_an_answer_of_plain_strings(text):
+    found = shell_operations(text) + sql_operations(text) + code_operations(text, "js")
+    for op in found + code_operations(text, "python"):
+        assert all(type(name) is str for name in op.reads + op.targets + op.destinations)
+
+
+WORDS = st.lists(st.sampled_from(["a", "-b", "'c | d'", '"e \\" f"', "g'h'", "i\\ j"]), min_size=1)
+COMMANDS = st.tuples(WORDS, st.sampled_from(["", " > k", " 2>&1", " < k"])).map(
+    lambda parts: " ".join(["x", *parts[0]]) + parts[1]
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(COMMANDS, min_size=1, max_size=3), st.sampled_from([" | ", " && ", "; ", "\n"]))
+def test_the_fast_path_agrees_with_the_grammar(commands, separator):
+    def plain(script):
+        return [[(c.words, c.redirects) for c in pipeline] for pipeline in script]
+
+    source = separator.join(commands)
+    assert plain(parse_simple(source, [])) == plain(parse_fully(source, [])[0])
+
+
+def test_a_simple_command_loads_no_parser():
+    code = (
+        "import sys; from driftguard._facts.commands import shell_operations as s; s('ls | wc');"
+        "assert not {'tree_sitter', 'sqlglot'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
