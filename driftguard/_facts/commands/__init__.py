@@ -67,4 +67,5 @@ def _analyse(
         read(shell)
     except Exception:  # A limit, or a parser's own failure. What was found before it stands.
         shell.operations.append(_UNREADABLE)
-    return tuple(dict.fromkeys(shell.operations))
+    found = shell.operations
+    return tuple(dict.fromkeys(found) if len(found) > 2 else found)

@@ -51,6 +51,9 @@ _NOTABLE = (
     | words(".git driftguard .driftguard driftguard.toml authorized_keys authorized_keys2")
 )
 
+_LOOKING = (Effect.READ, Effect.FETCH)
+_GUARDED_TOPS = _SYSTEM | words("home users root library * .* ** *.*") | {""}
+
 _Finding = tuple[Effect, str, Hazard, tuple[str, ...]]
 
 
@@ -87,7 +90,7 @@ def path_operation(effect: Effect, path: str, workspace: str | None = None) -> O
 
 def judge(effect: Effect, path: str, workspace: str | None, *, tree: bool = False) -> Operation:
     """Judge a change to a normalised path; `tree` if all beneath it goes too, on a real disk."""
-    if effect in (Effect.READ, Effect.FETCH):
+    if effect in _LOOKING:
         return Operation(effect, "reads a file", reads=(path,))
     deletes = effect is Effect.DESTROY
     writes = () if deletes else (path,)
@@ -162,7 +165,8 @@ def _below_home(parts: list[str]) -> list[str] | None:
 def _by_place(
     path: str, parts: list[str], deletes: bool, tree: bool, workspace: str | None
 ) -> _Finding | None:
-    if f"{path}/".startswith(_SCRATCH):
+    virtual = not (tree or workspace or parts[0]) and parts[1] not in _GUARDED_TOPS
+    if virtual or f"{path}/".startswith(_SCRATCH):
         return None
     while len(parts) > 1 and parts[-1] in ("*", ".*", "**", "*.*", ""):
         parts = parts[:-1]

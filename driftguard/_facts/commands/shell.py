@@ -75,7 +75,9 @@ class Shell:
             elif word and word not in ("-", "/dev/null", "/dev/stdin"):
                 path = self.path(word)
                 self.spend_text(len(flow.text or "") + 200)
-                flow |= Flow(reads=(path,)) | self.files.get(path, EMPTY) | flow_of(word).changed
+                flow |= Flow(None, (path,))
+                if self.files or isinstance(word, Value):
+                    flow |= self.files.get(path, EMPTY) | flow_of(word).changed
                 if path.startswith("/proc/") and path.endswith("/environ"):
                     flow |= SECRETS
         return flow
@@ -194,10 +196,12 @@ class Shell:
             for command in pipeline[1:]:
                 flow = self._command(command, OPAQUE if flow is EMPTY else flow)
             output |= flow
-            self.spend(len(output.text or "") // 16)
+            if output.text:
+                self.spend_text(len(output.text) // 16)
         return output
 
     def _command(self, command: Command, stdin: Flow) -> Flow:
+        self.spend()
         words: list[str] = []
         for word in command.words:
             if isinstance(word, str):

@@ -56,6 +56,7 @@ _TOKEN = re.compile(
     r"""|(.)|\Z)""",
     re.S,
 )
+_PLAIN = re.compile(r"[\w ./:,+@*~-]++", re.A)
 _QUOTING = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.S)
 _ESCAPE = re.compile(r'\\([$`"\\])|\\\n')
 _KEYWORDS = frozenset(
@@ -82,6 +83,9 @@ def parse_simple(source: str, documents: list[Document]) -> Script | None:
     """Words, quotes, pipes, lists and redirections; None if there is anything else."""
     command = Command()
     script = [[command]]
+    if _PLAIN.fullmatch(source) and (words := source.split()) and words[0] not in _KEYWORDS:
+        command.words += words
+        return script
     operator = ""
     for _, redirection, separator, word, other in _TOKEN.findall(source):
         if word:
