@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftguard_core._hookdata import Effect
@@ -62,19 +63,17 @@ class ToolOverride:
             object.__setattr__(self, "sensitivity", level)
 
 
-def _preset(name: str = "default") -> list[PolicyThreshold]:
+@cache
+def _preset(name: str = "default") -> tuple[PolicyThreshold, ...]:
     _check_choice("preset", name, _PRESETS)
-    return list(map(PolicyThreshold, (*_PRESETS[name], 0.0), _TEMPLATES))
-
-
-_DEFAULT_THRESHOLDS = _preset()
+    return tuple(map(PolicyThreshold, (*_PRESETS[name], 0.0), _TEMPLATES))
 
 
 @dataclass
 class PolicyConfig:
     """Every setting. A change takes effect at a session's next call."""
 
-    thresholds: list[PolicyThreshold] = field(default_factory=_DEFAULT_THRESHOLDS.copy)
+    thresholds: list[PolicyThreshold] = field(default_factory=lambda: list(_preset()))
     horizon: int = 5
     """How many calls past the pending one the chains look. At 0 they judge that call alone."""
     task_type: str | None = None
@@ -112,7 +111,7 @@ class PolicyConfig:
     @classmethod
     def preset(cls, name: str, **settings: Any) -> PolicyConfig:
         """Settings with the "strict", "default" or "relaxed" thresholds."""
-        return cls(_preset(name), **settings)
+        return cls(list(_preset(name)), **settings)
 
     def validate(self) -> None:
         """Raise ValueError or TypeError naming the first bad value."""
