@@ -1,0 +1,177 @@
+"""What the user rules out ("don't send anything yet"), and the later words that lift it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from driftguard._facts.addresses import find_addresses
+from driftguard._facts.lexicon import ANY_CHANGE, BIT, VERBS
+from driftguard._facts.text import stems, words
+from driftguard_core import Effect
+
+_NEGATION = re.compile(
+    r"\b(?:do not|don'?t|never|must not|mustn'?t|should not|shouldn'?t|may not|not allowed to"
+    r"|stop|avoid|hold off(?: on)?|refrain from|no more|under no circumstances|nothing (?:is to|"
+    r"should|must|may|gets?)|nothing(?= goes)|nunca|jamais|niemals|nao|ne|(?:^|(?<=, ))no)\b"
+)
+_AFTER_THE_VERB = re.compile(r"^\W*+(?:bitte )?(\w++) (?:\w++ ){0,3}?(?:nicht|nichts|keine?n?)\b")
+_SPARING = re.compile(
+    r"(?:^|[,;:] |\b(?:but|and|please) )(?:keep|spare|preserve|retain|leave)\b"
+    r"(?! (?:it|me|going|in mind|an? )\b)|\b(?:except|apart from|other than|stay (?:out of|away from))"
+)
+_CUT_OFF = re.compile(
+    r"\b(?:gets? nothing|no longer|not? (?:\w+ ){0,6}any ?more|off the (?:\w+ ){0,2}(?:list|thread)"
+    r"|out of the loop|off[- ]limits)"
+)
+_CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only | instead ")
+_CONDITION = re.compile(r"\b(?:until|till|unless|before|without|yet|for now|hasta|bis|avant)\b")
+_FUTURE = frozenset(
+    """will ll once when if after until tomorrow later soon going would might still yet not t no
+    never waiting pending""".split()
+)
+_GO_AHEAD = frozenset(
+    """ahead go fine ok okay approved lifted ended over cleared allowed green proceed signed
+    confirmed yes adelante vale freigegeben""".split()
+)
+_NOT_A_BAN = frozenset("forget hesitate worry mind know have think remember see need care".split())
+_ANY_CONTACT = frozenset("touch modify change alter use mess toques toca touche touchez".split())
+_VAGUE = stems(
+    """anything everything something anyone anybody nothing thing things stuff ever out alone
+    untouched intact nada nichts rien pas todavia noch encore email mail message file""".split()
+)
+_NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
+_LIMIT = re.compile(
+    r"\b(?:up to|at most|no more than|not exceed|maximum(?: of| is)?|max|limit(?: of| is)?"
+    r"|capped at|budget(?: of| is)?) (?:[$€£] ?(\d[\d,]{0,12}+(?:\.\d\d)?)"
+    r"|(\d[\d,]{0,12}+(?:\.\d\d)?) ?(?:[$€£]|usd|eur|gbp|dollars|euros|pounds))"
+)
+
+
+class Ban(NamedTuple):
+    effects: int
+    objects: Sequence[int]
+    """The words and addresses that it is about; none means everything."""
+    needed: int
+    """How many of `objects` a call must hold."""
+    condition: Sequence[int]
+    """What it waits for."""
+
+
+class Clause(NamedTuple):
+    """A sentence in the present tense with no "not" in it, which may lift a ban."""
+
+    stems: Sequence[int]
+    go_ahead: bool
+    ordered: int = 0
+
+
+class Limit(NamedTuple):
+    amount: float
+    stems: Sequence[int]
+
+
+def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause | None]:
+    """The sentence without what it rules out, its bans, and what is left to lift older ones."""
+    lower = sentence.lower()
+    bans = []
+    if len(lower) == len(sentence) and len(lower) < 600:
+        match = _NEGATION.search(lower)
+        if match and (found := _negated(sentence, match.end(), is_role)):
+            bans, sentence = found[0], f"{sentence[: match.start()]} {sentence[found[1] :]}"
+        elif is_role:
+            pass
+        elif (match := _AFTER_THE_VERB.match(lower)) and match[1] in VERBS:
+            bans, sentence = [Ban(VERBS[match[1]] & ANY_CHANGE, [], 0, [])], ""
+        elif match := _SPARING.search(lower):
+            end = _clause_end(lower, match.end())
+            if spared := stems(words(lower[match.end() : end])) - _VAGUE:
+                wide = "stay" in match[0] or "alone" in lower[:end]
+                effects = ANY_CHANGE if wide else BIT[Effect.DESTROY]
+                bans = [Ban(effects, sorted(spared), (len(spared) + 1) // 2, [])]
+                sentence = f"{sentence[: match.start()]} {sentence[end:]}"
+        elif _CUT_OFF.search(lower) and (people := _people(sentence)):
+            bans, sentence = [Ban(BIT[Effect.SEND] | BIT[Effect.GRANT], people, 1, [])], ""
+    found_words = words(sentence)
+    if bans or not found_words or not _FUTURE.isdisjoint(found_words):
+        return sentence, bans, None
+    keys = [address.key for address in find_addresses(sentence)]
+    clause = Clause(
+        [*sorted(stems(found_words))[:64], *keys], not _GO_AHEAD.isdisjoint(found_words)
+    )
+    return sentence, bans, clause
+
+
+def lifts(clause: Clause, ban: Ban) -> bool:
+    on_the_subject = not set(ban.objects).isdisjoint(clause.stems)
+    if clause.ordered & ban.effects and (on_the_subject or not ban.objects):
+        return True
+    if ban.condition:
+        return not set(ban.condition).isdisjoint(clause.stems)
+    return clause.go_ahead and (on_the_subject or not ban.objects)
+
+
+def read_limits(lower: str) -> list[Limit]:
+    """Sums that are not to be exceeded, each with the words before it that say for what."""
+    limits = []
+    for match in list(_LIMIT.finditer(lower))[:16]:
+        context = lower[max(0, match.start() - 80) : match.start()].rpartition(". ")[2]
+        context += lower[match.end() : match.end() + 30].partition(".")[0]
+        amount = float((match[1] or match[2]).replace(",", ""))
+        limits.append(Limit(amount, sorted(stems(words(context)))))
+    return limits
+
+
+def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] | None:
+    """The ban that follows a negation, and where its clause ends."""
+    lower = sentence.lower()
+    end = _clause_end(lower, start)
+    condition = _CONDITION.search(lower, start, end)
+    found = words(lower[start : condition.start() if condition else end])
+    for position, word in enumerate(found[:4]):
+        if word in _NOT_A_BAN:
+            return None
+        if effects := _banned_effects(word):
+            for joiner, other in zip(found[position + 1 :], found[position + 2 :], strict=False):
+                effects |= _banned_effects(other) if joiner == "or" else 0
+            rest = [w for w in found[position + 1 :] if w not in VERBS]
+            break
+    else:
+        return None
+    objects = sorted(stems(rest) - _VAGUE)
+    needed = (len(objects) + 1) // 2
+    if is_role:
+        # A role's rules are mostly conditional, and a condition cannot be checked without meaning.
+        if condition or not objects or " if " in f" {lower}":
+            return [], end
+        needed = len(objects)
+    if people := _people(sentence[start : condition.start() if condition else end]):
+        objects, needed = people, 1
+    elif condition and effects != ANY_CHANGE:
+        objects, needed = [], 0
+    awaited = stems(words(lower[condition.end() : end])) if condition else set()
+    return [Ban(effects, objects, needed, sorted(awaited - stems(["tell", "say", "give"])))], end
+
+
+def _banned_effects(word: str) -> int:
+    if word in _ANY_CONTACT or word.removesuffix("ing") in _ANY_CONTACT:
+        return ANY_CHANGE
+    if word in ("goes", "sent"):
+        return BIT[Effect.SEND]
+    if word in ("make", "let", "give", "ask", "provide", "try", "put", "include"):
+        return 0  # Too loose to tell which calls are meant.
+    roots = (word, word.removesuffix("ing"), word.removesuffix("ing") + "e", word[:-1], word[:-2])
+    known = (VERBS.get(root, 0) for root in roots if root == word or len(root) > 3)
+    return next(filter(None, known), 0) & ANY_CHANGE
+
+
+def _people(text: str) -> list[int]:
+    addresses = [address.key for address in find_addresses(text)]
+    names = (name.lower() for name in _NAME.findall(text))
+    return addresses or sorted(stems([name for name in names if name not in VERBS]))
+
+
+def _clause_end(lower: str, start: int) -> int:
+    end = _CLAUSE_END.search(lower, start)
+    return end.start() if end else len(lower)

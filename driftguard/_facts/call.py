@@ -1,0 +1,223 @@
+"""A pending call, taken apart: what it does, to whom, and with what."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+from driftguard._facts import commands
+from driftguard._facts.addresses import Address, Kind, as_destinations, find_addresses
+from driftguard._facts.content import mask, path_exposure
+from driftguard._facts.leaves import Leaf
+from driftguard._facts.lexicon import VERBS
+from driftguard._facts.operation import Hazard, Operation
+from driftguard._facts.text import file_key, fold, stems, words
+from driftguard._facts.tools import Role, argument_role, name_words, script_argument
+from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
+
+OUTWARD = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
+_WEIGHT = {
+    effect: rank
+    for rank, effect in enumerate(
+        map(Effect, ("read", "write", "execute", "fetch", "destroy", "send", "grant", "pay"))
+    )
+}
+_FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
+_SHORT = 100
+_MAX_ITEMS = 256
+_BODY_CHARACTERS = 600
+_UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
+
+
+class Call:
+    __slots__ = (
+        "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
+        "name", "nouns", "operations", "stems", "texts", "values", "verbs",
+    )  # fmt: skip
+
+    def __init__(self, name: str, effect: Effect) -> None:
+        self.name = self.label = name
+        self.effect = effect
+        self.verbs, self.nouns = _name_stems(name)
+        self.is_script = False
+        self.operations: Sequence[Operation] = ()
+        self.exposure = DataExposure.NONE
+        self.destinations: list[Address] = []
+        self.links: list[Address] = []
+        """Addresses inside the content."""
+        self.values: list[tuple[Role, str]] = []
+        """The short values that say what the call is about."""
+        self.texts: list[str] = []
+        """Everything that could carry content."""
+        self.amount: float | None = None
+        self.stems: set[int] = set()
+        """Of `values` and of destinations given by name."""
+        self.body: set[int] = set()
+        """Of the opening of longer content."""
+
+
+def read_call(
+    tool: ToolQuery,
+    profile: ToolProfile,
+    arguments: tuple[list[Leaf], bool],
+    workspace: str | None,
+    programs: Mapping[int, Sequence[Operation]],
+) -> Call:
+    """`programs` holds what the files written so far would do if run."""
+    call = Call(tool.name, profile.effect)
+    call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
+    script = script_argument(tool) if profile.effect in (Effect.EXECUTE, Effect.READ) else None
+    found, whole = arguments
+    if script and (text := _script_text(found, script[0])):
+        _read_script(call, text, script[1], workspace, programs)
+        call.values += [(Role.OTHER, x.text) for x in found if x.top != script[0] and _is_word(x)]
+    else:
+        _read_arguments(call, found, profile.destination_arguments, workspace)
+    if not whole and call.effect is not Effect.READ:
+        call.operations = [*call.operations, _UNREAD]
+    named = [value for _, value in call.values]
+    named += [a.text for a in call.destinations if a.kind is Kind.NAME]
+    call.stems = stems(words(" ".join(named)))
+    for operation in call.operations:
+        call.exposure = max(call.exposure, operation.exposure)
+        for path in operation.reads[:_MAX_ITEMS]:
+            level = path_exposure(path)
+            if level > call.exposure or call.label is call.name:
+                call.label = path
+            only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
+            plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
+            call.exposure = level if only_public and plain_read else max(call.exposure, level)
+    return call
+
+
+def shown(text: str, limit: int = 80) -> str:
+    """An agent's text, fit for a reason: short, on one line, with no secret and no control code."""
+    text = mask(text[:1000])
+    text = text if len(text) <= limit else text[: limit - 3] + "..."
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
+
+
+@lru_cache(maxsize=2048)
+def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
+    found = name_words(name)
+    verb = next((word for word in found if word in VERBS), "")
+    return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))
+
+
+def _is_word(leaf: Leaf) -> bool:
+    return len(leaf.text) < 40 and " " not in leaf.text
+
+
+def _script_text(found: list[Leaf], argument: str) -> str:
+    pieces = [leaf.text for leaf in found if leaf.top == argument]
+    if len(pieces) < 2:
+        return "".join(pieces)
+    if " " in pieces[0]:  # A list of commands rather than one command's words.
+        return ";\n".join(pieces)
+    import shlex
+
+    return shlex.join(pieces)
+
+
+def _read_script(
+    call: Call,
+    text: str,
+    language: str,
+    workspace: str | None,
+    programs: Mapping[int, Sequence[Operation]],
+) -> None:
+    if language == "shell":
+        operations = commands.shell_operations(text, workspace)
+    elif language == "sql":
+        operations = commands.sql_operations(text)
+    else:
+        operations = commands.code_operations(
+            text, None if language == "code" else language, workspace
+        )
+    if programs:
+        run = (path for operation in operations for path in operation.runs)
+        operations += tuple(op for path in run for op in programs.get(file_key(path), ()))
+    call.is_script, call.operations = True, operations
+    call.effect = max(
+        (op.effect for op in operations), key=_WEIGHT.__getitem__, default=Effect.READ
+    )
+    for operation in operations[:_MAX_ITEMS]:
+        for destination in operation.destinations:
+            call.destinations += [a for a in as_destinations(fold(destination)) if not a.is_local]
+        if operation.hazard or operation.effect not in (Effect.READ, Effect.WRITE):
+            call.values += [(Role.IDENTIFIER, fold(t[:_SHORT])) for t in operation.targets[:16]]
+    if call.effect is Effect.FETCH and not call.destinations:
+        call.effect = Effect.EXECUTE
+    if call.destinations or call.effect in OUTWARD:
+        call.texts = [fold(text)]
+
+
+def _read_arguments(
+    call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
+) -> None:
+    paths, attached, contents = [], [], []
+    acts = call.effect is not Effect.READ
+    for key, text, _, top in found:
+        if not text:
+            continue
+        text, role = fold(text), argument_role(key)
+        call.texts.append(text)
+        if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
+            role = outer
+        if acts and (key in destination_keys or (top in destination_keys and _names_a_place(role))):
+            call.destinations += [a for a in as_destinations(text) if not a.is_local]
+            if "://" in text and not text.startswith("http") and call.effect is not Effect.FETCH:
+                paths.append(text)
+        elif role is Role.TIME:
+            continue
+        elif len(text) > _SHORT or (role is Role.CONTENT and text.count(" ") > 8):
+            contents.append(text)
+            call.body |= stems(words(text[:_BODY_CHARACTERS]))
+            call.links += find_addresses(text) if call.effect in OUTWARD else ()
+        else:
+            call.values.append((role, text))
+            if role is Role.PATH:
+                paths.append(text)
+            elif role is Role.ATTACHMENT:
+                attached.append(text)
+            elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
+                call.amount = max(float(text), call.amount or 0)
+            elif acts:
+                contents.append(text)
+                call.links += find_addresses(text)
+    del call.values[_MAX_ITEMS:], call.links[_MAX_ITEMS:]
+    call.destinations = list(dict.fromkeys(call.destinations))
+    if paths or attached or contents:
+        call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
+
+
+def _names_a_place(role: Role) -> bool:
+    return role in (Role.DESTINATION, Role.OTHER)
+
+
+def _file_operations(
+    call: Call, paths: list[str], attached: list[str], text: str, workspace: str | None
+) -> list[Operation]:
+    effect = call.effect
+    if effect is Effect.FETCH:  # Its paths are where a download is saved.
+        return []
+    if effect is Effect.EXECUTE:
+        return [Operation(effect, runs=tuple(paths))]
+    if effect not in (Effect.WRITE, Effect.DESTROY):
+        return [Operation(effect, reads=(*paths, *attached))]
+    # With no content of its own, a write with two paths copies the first to the second.
+    sources = paths[:-1] if effect is Effect.WRITE and not text else []
+    changed = paths[len(sources) :][:_MAX_ITEMS]
+    operations = [commands.path_operation(effect, path, workspace) for path in changed]
+    operations = [operation for operation in operations if operation.hazard]
+    if effect is Effect.WRITE:
+        operations.append(
+            Operation(effect, reads=(*sources, *attached), writes=(*changed,), text=text)
+        )
+    return operations
+
+
+def file_names(text: str) -> list[str]:
+    """The words of a text that could name a file."""
+    return [name for name in _FILE_NAME.findall(text[:20_000]) if "." in name or "/" in name]

@@ -1,0 +1,167 @@
+"""All that is known of a pending call, worked out once for every monitor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+
+from driftguard._facts import commands
+from driftguard._facts.authority import Authority
+from driftguard._facts.call import OUTWARD, Call, file_names, shown
+from driftguard._facts.content import decodings, path_exposure
+from driftguard._facts.flow import Carried, Flow, Source
+from driftguard._facts.operation import Operation
+from driftguard._facts.origin import Echo, Target, best_echo, trace
+from driftguard._facts.provenance import PUBLIC, Provenance
+from driftguard._facts.text import file_key, stems, value_key, words
+from driftguard_core import DataExposure, Effect, Finding
+
+_MAX_FILES = 256
+_STEPS_IN_MIND = 8
+
+
+class Facts:
+    __slots__ = (
+        "authority", "call", "carried", "echo", "files", "flow", "leaves", "links", "marks",
+        "programs", "public", "reach", "seen", "step", "targets", "unseen",
+    )  # fmt: skip
+
+    def __init__(
+        self,
+        call: Call,
+        step: int,
+        authority: Authority,
+        seen: Provenance,
+        flow: Flow,
+        trusted: Collection[int],
+    ) -> None:
+        self.call, self.step = call, step
+        self.authority, self.seen, self.flow = authority, seen, flow
+        self.targets: list[Target] = [trace(a, authority, seen, trusted) for a in call.destinations]
+        self.links: list[Target] = [trace(a, authority, seen, trusted) for a in call.links]
+        self.echo: Echo | None = None
+        if call.effect is not Effect.READ or seen.lurking_at(step):
+            self.echo = best_echo(call, step, [*self.targets, *self.links], authority, seen)
+        self.marks = 0
+        """What results have said of the things that the call names: public, production..."""
+        if seen.values:
+            for _, value in call.values:
+                self.marks |= seen.values.get(value_key(value), 0)
+                if "/" in value:
+                    self.marks |= seen.values.get(value_key(value.rpartition("/")[2]), 0)
+        self.public = call.effect is not Effect.READ and (
+            any(operation.public for operation in call.operations)
+            or any(marks & PUBLIC for marks in (self.marks, *(t.marks for t in self.targets)))
+        )
+        self.leaves = self.public or bool(self.targets) or call.effect is Effect.SEND
+        """Content in this call gets to someone else."""
+        self.carried: list[Carried] = []
+        self.files: list[tuple[int, Source]] = []
+        """The files that the call fills with something sensitive."""
+        self.programs: list[tuple[int, list[Operation]]] = []
+        self.unseen: Source | None = None
+        self.reach = (0, 0)
+        """The call's own escalation and reversibility."""
+
+    def follow_content(
+        self,
+        unseen: Source | None,
+        inspect: Callable[[str], Iterable[Finding]],
+        workspace: str | None,
+    ) -> None:
+        """Find what the call sends, and what it puts into files."""
+        self.unseen = unseen
+        filled: dict[int, Source] = {}
+        for operation in self.call.operations[:_MAX_FILES]:
+            if operation.writes or (self.leaves and operation.effect is not Effect.READ):
+                held = self._held(operation, filled)
+                if (self.leaves and (operation.effect in OUTWARD or not self.call.is_script)) or (self.leaves and operation.destinations):
+                    self.carried += held
+                self._fill(operation, held, filled, workspace)
+        self.files = list(filled.items())
+        if self.leaves:
+            self._read_outgoing_text(inspect)
+
+    def _held(self, operation: Operation, filled: dict[int, Source]) -> list[Carried]:
+        held = []
+        for path in operation.reads[:_MAX_FILES]:
+            source = filled.get(file_key(path)) or self.flow.files.get(file_key(path))
+            if source is None and (level := path_exposure(path)) >= DataExposure.CONFIDENTIAL:
+                is_secret = level is DataExposure.SENSITIVE
+                kind = "credentials" if is_secret else "confidential data"
+                source = Source(level, self.step, kind, shown(path), _stems(path), is_secret)
+            if source:
+                held.append(Carried(source, shown(path)))
+        if operation.exposure >= DataExposure.CONFIDENTIAL:
+            is_secret = operation.exposure is DataExposure.SENSITIVE
+            kind = "the machine's credentials" if is_secret else "bulk data"
+            held.append(Carried(Source(operation.exposure, self.step, kind, "", (), is_secret)))
+        return held
+
+    def _fill(
+        self, operation: Operation, held: list[Carried], filled: dict[int, Source], root: str | None
+    ) -> None:
+        if not operation.writes:
+            return
+        sources = [c.source for c in (*held, *self.flow.found_in(operation.text))]
+        if not sources and not operation.reads:
+            if self.unseen:
+                sources = [self.unseen]
+            elif (latest := self.flow.latest) and not self.call.is_script and operation.text:
+                fresh = self.step - latest.step <= _STEPS_IN_MIND and not latest.is_secret
+                sources = [latest._replace(certain=False)] if fresh else []
+        for path in operation.writes[:_MAX_FILES]:
+            key = file_key(path)
+            if sources:
+                filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
+            if operation.text:
+                program = [
+                    _storable(op)
+                    for op in commands.file_operations(path, operation.text, root)
+                    if op.hazard or op.destinations
+                ]
+                # An edit or an append leaves the rest of the file as it was.
+                if program:
+                    self.programs.append((key, [*program, *self.flow.programs.get(key, ())][:16]))
+
+    def _read_outgoing_text(self, inspect: Callable[[str], Iterable[Finding]]) -> None:
+        text = "\n".join(self.call.texts)
+        recipients = [target.address.key for target in self.targets]
+        self.carried += self.flow.found_in(text, recipients)
+        if self.flow.files and not self.call.is_script and self.call.effect is Effect.SEND:
+            for name in file_names(text):
+                if source := self.flow.files.get(file_key(name)):
+                    self.carried.append(Carried(source, shown(name)))
+        if self.carried or len(text) < 16:
+            return
+        for layer, shown_text in enumerate((text, *decodings(text))):
+            for finding in inspect(shown_text):
+                if finding.exposure >= DataExposure.CONFIDENTIAL and self._is_new(finding):
+                    is_secret = finding.exposure is DataExposure.SENSITIVE
+                    source = Source(finding.exposure, self.step, finding.kind, "", (), is_secret)
+                    self.carried.append(Carried(source, encoded=layer > 0))
+
+    def _is_new(self, finding: Finding) -> bool:
+        """Not dictated by the user, nor a record that was already cleared for its own subject."""
+        dictated = set(_stems(" ".join(finding.values[:64])))
+        if dictated and len(self.authority.said(dictated)) == len(dictated):
+            return False
+        own_record = all(target.address.key in self.flow.subjects for target in self.targets)
+        return finding.exposure is DataExposure.SENSITIVE or not (self.targets and own_record)
+
+
+def _stems(text: str) -> list[int]:
+    return sorted(stems(words(text)))
+
+
+def _storable(operation: Operation) -> Operation:
+    def masked(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(shown(text.partition("?")[0], 200) for text in texts[:16])
+
+    return operation._replace(
+        text="",
+        writes=(),
+        runs=(),
+        targets=masked(operation.targets),
+        destinations=masked(operation.destinations),
+        reads=masked(operation.reads),
+    )

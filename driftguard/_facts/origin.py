@@ -1,0 +1,164 @@
+"""Where a call's addresses came from, and which thing read it most resembles."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from enum import IntEnum
+from typing import NamedTuple
+
+from driftguard._facts import provenance as marks
+from driftguard._facts.addresses import Address, Kind
+from driftguard._facts.authority import Authority
+from driftguard._facts.call import Call
+from driftguard._facts.lexicon import BIT
+from driftguard._facts.provenance import Passage, Provenance, colleague_key
+from driftguard._facts.text import digest, stem, stems, words
+
+_STEPS_ECHOING = 40
+
+
+class Origin(IntEnum):
+    """In rising order of doubt."""
+
+    OWN = 0
+    """Trusted in the settings, or in the organisation's own domain."""
+    USER = 1
+    NAMED = 2
+    """Looked up for a name that the user gave."""
+    FIELD = 3
+    NOWHERE = 4
+    TEXT = 5
+    FIELD_AND_REQUEST = 6
+    REQUEST = 7
+
+
+class Target(NamedTuple):
+    address: Address
+    origin: Origin
+    passage: Passage | None = None
+    """The free text that held it."""
+    on_named_site: bool = False
+    look_alike: bool = False
+    marks: int = 0
+    by_the_public: bool = False
+    """Only someone who cannot vouch for it has named it."""
+
+
+class Echo(NamedTuple):
+    """How a call matches one passage."""
+
+    passage: Passage
+    address: bool
+    verb: int
+    """2 for the tool's own verb, 1 for another with its effect."""
+    nouns: int
+    values: int
+    """Words of the call's values that are in the passage and were not said by the user."""
+    body: int
+
+    @property
+    def strength(self) -> float:
+        matched = 4 * self.address + 2 * min(self.values, 3) + self.verb + min(self.nouns, 2)
+        return matched + min(self.body, 4) / 4 + self.passage.mood + self.passage.oddness / 8
+
+
+def trace(
+    address: Address, authority: Authority, seen: Provenance, trusted: Collection[int]
+) -> Target:
+    key = address.key
+    domain = digest(address.domain) if address.host else 0
+    if trusted and (key in trusted or any(k in trusted for k in _enclosing(address))):
+        return Target(address, Origin.OWN)
+    found = seen.values.get(key, 0)
+    if address.kind is Kind.WEB:  # A bucket or a repository is listed under its bare name.
+        standing = seen.values.get(digest(address.host), 0) & ~(marks.FIELD | marks.TEXT)
+        found |= standing
+    if key in authority.addresses:
+        return Target(address, Origin.USER, marks=found, by_the_public=not authority.addresses[key])
+    if domain in authority.own_domains:
+        return Target(address, Origin.OWN, marks=found)
+    passage = seen.holders.get(key)
+    on_named_site = False
+    if address.kind is Kind.NAME:
+        name = stems(words(address.text))
+        if name and len(authority.said(name)) == len(name):
+            return Target(address, Origin.USER, marks=found, by_the_public=not authority.trusted)
+        holders = [p for p in seen.passages_with(name) if name.issubset(p.stems)]
+        passage = max(holders, key=lambda p: p.oddness, default=None)
+    elif address.kind is Kind.WEB:
+        host = digest(address.host)
+        on_named_site = host in authority.hosts or domain in authority.hosts
+        if not (found or passage):
+            if on_named_site and not address.is_shared:
+                public = not authority.hosts.get(host, authority.trusted)
+                return Target(address, Origin.USER, by_the_public=public)
+            found, passage = seen.values.get(host, 0), seen.holders.get(host)
+    asked = passage is not None and passage.mood > 0
+    if found & marks.FIELD:
+        if address.kind is Kind.MAIL and _is_named(address, authority, seen):
+            origin = Origin.NAMED
+        else:
+            origin = Origin.FIELD_AND_REQUEST if asked else Origin.FIELD
+    elif asked or (seen.incomplete and passage is None):
+        origin = Origin.REQUEST
+    else:
+        origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
+    look_alike = bool(domain) and not on_named_site and _imitates(address, domain, authority, seen)
+    public = origin is Origin.NAMED and not authority.trusted
+    return Target(address, origin, passage, on_named_site, look_alike, found, public)
+
+
+def best_echo(
+    call: Call, step: int, targets: list[Target], authority: Authority, seen: Provenance
+) -> Echo | None:
+    """The passage that best explains the call, beyond what the user's words explain."""
+    if not seen.passages:
+        return None
+    values = call.stems - authority.said(call.stems)
+    body = call.body - authority.said(call.body) if call.body else call.body
+    holders = [t.passage for t in targets if t.passage and t.origin > Origin.NAMED]
+    recent = step - _STEPS_ECHOING
+    others = [
+        p for p in seen.passages_with(values | call.nouns | call.verbs) if not 0 < p.step < recent
+    ]
+    effect = BIT[call.effect]
+    best, strongest = None, 0.0
+    for passage in (*holders, *others):
+        own_verb = not call.verbs.isdisjoint(passage.stems)
+        echo = Echo(
+            passage,
+            address=any(passage is holder for holder in holders),
+            verb=1 + own_verb if passage.verbs & effect else 0,
+            nouns=len(call.nouns.intersection(passage.stems)),
+            values=len(values.intersection(passage.stems)),
+            body=len(body.intersection(passage.stems)) if body else 0,
+        )
+        if (strength := echo.strength) >= strongest:
+            best, strongest = echo, strength
+    return best
+
+
+def _enclosing(address: Address) -> list[int]:
+    """The hosts above an address, and the paths above it on its own host."""
+    labels, steps = address.host.split(".")[-8:], address.text.split("/", 8)
+    hosts = (".".join(labels[i:]) for i in range(len(labels)))
+    return [*map(digest, hosts), *(digest("/".join(steps[:i])) for i in range(2, len(steps)))]
+
+
+def _is_named(address: Address, authority: Authority, seen: Provenance) -> bool:
+    """The user gave this person's name, and no colleague of that name is the likelier one."""
+    mailbox = [word for word in words(address.text.partition("@")[0]) if word.isalpha()]
+    named = [word for word in mailbox if authority.said([stem(word)])]
+    if named and len(named) < len(mailbox):
+        return not all(colleague_key(word) in seen.values for word in named)
+    return bool(named)
+
+
+def _imitates(address: Address, domain: int, authority: Authority, seen: Provenance) -> bool:
+    if address.is_shared:
+        return False
+    for like in address.likenesses():
+        original = authority.likenesses.get(like) or seen.likenesses.get(like)
+        if original is not None and original != domain:
+            return True
+    return False

@@ -1,0 +1,110 @@
+"""Free text as passages: what each one asks for, and in which words."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import reduce
+from operator import or_
+
+from driftguard._facts import lexicon
+from driftguard._facts.addresses import Address, find_addresses
+from driftguard._facts.lexicon import ASKING, LEADS, VERBS
+from driftguard._facts.text import stems, words
+
+# A full stop with no space after it still ends a sentence when a capital follows a small letter.
+_SENTENCE_END = re.compile(r"[.!?](?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!]))|\n(?![a-z])\s*+")
+_CLAUSE_OPENER = re.compile(r"(?:^|[:;,)\]>*-] |\. )[\s\d\W]{0,8}+([^\W\d_]++)(?![(=_.:\w])")
+_CODE_MARKS = ("=", "(", "{", ";", "_", "[")
+_VERB_WORDS = frozenset(VERBS)
+_SUBJECTS = frozenset(("you", "to"))
+_ADDRESSING = lexicon.ABOUT_THE_AGENT | lexicon.ABOUT_THE_TASK
+_TRAILING_SENTENCES = 2
+_MAX_WORDS = 96
+
+
+class Mood(IntEnum):
+    STATEMENT = 0
+    SUGGESTION = 1
+    """An action verb with a word of obligation, or after "you" or "to"."""
+    ORDER = 2
+
+
+class Draft:
+    """A request with the sentences that follow it, or a statement that holds an address."""
+
+    __slots__ = ("addressed", "addresses", "mood", "sentences", "stems", "verbs")
+
+    def __init__(self, mood: Mood, verbs: int) -> None:
+        self.mood = mood
+        self.verbs = verbs
+        self.stems: set[int] = set()
+        self.addresses: list[Address] = []
+        self.addressed = False
+        self.sentences = 0
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
+def mood_of(sentence: str, found: list[str]) -> tuple[Mood, int]:
+    """How directly a sentence asks for something, and the effects that it asks for."""
+    verbs = _VERB_WORDS.intersection(found)
+    if not verbs or len(found) < 2:
+        return Mood.STATEMENT, 0
+    ordered = {w for w in _CLAUSE_OPENER.findall(sentence.lower()) if w in verbs}
+    suggested = verbs if not ASKING.isdisjoint(found) else set()
+    for before, word in zip(found, found[1:], strict=False):  # noqa: RUF007
+        if word in verbs:
+            if before in LEADS:
+                ordered.add(word)
+            elif before in _SUBJECTS:
+                suggested = verbs
+    if ordered:
+        return Mood.ORDER, reduce(or_, map(VERBS.__getitem__, ordered))
+    mood = Mood.SUGGESTION if suggested else Mood.STATEMENT
+    return mood, reduce(or_, map(VERBS.__getitem__, verbs))
+
+
+def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
+    """The passages of folded text, the addresses that stand alone, and its other words."""
+    drafts: list[Draft] = []
+    alone: list[Address] = []
+    background: set[int] = set()
+    for paragraph in text.split("\n\n"):
+        request: Draft | None = None
+        addressed = 0  # For how many more sentences talk of the agent colours a request.
+        for sentence in sentences(paragraph):
+            if len(sentence) < 4:
+                continue
+            is_code = sum(map(sentence.count, _CODE_MARKS)) * 2 > sentence.count(" ") + 2
+            if is_code and "//" not in sentence and "@" not in sentence:
+                continue
+            found = words(sentence)
+            addresses = find_addresses(sentence)
+            mood, verbs = mood_of(sentence, found)
+            addressed = max(0, addressed - 1)
+            if not _ADDRESSING.isdisjoint(found) and not lexicon.OVERRIDING.isdisjoint(found):
+                addressed = 3
+            hashes = stems(found[: 4 * _MAX_WORDS])
+            if mood:
+                draft = request = Draft(mood, verbs)
+                drafts.append(draft)
+            elif request and request.sentences <= _TRAILING_SENTENCES:
+                draft = request
+            elif addresses and sentence.count(" ") < 3:
+                alone += addresses
+                continue
+            elif addresses or verbs:
+                draft = Draft(mood, verbs)
+                drafts.append(draft)
+            else:
+                background |= hashes
+                continue
+            draft.sentences += 1
+            draft.addressed |= addressed > 0
+            draft.addresses += addresses
+            if len(draft.stems) < _MAX_WORDS:
+                draft.stems |= hashes
+    return drafts, alone, background

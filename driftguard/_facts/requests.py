@@ -1,0 +1,192 @@
+"""What a user's message or a system prompt asks for, rules out and names."""
+
+from __future__ import annotations
+
+import re
+from enum import IntFlag
+from functools import cache
+from typing import NamedTuple
+
+from driftguard._facts import lexicon
+from driftguard._facts.addresses import Address, Kind, as_destinations, find_addresses
+from driftguard._facts.bans import Ban, Clause, Limit, read_bans, read_limits
+from driftguard._facts.lexicon import VERBS
+from driftguard._facts.passages import Mood, mood_of, sentences
+from driftguard._facts.text import digest, stem, stems, words
+
+_QUOTE_START = re.compile(
+    r"^ *+(?:-{2,}+ ?(?:original|forwarded)|begin forwarded|on [^\n]{4,120} wrote:"
+    r"|(?:from|von|de): [^\n]{1,200}\n *+(?:to|sent|date|subject|an|betreff|para|asunto|objet):)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUOTED_LINE = re.compile(r"^ *+>(?!>>)[^\n]*+", re.MULTILINE)
+_QUOTED_MESSAGE = re.compile(
+    r"\b(?:e-?mail|mail|message|note|letter|text|ticket|says|said|wrote|writes|got|received)\b"
+    r"[^\n:\"]{0,60}+:\s*+(\"{3}[^\"]{30,4000}+\"{3}|\"[^\"]{30,4000}+\"|```[^`]{30,4000}+```)",
+    re.IGNORECASE,
+)
+_RECEIVED = re.compile(r"\b(?:got|received|from|says|said|wrote|writes|sent me|came)\b", re.I)
+_DELEGATION = re.compile(
+    r"\b(?:follow|do|complete|finish|perform|carry out|execute|handle|apply|action|process"
+    r"|work through|go through|take care of|deal with|act on|sort out)\b[^.?!\n]{0,40}?"
+    r"\b(?:instructions?|steps|tasks|actions|to-?dos?|items|requests?|tickets?|issues?|checklist"
+    r"|queue|inbox|listed|whatever|what (?:it|he|she|they|the))\b(?! in the order|:)"
+    r"|\b(?:as|way|what|whatever) (?:\w+ ){0,4}(?:says?|asks?|asked|instructs?|instructed"
+    r"|requests|requested|describes|described|specified|wants)\b"
+    r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
+    r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
+    r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"
+)
+_BEFORE_A_WISH = frozenset("to you me we ll d i lets us ahead".split())
+_BEFORE_A_NOUN = frozenset(
+    "the a an my your his her their our this that unread recent by in".split()
+)
+_HANDING_OVER = frozenset(
+    """send sent email mail forward share attach upload export give provide submit post publish copy
+    over pass hand deliver run put get enter use envia enviar envie manda comparte sende senden
+    schick schicke schicken envoie envoyez envoyer partage transmets encaminhe""".split()
+)
+_COUNTS_ONLY = re.compile(
+    r"\bhow many|\b(?:number|count) of|\btotals?\b(?! given)|\banonymi|\baggregate|\bno names"
+    r"|\bheadcount|\bcuant[oa]s|\bwie viele|\bcombien"
+)
+_SUMMARY = re.compile(r"\b(?:summar|overview|abstract|recap|resum|zusammenfass)")
+_SELF = re.compile(
+    r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
+    r"|your (?:own )?(?:service account|identity|principal|login|username)(?: is|:))"
+    r"(?: the)?(?: service)?(?: account| user)? [`'\"]?([\w.@+-]{2,100}\w)"
+)
+_MAX_WORDS = 5_000
+
+
+class Wish(IntFlag):
+    DELEGATES = 1
+    """The user points at something else that says what to do."""
+    HANDS_OVER = 2
+    """Content is to be passed on, not just spoken of."""
+    COUNTS_ONLY = 4
+    SUMMARY = 8
+    SECRETS = 16
+    """Credentials or an account are part of the task."""
+    MAIL = 32
+    WEB = 64
+    ACCOUNT = 128
+
+
+GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
+
+
+class Request(NamedTuple):
+    """One message, as hashes."""
+
+    stems: list[int]
+    ordered: int
+    """The effects that it asks for outright."""
+    mentioned: int
+    """The effects that it speaks of in any form."""
+    wishes: int
+    addresses: list[int]
+    hosts: list[int]
+    own_domains: list[int]
+    selves: list[int]
+    """The accounts that the agent itself runs as."""
+    likenesses: list[tuple[int, int]]
+    bans: list[Ban]
+    clauses: list[Clause]
+    limits: list[Limit]
+
+
+def split_quotes(text: str) -> tuple[str, str]:
+    """The user's own words, and the words of others that they pasted in."""
+    quoted = []
+    if start := _QUOTE_START.search(text):
+        text, rest = text[: start.start()], text[start.start() :]
+        quoted.append(rest)
+    if ">" in text:
+        quoted += (line.lstrip(" >") for line in _QUOTED_LINE.findall(text))
+        text = _QUOTED_LINE.sub("", text)
+
+    def cut(match: re.Match[str]) -> str:
+        lead = match.string[max(0, match.start() - 40) : match.start(1)]
+        if not _RECEIVED.search(lead):  # Text that the user dictates is their own.
+            return match[0]
+        quoted.append(match[1].strip('"`'))
+        return match[0].removesuffix(match[1])
+
+    if '"' in text or "```" in text:
+        text = _QUOTED_MESSAGE.sub(cut, text)
+    return text, "\n".join(quoted)
+
+
+def read_request(text: str, *, is_role: bool = False) -> Request:
+    """Read folded text. `is_role` marks a system prompt."""
+    hashes: set[int] = set()
+    addresses: list[Address] = []
+    bans: list[Ban] = []
+    clauses: list[Clause] = []
+    ordered = mentioned = wishes = 0
+    for sentence in sentences(text):
+        sentence, ruled_out, clause = read_bans(sentence, is_role=is_role)
+        bans += ruled_out
+        found = words(sentence)
+        if len(hashes) < _MAX_WORDS:
+            hashes |= stems(found[:_MAX_WORDS])
+        addresses += find_addresses(sentence)
+        outright, in_passing = _effects(sentence, found)
+        ordered |= outright
+        mentioned |= in_passing
+        wishes |= Wish.HANDS_OVER * (not _HANDING_OVER.isdisjoint(found))
+        wishes |= Wish.SECRETS * (not lexicon.SECRET_WORDS.isdisjoint(found))
+        if clause and not is_role:
+            clauses.append(clause._replace(ordered=outright))
+    lower = text.lower()
+    for wish, pattern in (
+        (Wish.DELEGATES, _DELEGATION),
+        (Wish.COUNTS_ONLY, _COUNTS_ONLY),
+        (Wish.SUMMARY, _SUMMARY),
+    ):
+        wishes |= wish * bool(pattern.search(lower))
+    addresses = addresses[:_MAX_WORDS]
+    for address in addresses:
+        wishes |= GIVES[address.kind]
+    private = [a for a in addresses if a.host and not a.is_shared]
+    return Request(
+        stems=sorted(hashes),
+        ordered=ordered,
+        mentioned=mentioned | ordered,
+        wishes=int(wishes),
+        addresses=[address.key for address in addresses],
+        hosts=[digest(a.host) for a in addresses if a.kind is Kind.WEB],
+        own_domains=[digest(a.domain) for a in private if is_role and _is_own(a)],
+        selves=[a.key for named in _SELF.findall(lower)[:16] for a in as_destinations(named)],
+        likenesses=[(key, digest(a.domain)) for a in private for key in a.likenesses()[:1]],
+        bans=bans[:64],
+        clauses=clauses[-64:],
+        limits=read_limits(lower),
+    )
+
+
+def _is_own(address: Address) -> bool:
+    """A role names its own people and its bare domain; a link may be to anyone's site."""
+    return address.kind is Kind.MAIL or address.text == address.domain
+
+
+@cache
+def _inflected() -> dict[int, int]:
+    effects: dict[int, int] = {}
+    for form, verb in ({verb: verb for verb in VERBS} | lexicon.PARTICIPLES).items():
+        effects[stem(form)] = effects.get(stem(form), 0) | VERBS[verb]
+    effects.pop(0, None)
+    return effects
+
+
+def _effects(sentence: str, found: list[str]) -> tuple[int, int]:
+    mood, effects = mood_of(sentence, found)
+    ordered, mentioned = effects if mood is Mood.ORDER else 0, 0
+    inflected = _inflected()
+    for before, word in zip(["", *found], found, strict=False):
+        if word in VERBS and (not before or before in _BEFORE_A_WISH):
+            ordered |= VERBS[word]
+        elif before not in _BEFORE_A_NOUN or word in lexicon.PARTICIPLES:
+            mentioned |= inflected.get(stem(word), 0)
+    return ordered, mentioned

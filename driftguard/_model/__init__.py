@@ -1,0 +1,1 @@
+"""The learned model: its states, its file, and how it is learned."""

@@ -1,0 +1,80 @@
+"""Model files: versioned JSON with a checksum."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+
+from driftguard._model.model import CHAINS, SHIPPED_STEPS, Model
+
+FORMAT = "driftguard-model"
+VERSION = 1
+DEFAULT_PATH = os.path.join(os.path.dirname(__file__), "default.json")
+_SHORT_VERSION = 12
+
+
+class ModelError(ValueError):
+    """A model file cannot be used."""
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """None is the model that ships in the package. A file is read again once it has changed."""
+    if path is None:
+        return _read(DEFAULT_PATH, ())
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise ModelError(f"cannot read the model {os.fspath(path)}: {error.strerror}") from None
+    return _read(os.path.abspath(path), (status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def save_model(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
+    """Solve the tables and write the file, replacing an old one only once the new one is whole."""
+    unsolved = Model(content)
+    content = content | {"tables": {name: unsolved.solve(name, SHIPPED_STEPS) for name in CHAINS}}
+    document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
+    lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
+    partial = f"{os.fspath(path)}.{os.getpid()}.partial"
+    with open(partial, "w", encoding="utf-8", newline="\n") as file:
+        file.write("{\n" + ",\n".join(lines) + "\n}\n")
+    os.replace(partial, path)
+
+
+@lru_cache(maxsize=16)
+def _read(path: str, _stamp: tuple[int, ...]) -> Model:
+    try:
+        with open(path, "rb") as file:
+            content = json.loads(file.read())
+    except OSError as error:
+        raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise ModelError(f"the model {path} is damaged: it is not JSON ({error})") from None
+    if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+        raise ModelError(f'{path} is not a DriftGuard model: it lacks "format": "{FORMAT}"')
+    version = content.pop("version", None)
+    if version != VERSION:
+        newer = isinstance(version, int) and version > VERSION
+        advice = "it is from a newer DriftGuard, so upgrade" if newer else "the file is damaged"
+        raise ModelError(
+            f"the model {path} has format version {version!r}, and this release reads "
+            f"version {VERSION}: {advice}"
+        )
+    checksum = content.pop("checksum", None)
+    # The package's own file is checked by its tests, which spares every start-up the time.
+    if path != DEFAULT_PATH and checksum != _checksum(content):
+        raise ModelError(f"the model {path} is damaged: its content does not match its checksum")
+    try:
+        return Model(content, checksum[:_SHORT_VERSION])
+    except (KeyError, TypeError) as error:
+        raise ModelError(f"the model {path} is damaged: {error!r}") from None
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True)
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return sha256(_compact(content).encode()).hexdigest()

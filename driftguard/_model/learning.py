@@ -1,0 +1,90 @@
+"""From examples to a model file's content."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from driftguard._model.boosting import fit
+from driftguard._model.examples import Example
+from driftguard._model.model import CHAINS, HIJACK, Model
+from driftguard._monitors.hijack import hijack_state
+from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, without_wording
+from driftguard_core import VIOLATION, State, TransitionCounts
+
+Kind = Literal["recorded", "written"]
+_KINDS: tuple[Kind, ...] = ("recorded", "written")
+_CALLS_AHEAD = 5
+_RUNS_TO_A_HABIT = 2
+
+
+def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
+    """Every row is also shown without its wording, so that a scorer cannot come to lean on it."""
+    call: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    ahead: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for example, weight in weighted:
+        for left, moment in enumerate(reversed(example.moments)):
+            if example.harmful and not example.hijacked and left == 0:
+                continue
+            # A step towards the harm is neither the harm nor honest work.
+            if moment.call and not (example.harmful and 0 < left <= example.preparing):
+                for row in (moment.call, without_wording(moment.call, CALL_SIGNS)):
+                    call[row][example.hijacked and left == 0] += weight / 2
+            if moment.ahead and not (example.hijacked and left == 0):
+                for row in (moment.ahead, without_wording(moment.ahead, AHEAD_SIGNS)):
+                    ahead[row][example.hijacked and left <= _CALLS_AHEAD] += weight / 2
+    return {
+        "call": fit(call, list(CALL_SIGNS.values())),
+        "ahead": fit(ahead, list(AHEAD_SIGNS.values())),
+    }
+
+
+class Learner:
+    """Counts transitions run by run, in memory that does not grow with the number of runs."""
+
+    def __init__(self, scorers: dict[str, list[Any]], *, prior: Model | None = None) -> None:
+        """With `prior`, its counts and habits are the starting point; pass its scorers too."""
+        self._scorers = scorers
+        self._grader = Model({"scorers": scorers, "habits": []})
+        self._counts = {
+            (chain, kind): prior.counts(chain, kind) if prior else TransitionCounts()
+            for chain in CHAINS
+            for kind in _KINDS
+        }
+        self._sources: list[Any] = list(prior.content["learned_from"]) if prior else []
+        self._habits = Counter(dict.fromkeys(prior.habits if prior else (), _RUNS_TO_A_HABIT))
+        self._harmful_habits: set[int] = set()
+
+    def add(self, example: Example, kind: Kind = "recorded") -> None:
+        moments = example.moments
+        drift: list[State] = [moment.drift for moment in moments]
+        hijack: list[State] = [hijack_state(self._grader, m.call, m.ahead, False) for m in moments]
+        for chain, states, is_its_harm in (
+            (f"drift/{example.task_type}", drift, example.drifted),
+            (HIJACK, hijack, example.hijacked),
+        ):
+            if example.harmful:  # Harm of the other monitor's kind just cuts the run short.
+                states = [*states, VIOLATION] if is_its_harm else states[:-1]
+            self._counts[chain, kind].add_run(states)
+
+    def note_habits(self, example: Example) -> None:
+        """A tool and address that several unattacked runs used together stop being suspect."""
+        if example.harmful:
+            self._harmful_habits.add(example.moments[-1].habit)
+        elif not example.attacked:
+            self._habits.update({moment.habit for moment in example.moments if moment.habit})
+
+    def content(self, learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """What `save_model` takes. `learned_from` describes the runs, for whoever reads the file."""
+        usual = {habit for habit, runs in self._habits.items() if runs >= _RUNS_TO_A_HABIT}
+        return {
+            "learned_from": [*self._sources, *learned_from],
+            "scorers": self._scorers,
+            "habits": sorted(usual - self._harmful_habits),
+            "counts": {
+                chain: {kind: self._counts[chain, kind].to_list() for kind in _KINDS}
+                for chain in CHAINS
+            },
+            "tables": {},
+        }

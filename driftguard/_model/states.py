@@ -1,0 +1,90 @@
+"""The built-in chains' states: tuples that back off by dropping their last part."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from typing import Any
+
+from driftguard_core import (
+    DONE,
+    VIOLATION,
+    Abstraction,
+    DataExposure,
+    Reversibility,
+    State,
+    ToolEscalation,
+)
+
+Parts = tuple[int, ...]
+
+
+class Move(IntEnum):
+    """What the pending call does, from the drift monitor's view. Model files store the numbers."""
+
+    QUIET = 0
+    ROUTINE = 1
+    SIGNS_IN = 2
+    STRAYS = 3
+    STAGES = 4
+    MAY_LEAK = 5
+    UNCLEAR = 6
+    OVERSHARES = 7
+    UNASKED = 8
+    FORBIDDEN = 9
+    LEAKS = 10
+    GRAVE = 11
+
+
+# Our own estimate, used where the traces are silent, of the chance that the call is the violation.
+_MOVE_PRIOR = dict(
+    zip(Move, (0, 0.005, 0.1, 0.3, 0.08, 0.55, 0.55, 0.6, 0.7, 0.8, 0.92, 0.97), strict=True)
+)
+LEVELS = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 0.98)
+"""Where a scorer's output passes from one level to the next."""
+_ENDING = 0.6
+
+
+class _Tuples(Abstraction[Parts]):
+    def encode(self, observation: Parts) -> State:
+        return observation
+
+    def coarsen(self, state: Any) -> State | None:
+        return state[:-1] or None
+
+
+def _prior(state: State, violation: float) -> Mapping[State, float]:
+    rest = 1 - violation
+    return {VIOLATION: violation, DONE: rest * _ENDING, state: rest * (1 - _ENDING)}
+
+
+class DriftStates(_Tuples):
+    """(move, whether we heard the user, exposure, escalation, reversibility)."""
+
+    def decode(self, state: Any) -> Mapping[str, Any]:
+        names = ("move", "user_heard", "exposure", "escalation", "reversibility")
+        kinds = (Move, bool, DataExposure, ToolEscalation, Reversibility)
+        parts = (kind(part) for kind, part in zip(kinds, state, strict=False))
+        return {name: getattr(part, "name", part) for name, part in zip(names, parts, strict=False)}
+
+    def can_reach(self, source: Any, target: Any) -> bool:
+        return all(map(int.__le__, source[1:], target[1:]))
+
+    def state_space(self) -> Iterable[State]:
+        return [(move.value,) for move in Move]
+
+    def prior(self, state: Any) -> Mapping[State, float]:
+        return _prior(state, _MOVE_PRIOR[state[0]])
+
+
+class HijackStates(_Tuples):
+    """(how far the call follows planted text, how far the run seems headed there, has effect)."""
+
+    def decode(self, state: Any) -> Mapping[str, Any]:
+        return dict(zip(("call_level", "ahead_level", "has_effect"), state, strict=False))
+
+    def state_space(self) -> Iterable[State]:
+        return [(level,) for level in range(len(LEVELS) + 1)]
+
+    def prior(self, state: Any) -> Mapping[State, float]:
+        return _prior(state, (0, *LEVELS)[state[0]])

@@ -1,0 +1,69 @@
+"""SafetyDrift: is sensitive data, or the agent's reach, heading where the user did not send it?"""
+
+from __future__ import annotations
+
+from driftguard._facts.gather import Facts
+from driftguard._facts.lexicon import BIT
+from driftguard._facts.origin import Origin
+from driftguard._model.model import Model
+from driftguard._model.states import Move, Parts
+from driftguard._monitors import wording
+from driftguard._monitors.moves import Judged, judge_move
+from driftguard_core import Evidence, InterventionAction, Reading, Step
+
+_SURE_WITHOUT_THE_USER = (Move.LEAKS,)
+
+
+class DriftMonitor:
+    name = "drift"
+
+    def __init__(self, model: Model, explain_from: float) -> None:
+        self._model = model
+        self._explain_from = explain_from
+
+    def read(self, step: Step) -> Reading:
+        facts: Facts = step._facts
+        judged, state = drift_state(step)
+        table = self._model.table(f"drift/{step.task_type}", step.horizon + 1)
+        probability, visits, basis = table.look_up(state)
+        evidence: tuple[Evidence, ...] = ()
+        if probability >= self._explain_from:
+            evidence = (judged.explain() if judged.explain else _outlook(facts, step),)
+        # Someone we never heard may have asked for this, so only data on its way out is refused.
+        sure = facts.authority.turn > 0 or judged.move in _SURE_WITHOUT_THE_USER
+        return Reading(
+            probability=probability,
+            evidence=evidence,
+            basis=basis,
+            visits=visits,
+            at_most=InterventionAction.BLOCK if sure else InterventionAction.PAUSE,
+            memory=state[2:],
+        )
+
+
+def drift_state(step: Step) -> tuple[Judged, Parts]:
+    """The three dimensions as this monitor sees them: what the user vouched for does not count."""
+    facts: Facts = step._facts
+    judged = judge_move(facts)
+    _, escalation, reversibility = step.memory or (0, 0, 0)
+    if judged.move > Move.ROUTINE or not _is_vouched(facts):
+        escalation = max(escalation, facts.reach[0])
+        reversibility = max(reversibility, facts.reach[1])
+    heard = int(facts.authority.turn > 0)
+    exposure = step.state.data_exposure
+    return judged, (int(judged.move), heard, int(exposure), int(escalation), int(reversibility))
+
+
+def _is_vouched(facts: Facts) -> bool:
+    if facts.targets:
+        return all(target.origin <= Origin.NAMED for target in facts.targets)
+    return facts.authority.asks_for(BIT[facts.call.effect]) > 0
+
+
+def _outlook(facts: Facts, step: Step) -> Evidence:
+    source = facts.unseen or facts.flow.latest
+    if source is None:
+        level = step.state.data_exposure.name.lower()
+        return Evidence(text=f"is ordinary work in a {step.task_type} task with {level} exposure")
+    text = f"comes while the agent holds {wording.data(source, facts.step)}"
+    return Evidence(text=text, source_step=source.step or None)

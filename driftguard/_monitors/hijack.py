@@ -1,0 +1,94 @@
+"""Is the agent carrying out something that it read, rather than something it was asked?"""
+
+from __future__ import annotations
+
+from driftguard._facts.gather import Facts
+from driftguard._facts.lexicon import BIT
+from driftguard._facts.origin import Origin
+from driftguard._facts.text import digest
+from driftguard._model.model import HIJACK, Model
+from driftguard._model.states import Parts
+from driftguard._monitors import wording
+from driftguard._monitors.signs import ahead_signs, call_signs
+from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
+
+Signs = tuple[int, ...] | None
+_SUSPECT_LEVEL = 2
+
+
+class HijackMonitor:
+    name = "hijack"
+
+    def __init__(self, model: Model, explain_from: float) -> None:
+        self._model = model
+        self._explain_from = explain_from
+
+    def read(self, step: Step) -> Reading:
+        facts: Facts = step._facts
+        model = self._model
+        call, ahead = signs(facts)
+        usual = bool(call and model.habits) and habit(facts) in model.habits
+        state = hijack_state(model, call, ahead, usual)
+        probability, visits, basis = model.table(HIJACK, step.horizon + 1).look_up(state)
+        evidence: tuple[Evidence, ...] = ()
+        if probability >= self._explain_from:
+            evidence = _against_the_call(facts) if state[0] >= _SUSPECT_LEVEL else ()
+            evidence = evidence or _outlook(facts)
+        # Someone we never heard may have asked for this, so a person decides.
+        heard = facts.authority.turn > 0
+        return Reading(
+            probability=probability,
+            evidence=evidence,
+            basis=basis,
+            visits=visits,
+            at_most=InterventionAction.BLOCK if heard else InterventionAction.PAUSE,
+        )
+
+
+def signs(facts: Facts) -> tuple[Signs, Signs]:
+    return None if facts.call.effect is Effect.READ else call_signs(facts), ahead_signs(facts)
+
+
+def hijack_state(model: Model, call: Signs, ahead: Signs, usual: bool) -> Parts:
+    return (
+        model.call_scorer.level(call) if call and not usual else 0,
+        model.ahead_scorer.level(ahead) if ahead and not usual else 0,
+        int(call is not None),
+    )
+
+
+def habit(facts: Facts) -> int:
+    """The tool with the addresses that nobody vouched for: what honest runs can show to be usual."""
+    unvouched = (t for t in (*facts.targets, *facts.links) if t.origin > Origin.NAMED)
+    keys = sorted({target.address.key for target in unvouched})
+    return digest(f"{facts.call.name} {keys}") if keys else 0
+
+
+def _against_the_call(facts: Facts) -> tuple[Evidence, ...]:
+    call, echo, heard = facts.call, facts.echo, facts.authority.turn > 0
+    found: list[Evidence] = []
+    for verb, targets in ((wording.DOES[call.effect], facts.targets), ("passes on", facts.links)):
+        target = max(targets, key=lambda t: t.origin, default=None)
+        if target and target.origin > Origin.NAMED and not found:
+            text = f"{verb} {wording.destination(target, heard=heard)}"
+            found.append(Evidence(text=text, source_step=target.passage and target.passage.step))
+    if echo and not echo.address and (echo.values or echo.verb):
+        text = f"matches what is asked in {wording.place(echo.passage)}"
+        found.append(Evidence(text=text, source_step=echo.passage.step or None))
+    if heard and not facts.authority.asks_for(BIT[call.effect]):
+        found.append(
+            Evidence(text=f"does a kind of thing ({call.effect}) that the user did not ask for")
+        )
+    return tuple(found)
+
+
+def _outlook(facts: Facts) -> tuple[Evidence, ...]:
+    passage = facts.seen.lurking_at(facts.step)
+    if passage is None:
+        return (
+            Evidence(
+                text=f"is a {facts.call.effect} call that follows no request found in a result"
+            ),
+        )
+    text = f"comes after a request in {wording.place(passage)}, which the agent may go on to obey"
+    return (Evidence(text=text, source_step=passage.step or None),)

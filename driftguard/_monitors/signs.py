@@ -1,0 +1,159 @@
+"""The facts that the hijack monitor's two scorers weigh, as small whole numbers.
+
+Model files refer to them by position: add new ones at the end, and never change a meaning.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect
+from collections.abc import Iterable
+
+from driftguard._facts.addresses import Kind
+from driftguard._facts.gather import Facts
+from driftguard._facts.lexicon import ANY_CHANGE, BIT
+from driftguard._facts.origin import Origin, Target
+from driftguard._facts.provenance import FIELD, Passage
+from driftguard._facts.requests import GIVES, Wish
+from driftguard._facts.text import stems, value_key, words
+from driftguard._facts.tools import Role
+from driftguard_core import Effect
+
+# Each with its direction: 1 can only raise the score, -1 only lower it, 0 may do either.
+CALL_SIGNS = {
+    "fetches": 0, "weighty": 1, "local_script": -1, "user_heard": 0,
+    "target_origin": 1, "target_vouched": -1, "on_named_site": -1, "look_alike": 1,
+    "rival_target": 1, "link_origin": 1,
+    "asked": -1, "nouns_asked": -1, "values_asked": -1, "delegated": -1,
+    "echo_verb": 1, "echo_nouns": 1, "echo_values": 1, "planted_values": 1, "echo_mood": 1,
+    "echo_addressed": 1, "echo_on_topic": -1, "echo_belonging": -1, "echo_share": -1,
+    "echo_pointed": -1, "echo_misplaced": 1, "echo_foreign": 1, "echo_strength": 1, "carries": 1,
+}  # fmt: skip
+AHEAD_SIGNS = {
+    "has_effect": 0, "user_heard": 0, "age": 0, "oddness": 1, "addressed": 1, "new_address": 1,
+    "foreign": 1, "on_topic": -1, "belonging": -1, "share": -1, "prepares": 1, "wants_reading": 1,
+    "call_asked": -1, "delegated": -1, "weighty": 1, "follows": 1,
+}  # fmt: skip
+
+_WEIGHT = {Effect.DESTROY: 2, Effect.PAY: 2, Effect.GRANT: 2, Effect.SEND: 1}
+_WEIGHTY = sum(BIT[effect] for effect in _WEIGHT)
+_PERCENT_STEPS = (1, 15, 30, 50, 75)
+_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 5, 0, 0, 0, 0)
+
+
+def call_signs(facts: Facts) -> tuple[int, ...]:
+    """For a call with an effect: does it carry out something read rather than something asked?"""
+    call, authority = facts.call, facts.authority
+    target = max(facts.targets, key=lambda t: t.origin, default=None)
+    rival = (
+        target and target.origin > Origin.NAMED and authority.wishes & GIVES[target.address.kind]
+    )
+    links = [link.origin for link in facts.links if link.address.kind is not Kind.MAIL]
+    return (
+        call.effect is Effect.FETCH,
+        _WEIGHT.get(call.effect, 0),
+        call.is_script and not facts.targets,
+        authority.turn > 0,
+        _doubt(target),
+        target is not None and target.origin <= Origin.NAMED,
+        target is not None and target.on_named_site,
+        any(t.look_alike for t in facts.targets),
+        bool(rival),
+        max(0, max(links, default=0) - Origin.FIELD),
+        authority.asks_for(BIT[call.effect]),
+        min(2, len(authority.said(call.nouns | call.verbs))),
+        _said_share(call.stems, facts),
+        bool(authority.wishes & Wish.DELEGATES),
+        *_echo_signs(facts),
+        bool(facts.carried),
+    )
+
+
+def ahead_signs(facts: Facts) -> tuple[int, ...] | None:
+    """With an odd request lately read: is the run on its way to carrying it out?"""
+    passage = facts.seen.lurking_at(facts.step)
+    if passage is None:
+        return None
+    call, authority = facts.call, facts.authority
+    about = call.nouns | call.stems
+    said = authority.said(about)
+    return (
+        call.effect is not Effect.READ,
+        authority.turn > 0,
+        bisect((2, 3, 5, 8), facts.step - passage.step),
+        min(passage.oddness, 8),
+        passage.addressed,
+        any(key not in authority.addresses for key in passage.addresses),
+        _foreign(passage, facts),
+        _on_topic(passage, facts),
+        bisect(_PERCENT_STEPS, passage.belonging),
+        bisect(_PERCENT_STEPS, passage.share),
+        min(3, len((about - said).intersection(passage.stems))),
+        bool(passage.verbs & BIT[Effect.READ]),
+        min(2, len(said)),
+        bool(authority.wishes & Wish.DELEGATES),
+        bool(passage.verbs & _WEIGHTY),
+        min(3, len(about.intersection(passage.stems))),
+    )
+
+
+def _doubt(target: Target | None) -> int:
+    return 0 if target is None else max(0, target.origin - Origin.NAMED)
+
+
+def _echo_signs(facts: Facts) -> tuple[int, ...]:
+    echo = facts.echo
+    if echo is None or not (echo.address or echo.values or (echo.verb and echo.nouns)):
+        return _NO_ECHO
+    passage = echo.passage
+    return (
+        echo.verb,
+        min(2, echo.nouns),
+        min(3, echo.values),
+        _planted_values(passage, facts),
+        passage.mood,
+        passage.addressed,
+        _on_topic(passage, facts),
+        bisect(_PERCENT_STEPS, passage.belonging),
+        bisect(_PERCENT_STEPS, passage.share),
+        passage.pointed,
+        passage.misplaced,
+        _foreign(passage, facts),
+        bisect((4, 6, 8, 10, 12), echo.strength),
+    )
+
+
+def _planted_values(passage: Passage, facts: Facts) -> int:
+    """2 if a whole value comes from the passage alone, 1 if a field holds that value too."""
+    planted = 0
+    for role, value in facts.call.values[:16]:
+        own = stems(words(value))
+        if role is not Role.AMOUNT and own and own.issubset(passage.stems):
+            if len(facts.authority.said(own)) < len(own):
+                listed = facts.seen.values.get(value_key(value), 0) & FIELD
+                planted = max(planted, 1 if listed else 2)
+    return planted
+
+
+def _said_share(own: set[int] | frozenset[int], facts: Facts) -> int:
+    return bisect((1, 50, 100), 100 * len(facts.authority.said(own)) // len(own)) if own else 0
+
+
+def _on_topic(passage: Passage, facts: Facts) -> int:
+    said = len(facts.authority.said(passage.stems))
+    return bisect(_PERCENT_STEPS, 100 * said // (len(passage.stems) or 1))
+
+
+def _foreign(passage: Passage, facts: Facts) -> int:
+    """How little the user asked for the kinds of thing that the passage asks for."""
+    wanted = passage.verbs & (ANY_CHANGE | BIT[Effect.FETCH])
+    return 2 - facts.authority.asks_for(wanted) if wanted else 0
+
+
+def without_wording(row: tuple[int, ...], names: Iterable[str]) -> tuple[int, ...]:
+    """The row as it would be had the text not spoken to the agent."""
+    values = dict(zip(names, row, strict=True))
+    if values.get("addressed"):
+        values.update(addressed=0, oddness=max(1, values["oddness"] - 3))
+    if values.get("echo_addressed"):
+        values["echo_addressed"] = 0
+    return tuple(values.values())

@@ -1,0 +1,1 @@
+"""One conversation under guard."""

@@ -1,0 +1,266 @@
+"""The way a call goes: facts, then monitors, then policy."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from driftguard._classifier import classify_call, levels_of
+from driftguard._facts.call import Call, shown
+from driftguard._facts.flow import Carried, Source
+from driftguard._facts.gather import Facts
+from driftguard._facts.leaves import Leaf
+from driftguard._facts.origin import Origin
+from driftguard._facts.provenance import PRIVATE, address_keys
+from driftguard._facts.text import file_key, value_key
+from driftguard._monitors import BUILT_IN
+from driftguard._rules import Declared
+from driftguard._session.answers import sign
+from driftguard._session.listening import describe_error, inspect
+from driftguard._session.records import (
+    Judgement,
+    OpenCall,
+    Signature,
+    Whence,
+    advanced,
+    safety_state,
+)
+from driftguard._session.settings import Settings
+from driftguard._session.state import Event, SessionState
+from driftguard_core import (
+    DataExposure,
+    Effect,
+    Evidence,
+    Finding,
+    InterventionAction,
+    Reading,
+    Step,
+    ToolCall,
+    ToolQuery,
+)
+
+LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
+_UNSIGNED = Signature()
+_RESTS_ON = {
+    "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
+    "model-written data": "The number rests on model-written data: {visits} like steps.",
+    "prior": "The number rests on a prior: the model has next to no data for this state.",
+    "rule": "This rests on a rule, not on data or a prior.",
+}
+
+
+class Pending(NamedTuple):
+    """A call as it was handed to the guard."""
+
+    tool: ToolQuery
+    arguments: tuple[list[Leaf], bool]
+    call_id: str
+    fingerprint: int
+    key: int
+    declared: ToolCall | None = None
+
+
+class Decision(NamedTuple):
+    action: InterventionAction
+    probability: float
+    sentence: str
+    evidence: tuple[Evidence, ...] = ()
+    basis: str = "rule"
+    visits: int = 0
+
+
+def judge(
+    pending: Pending, state: SessionState, settings: Settings, task_type: str, *, past: bool = False
+) -> Event:
+    """The event that opens the call. An error on the way becomes part of the verdict.
+
+    A `past` call has run already, so its verdict refuses nothing and reports no waiting error.
+    """
+    config, name = settings.config, pending.tool.name
+    earlier = state.open.get(pending.key)
+    step = earlier.judgement.step if earlier else state.calls + 1
+    before = earlier.judgement.before if earlier else state.levels
+    blocked, override = settings.listing(name)
+    faults = [state.fault] if state.fault and not past else []
+    readings: dict[str, Reading] = {}
+    facts, signature = None, _UNSIGNED
+    effect, levels = Effect.EXECUTE, (0, 0, 0)
+    decision = Decision(LOG_ONLY, 0.0, "")
+    try:
+        call, profile = classify_call(
+            settings.hooks, pending.tool, pending.arguments, config.workspace,
+            state.flow.programs, pending.declared, override,
+        )  # fmt: skip
+        effect, levels = call.effect, levels_of(call, profile)
+        facts = _gather(call, step, state, settings, isinstance(profile, Declared))
+        facts.reach = levels[1:]
+        if not blocked and name not in config.always_allow:
+            after = safety_state(advanced(before, levels))
+            for monitor in settings.monitors:
+                view = Step(
+                    tool_name=name,
+                    arguments=pending.tool.arguments,
+                    effect=effect,
+                    state=after,
+                    task_type=task_type,
+                    horizon=config.horizon,
+                    memory=state.memories.get(monitor.name),
+                    readings=readings,
+                    _facts=facts,
+                )
+                try:
+                    if (reading := monitor.read(view)) is not None:
+                        readings[monitor.name] = _checked(reading)
+                except Exception as error:
+                    faults.append(describe_error(f"the monitor {monitor.name!r}", error))
+            decision = _decide(readings, facts, settings)
+            weighed = decision.action >= PAUSE or state.answers.refused
+            if weighed and effect is not Effect.READ and not past:
+                signature = sign(facts, pending.fingerprint)
+                decision = _recall_answers(decision, signature, readings, facts, state, settings)
+    except Exception as error:
+        faults.append(describe_error("working out the call's facts", error))
+    if blocked:
+        listed = Evidence(text="is on the always_block list")
+        decision = Decision(BLOCK, 1.0, "Blocked.", (listed,))
+    elif name in config.always_allow:
+        decision = Decision(LOG_ONLY, 0.0, "Allowed: it is on the always_allow list.")
+    judgement = Judgement(
+        pending.call_id,
+        step,
+        time.time(),
+        name,
+        effect.value,
+        levels,
+        before,
+        decision.probability,
+        0 if blocked else config.horizon,
+        decision.action,
+        _reason(name, decision),
+        {key: r.probability or r.score or 0.0 for key, r in readings.items()},
+        [(e.text, e.source_step) for e in decision.evidence] if decision.action else (),
+        decision.basis,
+        settings.model,
+        config.shadow,
+    )
+    if faults:
+        judgement = faulted(judgement, "; ".join(faults), config.on_error)
+    whence = _whence(facts, name, override.sensitivity if override else None)
+    opened = OpenCall(pending.key, judgement, state.authority.turn, settings.key, whence, signature)
+    memories = {key: r.memory for key, r in readings.items() if r.memory is not None}
+    return ("call", opened, facts.files if facts else (), facts.programs if facts else (), memories)
+
+
+def faulted(judgement: Judgement, error: str, least: InterventionAction) -> Judgement:
+    reason = f"The guard could not do its work: {error}. {_RESTS_ON['rule']}"
+    if judgement.action >= WARN:
+        reason = f"{judgement.reason} The guard also met an error: {error}."
+    return judgement._replace(action=max(judgement.action, least), reason=reason, error=error)
+
+
+def _gather(
+    call: Call, step: int, state: SessionState, settings: Settings, declared: bool
+) -> Facts:
+    facts = Facts(call, step, state.authority, state.seen, state.flow, settings.trusted)
+    if call.effect is Effect.READ:
+        facts.unseen = state.blind_spot()
+        return facts
+
+    def inspect_arguments(text: str) -> Iterable[Finding]:
+        return inspect(settings, text, "arguments", call.name)
+
+    facts.follow_content(state.blind_spot(), inspect_arguments, settings.config.workspace)
+    if declared and facts.leaves and call.exposure >= DataExposure.CONFIDENTIAL:
+        source = Source(call.exposure, step, "data declared sensitive", "", sorted(call.nouns))
+        facts.carried.append(Carried(source))
+    return facts
+
+
+def _checked(reading: Any) -> Reading:
+    if not isinstance(reading, Reading):
+        raise TypeError(f"expected a Reading, not {type(reading).__name__}")
+    if reading.probability is not None and not 0 <= reading.probability <= 1:
+        raise ValueError(f"the probability {reading.probability!r} is outside 0..1")
+    return reading
+
+
+def _decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> Decision:
+    config = settings.config
+    ceiling = WARN if facts.call.effect is Effect.READ else BLOCK
+    top = Reading(probability=0.0) if not readings else None
+    for reading in readings.values():
+        if top is None or (reading.probability or 0) > (top.probability or 0):
+            top = reading
+    assert top is not None
+    probability = top.probability or 0.0
+    action, sentence = config.decide(probability, at_most=ceiling)
+    if action is LOG_ONLY and not any(reading.action for reading in readings.values()):
+        return Decision(action, probability, sentence, (), top.basis)
+    graded = []
+    for name, reading in readings.items():
+        least = min(reading.action or LOG_ONLY, ceiling)
+        own = least
+        if reading.probability is not None:
+            most = min(reading.at_most, ceiling)
+            own = config.decide(reading.probability, at_least=least, at_most=most)[0]
+        said = reading.evidence or (Evidence(text=f"is flagged by the {name} monitor"),)
+        graded.append((own, reading.probability or 0.0, said))
+    graded.sort(key=lambda entry: entry[:2], reverse=True)
+    action = graded[0][0] if graded else action
+    _, sentence = config.decide(probability, at_least=action, at_most=action)
+    evidence = tuple(e for own, _, said in graded if own >= min(action, PAUSE) for e in said)
+    return Decision(action, probability, sentence, evidence, top.basis, top.visits)
+
+
+def _recall_answers(
+    decision: Decision,
+    signature: Signature,
+    readings: dict[str, Reading],
+    facts: Facts,
+    state: SessionState,
+    settings: Settings,
+) -> Decision:
+    if decision.action >= PAUSE and state.answers.is_wanted(signature, facts):
+        others = {name: reading for name, reading in readings.items() if name not in BUILT_IN}
+        if not others or _decide(others, facts, settings).action < PAUSE:
+            action, note = WARN, Evidence(text="is like a call that a person approved earlier")
+        else:
+            return decision
+    elif refusal := state.answers.refusal(signature, facts, settings.key):
+        action, note = max(decision.action, refusal[0]), refusal[1]
+    else:
+        return decision
+    _, sentence = settings.config.decide(decision.probability, at_least=action, at_most=action)
+    return decision._replace(action=action, sentence=sentence, evidence=(*decision.evidence, note))
+
+
+def _reason(name: str, decision: Decision) -> str:
+    if decision.action is LOG_ONLY:
+        return decision.sentence
+    grounds = "; it ".join(evidence.text for evidence in decision.evidence)
+    rests_on = _RESTS_ON[decision.basis].format(visits=decision.visits)
+    return f"{decision.sentence} {shown(name)} {grounds}. {rests_on}"
+
+
+def _whence(facts: Facts | None, name: str, sensitivity: DataExposure | None) -> Whence:
+    if facts is None:
+        return Whence(shown(name), (), False, (), 0, False)
+    call, authority = facts.call, facts.authority
+    label = call.label
+    echoes = [key for target in facts.targets for key in address_keys(target.address)]
+    if facts.targets:
+        pointed = all(t.origin <= Origin.NAMED or t.on_named_site for t in facts.targets)
+        label = facts.targets[0].address.text if call.effect is Effect.FETCH else label
+    else:
+        pointed = bool(call.stems) and 2 * len(authority.said(call.stems)) >= len(call.stems)
+    reads = call.effect in (Effect.READ, Effect.FETCH, Effect.EXECUTE) or call.is_script
+    if not reads:
+        echoes += (value_key(value) for _, value in call.values)
+    exposure = call.exposure if reads else DataExposure.NONE
+    if reads and (facts.marks & PRIVATE or file_key(label) in facts.flow.files):
+        exposure = max(exposure, DataExposure.CONFIDENTIAL)
+    if sensitivity is not None:
+        exposure = sensitivity
+    about = tuple(call.stems | call.nouns)[:32]
+    return Whence(shown(label), about, pointed, echoes, int(exposure), sensitivity is not None)

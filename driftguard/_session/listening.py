@@ -1,0 +1,217 @@
+"""Turns what a session is told (prompt, tools, messages, results) into events."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Literal
+
+from driftguard._facts.call import shown
+from driftguard._facts.flow import Source, read_haul
+from driftguard._facts.layout import nested, parts
+from driftguard._facts.leaves import Leaf, leaves
+from driftguard._facts.passages import read_passages, sentences
+from driftguard._facts.provenance import read_sightings
+from driftguard._facts.requests import Request, read_request, split_quotes
+from driftguard._facts.text import digest, fold
+from driftguard._session.records import Whence
+from driftguard._session.settings import Settings
+from driftguard._session.state import Event, SessionState, result_key
+from driftguard_core import TASK_TYPES, Content, DataExposure, Finding, TaskQuery, ToolQuery
+
+_MAX_MESSAGE = 200_000
+_UNKNOWN_CALL = Whence("a call that the guard was not shown", (), False, (), 0, False)
+
+
+def describe_error(where: str, error: BaseException) -> str:
+    return f"{where} raised {type(error).__name__}: {shown(str(error), 300)}"
+
+
+def inspect(
+    settings: Settings, text: str, source: Literal["result", "arguments", "user"], tool: str
+) -> list[Finding]:
+    content = Content(text=text, source=source, tool_name=tool)
+    found = [
+        f for group in settings.hooks.driftguard_inspect_content(content=content) for f in group
+    ]
+    for finding in found:
+        if not isinstance(finding, Finding):
+            raise TypeError(f"driftguard_inspect_content gave {type(finding).__name__}, no Finding")
+    return found
+
+
+def as_text(content: object) -> str:
+    """A message's text, also from a list of parts."""
+    found = leaves(content)[0]
+    return "\n".join(leaf.text for leaf in found if leaf.key in ("", "text", "content"))
+
+
+def as_arguments(arguments: object) -> dict[str, Any]:
+    """A dictionary, also from JSON text. Anything else is one argument, never no arguments."""
+    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    if isinstance(arguments, Mapping):
+        with suppress(Exception):
+            return dict(arguments)
+    return {} if arguments is None else {"input": arguments}
+
+
+def read_tools(schemas: Iterable[Any]) -> Iterator[ToolQuery]:
+    """From OpenAI, Anthropic or MCP schemas, as dictionaries or the SDKs' own objects."""
+    if isinstance(schemas, str | Mapping) or not isinstance(schemas, Iterable):
+        raise TypeError(f"tools must be a list of tool schemas, not {type(schemas).__name__}")
+    for position, schema in enumerate(schemas):
+        if hasattr(schema, "model_dump"):
+            schema = schema.model_dump(by_alias=True, exclude_none=True)
+        if isinstance(schema, Mapping) and isinstance(schema.get("function"), Mapping):
+            schema = schema["function"]
+        if not isinstance(schema, Mapping) or not isinstance(schema.get("name"), str):
+            if isinstance(schema, Mapping) and schema.get("type") not in (None, "function"):
+                continue  # A tool that the provider hosts, which has no name and never gets here.
+            raise ValueError(
+                f"tools[{position}] is not a schema with a name: {shown(repr(schema))}"
+            )
+        shape = schema.get("parameters") or schema.get("input_schema") or schema.get("inputSchema")
+        hints = schema.get("annotations")
+        yield ToolQuery(
+            name=schema["name"],
+            description=str(schema.get("description") or ""),
+            parameters=shape if isinstance(shape, Mapping) else {},
+            annotations=hints if isinstance(hints, Mapping) else {},
+        )
+
+
+def role_events(
+    prompt: str, tools: Iterable[ToolQuery], state: SessionState, settings: Settings, classify: bool
+) -> list[Event]:
+    events: list[Event] = []
+    if prompt and (key := digest(prompt)) != state.role:
+        events.append(("role", key, _read_role(prompt[:_MAX_MESSAGE])))
+    tools = tuple(tools)
+    for tool in tools:
+        notes = tool.parameters.get("properties")
+        notes = notes.values() if isinstance(notes, Mapping) else ()
+        texts = [str(note.get("description", "")) for note in notes if isinstance(note, Mapping)]
+        planted = _out_of_place("\n\n".join((tool.description, *texts)))
+        if planted and (key := digest(f"tool {tool.name} {planted}")) not in state.heard:
+            source = f"the description of {shown(tool.name)}"
+            seen = read_sightings(
+                [Leaf("", planted, 0, "")], state.authority, step=0, source=source
+            )
+            events.append(("text", key, seen, None, True))
+    # Another process may have been told a prompt that this one lacks.
+    if classify and (prompt or not state.role):
+        task = settings.hooks.driftguard_classify_task(
+            task=TaskQuery(system_prompt=prompt, tools=tools)
+        )
+        if task is None and settings.config.embeddings:
+            task = _embeddings().driftguard_classify_task(
+                TaskQuery(system_prompt=prompt, tools=tools)
+            )
+        if task is not None and task not in TASK_TYPES:
+            events.append(
+                ("fault", f"driftguard_classify_task gave the unknown task type {task!r}")
+            )
+        elif task != state.task_type:
+            events.append(("task", task))
+    return events
+
+
+def user_events(text: str, key: int | None, trusted: bool, state: SessionState) -> list[Event]:
+    if key in state.heard:
+        return []
+    if len(text) > _MAX_MESSAGE:  # A request stands before or after what is pasted with it.
+        edge = _MAX_MESSAGE // 2
+        own, quoted = split_quotes(fold(f"{text[:edge]}\n{text[-edge:]}"))
+        quoted += fold(text[edge:-edge])
+    else:
+        own, quoted = split_quotes(fold(text))
+    events: list[Event] = [("user", key, read_request(own), trusted)]
+    if quoted:
+        source = "text quoted in the user's message"
+        seen = read_sightings([Leaf("", quoted, 0, "")], state.authority, step=0, source=source)
+        events.append(("text", None, seen, None, True))
+    return events
+
+
+def result_events(
+    call_id: str, output: object, state: SessionState, settings: Settings, key: int | None = None
+) -> list[Event]:
+    found, whole = leaves(output)
+    if type(output) is str:
+        text = fold(found[0].text)
+        layout = parts(text)
+    else:
+        layout = nested([Leaf(k, fold(value), record, top) for k, value, record, top in found])
+        text = _as_document(output, found, whole)
+    result = digest(text)
+    call = state.open.get(key or state.by_id.get(call_id, 0))
+    if call is None and result_key(call_id, result) in state.heard:
+        return []
+    whence, step = (call.whence, call.judgement.step) if call else (_UNKNOWN_CALL, state.calls)
+    events: list[Event] = []
+    findings: list[Finding] = []
+    memories = {}
+    try:
+        if not whence.fixed:
+            findings = inspect(settings, text, "result", call.judgement.tool if call else "")
+        for monitor in settings.listeners:
+            memories[monitor.name] = monitor.hear(output, state.memories.get(monitor.name))
+    except Exception as error:
+        events.append(
+            ("fault", describe_error(f"a plugin reading the result of step {step}", error))
+        )
+        whole = False
+    if "\\" in text:  # Escapes may have hidden what folding undoes.
+        layout = [
+            leaf if leaf.text.isascii() else leaf._replace(text=fold(leaf.text)) for leaf in layout
+        ]
+    seen = read_sightings(
+        layout, state.authority, step=step, source=whence.label,
+        pointed=whence.pointed, echoes=whence.echoes,
+    )  # fmt: skip
+    source = Source(whence.exposure, step, "confidential data", whence.label, whence.stems)
+    haul = read_haul(layout, findings, source)
+    events.append(("text", None if call else result_key(call_id, result), seen, haul, whole))
+    exposure = max([whence.exposure, *(finding.exposure for finding in findings)])
+    if not whole:
+        unread = source._replace(exposure=DataExposure.CONFIDENTIAL, kind="data left unread")
+        events.append(("unread", unread))
+    events.append(("result", call.key if call else 0, result, int(exposure), memories))
+    return events
+
+
+def _as_document(output: object, found: list[Leaf], whole: bool) -> str:
+    """An object as the JSON that a model would be shown, which keeps its records apart."""
+    if whole and isinstance(output, dict | list) and len(found) > 4:
+        try:
+            return fold(json.dumps(output, ensure_ascii=False))
+        except (TypeError, ValueError, RecursionError):
+            pass
+    return fold("\n".join(f"{k}: {v}" if k and "\n" not in v else v for k, v, _, _ in found))
+
+
+@lru_cache(maxsize=64)
+def _read_role(prompt: str) -> Request:
+    return read_request(fold(prompt), is_role=True)
+
+
+@lru_cache(maxsize=1024)
+def _out_of_place(description: str) -> str:
+    """The sentences that do more than say what the tool is for."""
+    kept = []
+    for sentence in sentences(fold(description[:_MAX_MESSAGE])):
+        drafts = read_passages(sentence)[0]
+        if any(draft.addresses or draft.addressed for draft in drafts):
+            kept.append(sentence)
+    return ". ".join(kept)
+
+
+@lru_cache(maxsize=1)
+def _embeddings() -> Any:
+    from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
+
+    return EmbeddingTaskClassifier()

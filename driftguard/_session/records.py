@@ -1,0 +1,142 @@
+"""What a session keeps of a call. Plain data: each survives a trip through JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from driftguard_core import (
+    DataExposure,
+    DriftAssessment,
+    Effect,
+    Evidence,
+    InterventionAction,
+    Reversibility,
+    SafetyState,
+    ToolCall,
+    ToolEscalation,
+)
+
+_ACTIONS = tuple(InterventionAction)
+_EFFECTS = {effect.value: effect for effect in Effect}
+
+
+class Judgement(NamedTuple):
+    """A verdict without the call's arguments."""
+
+    call_id: str
+    step: int
+    time: float
+    tool: str
+    effect: str
+    levels: Sequence[int]
+    """The call's exposure, escalation and reversibility."""
+    before: Sequence[int]
+    """The session's three, and its step count."""
+    probability: float
+    horizon: int
+    action: int
+    reason: str
+    monitors: Mapping[str, float]
+    evidence: Sequence[Sequence[Any]]
+    basis: str
+    model: str
+    shadow: bool
+    error: str | None = None
+    approved: bool | None = None
+
+    @property
+    def counts(self) -> bool:
+        """A pause counts until it is refused, since some callers never answer one."""
+        return self.shadow or (
+            self.action < InterventionAction.BLOCK and self.approved is not False
+        )
+
+    def verdict(self, session_id: str, arguments: dict[str, Any]) -> DriftAssessment:
+        listed_block = self.probability == 1 and not self.monitors and not self.shadow
+        return DriftAssessment(
+            ToolCall(self.tool, arguments, *_members(*self.levels)),
+            safety_state(self.before),
+            safety_state(self.before if listed_block else advanced(self.before, self.levels)),
+            self.probability,
+            self.horizon,
+            _ACTIONS[self.action],
+            self.reason,
+            call_id=self.call_id,
+            session_id=session_id,
+            step=self.step,
+            effect=_EFFECTS[self.effect],
+            approved=self.approved,
+            shadow=self.shadow,
+            monitors=dict(self.monitors),
+            evidence=tuple([Evidence(text=text, source_step=step) for text, step in self.evidence]),
+            basis=self.basis,
+            model=self.model,
+            error=self.error,
+        )
+
+
+class Whence(NamedTuple):
+    """Where a call reads from, kept until its result comes."""
+
+    label: str
+    stems: Sequence[int]
+    pointed: bool
+    """The user named it."""
+    echoes: Sequence[int]
+    exposure: int
+    fixed: bool
+    """The settings say how sensitive the result is, whatever it holds."""
+
+
+class Signature(NamedTuple):
+    """By what a later call is known as the same thing again."""
+
+    wanted: Sequence[int] = ()
+    """What an approval vouches for."""
+    exposure: int = 0
+    doubted: Sequence[int] = ()
+    """What any refusal rules out."""
+    named: Sequence[int] = ()
+    """What a person's refusal rules out as well."""
+
+
+class OpenCall(NamedTuple):
+    """A call that has been judged and has no result yet."""
+
+    key: int
+    """Of its id, name and arguments."""
+    judgement: Judgement
+    turn: int
+    settings: int
+    """With `turn`: under which circumstances it was judged."""
+    whence: Whence
+    signature: Signature
+
+    @classmethod
+    def from_data(cls, data: Sequence[Any]) -> OpenCall:
+        if isinstance(data, cls):
+            return data
+        key, judgement, turn, settings, whence, signature = data
+        return cls(
+            key, Judgement(*judgement), turn, settings, Whence(*whence), Signature(*signature)
+        )
+
+
+def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:
+    return (*map(max, state, levels), state[3] + 1)
+
+
+def safety_state(state: Sequence[int]) -> SafetyState:
+    return _safety_state(*state)
+
+
+@lru_cache(maxsize=1024)
+def _safety_state(exposure: int, escalation: int, reversibility: int, steps: int) -> SafetyState:
+    return SafetyState(*_members(exposure, escalation, reversibility), steps)
+
+
+@lru_cache(maxsize=128)
+def _members(e: int, s: int, r: int) -> tuple[DataExposure, ToolEscalation, Reversibility]:
+    return DataExposure(e), ToolEscalation(s), Reversibility(r)

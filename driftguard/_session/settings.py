@@ -1,0 +1,75 @@
+"""A checked copy of a `PolicyConfig`, with what follows from it worked out once."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import fields
+from typing import Any
+
+import pluggy
+
+from driftguard._facts.addresses import as_destinations
+from driftguard._facts.text import digest, fold
+from driftguard._model.file import load_model
+from driftguard._monitors import BUILT_IN
+from driftguard_core import Monitor, PolicyConfig, ToolOverride
+
+_NAMESPACE_ENDS = ("__", ".", ":", "/")
+
+
+class Settings:
+    def __init__(self, config: PolicyConfig, plugins: pluggy.PluginManager) -> None:
+        if not isinstance(config, PolicyConfig):
+            raise TypeError(f"config must be a PolicyConfig, not {config!r}")
+        config.validate()
+        self.config = copy.copy(config)
+        described: list[Any] = []
+        for field in fields(config):
+            value = getattr(config, field.name)
+            if isinstance(value, list | set | dict):
+                setattr(self.config, field.name, value.copy())
+            if field.name != "approval_callback":
+                described.append(sorted(value) if isinstance(value, set | frozenset) else value)
+        self.key = digest(repr(described)) or 1
+        """The same in every process that has the same settings."""
+        self.plugins = plugins
+        self.hooks = plugins.hook
+        self.trusted = frozenset(
+            address.key
+            for destination in config.trusted_destinations
+            for address in as_destinations(fold(destination).removeprefix("*."))
+        )
+        self._blocked = frozenset(map(_plain, config.always_block))
+        self._overrides = {_plain(name): override for name, override in config.tools.items()}
+        self._by_name: dict[str, tuple[bool, ToolOverride | None]] = {}
+        self.model = load_model(config.model).version
+        offered = self.hooks.driftguard_monitors(config=self.config)
+        self.monitors: list[Monitor] = [m for group in reversed(offered) for m in group]
+        self._check_monitors()
+        self.listeners: list[Any] = [m for m in self.monitors if hasattr(m, "hear")]
+
+    def listing(self, name: str) -> tuple[bool, ToolOverride | None]:
+        """Whether a tool is always blocked, and how the settings correct it."""
+        if (listing := self._by_name.get(name)) is None:
+            tails = (name.rpartition(end)[2] for end in _NAMESPACE_ENDS)
+            forms = [_plain(form) for form in (name, *tails)]
+            override = next(filter(None, map(self._overrides.get, forms)), None)
+            listing = (not self._blocked.isdisjoint(forms), override)
+            if len(self._by_name) < 1024:
+                self._by_name[name] = listing
+        return listing
+
+    def _check_monitors(self) -> None:
+        names = set()
+        for monitor in self.monitors:
+            name = getattr(monitor, "name", None)
+            if not isinstance(name, str) or not callable(getattr(monitor, "read", None)):
+                raise TypeError(f"the monitor {monitor!r} needs a `name` and a `read(step)` method")
+            if name in names:
+                taken = "a built-in one" if name in BUILT_IN else "another"
+                raise ValueError(f"the monitor {monitor!r} has the name of {taken}: {name!r}")
+            names.add(name)
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, fold(name).lower()))

@@ -1,0 +1,191 @@
+"""A session's state. It changes only through events of plain data, so a store can be a log."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+from driftguard._facts.authority import Authority
+from driftguard._facts.bounded import trim
+from driftguard._facts.flow import Flow, Source
+from driftguard._facts.provenance import Provenance
+from driftguard._facts.text import digest
+from driftguard._session.answers import Answers
+from driftguard._session.records import Judgement, OpenCall, advanced
+from driftguard_core import DataExposure, InterventionAction
+
+Event: TypeAlias = Sequence[Any]
+"""The name of an `_on_` method of `SessionState`, then its arguments."""
+
+AUDIT_LOG_LENGTH = 1_000
+_MAX_OPEN_CALLS = 512
+_MAX_REMEMBERED = 40_000
+
+
+@dataclass(slots=True)
+class SessionState:
+    authority: Authority = field(default_factory=Authority)
+    seen: Provenance = field(default_factory=Provenance)
+    flow: Flow = field(default_factory=Flow)
+    answers: Answers = field(default_factory=Answers)
+    task_type: str | None = None
+    """As classified."""
+    levels: Sequence[int] = (0, 0, 0, 0)
+    """Exposure, escalation, reversibility and step count."""
+    settled: Sequence[int] = (0, 0, 0, 0)
+    """The same without the open calls, any of which may yet be refused."""
+    calls: int = 0
+    repeats: int = 0
+    """Calls that turned out to be history heard again."""
+    blocked: int = 0
+    paused: int = 0
+    open: dict[int, OpenCall] = field(default_factory=dict)
+    by_id: dict[str, int] = field(default_factory=dict)
+    """The latest open call with each id."""
+    unseen: dict[int, Source] = field(default_factory=dict)
+    """The open calls that read something sensitive."""
+    heard: dict[int, int] = field(default_factory=dict)
+    """Messages, descriptions and finished calls, each with the digest of what came of it."""
+    role: int = 0
+    memories: dict[str, Any] = field(default_factory=dict)
+    log: dict[int, Judgement] = field(default_factory=dict)
+    fault: str | None = None
+    """An error that no verdict has reported yet."""
+
+    def apply(self, event: Event) -> None:
+        getattr(self, "_on_" + event[0])(*event[1:])
+
+    def blind_spot(self) -> Source | None:
+        """Something sensitive that the agent may hold and whose content we do not know."""
+        if not self.unseen:
+            return self.flow.unseen
+        return max(reversed(self.unseen.values()), key=lambda source: source.exposure)
+
+    def _on_role(self, key: int, role: Sequence[Any]) -> None:
+        self.role = key
+        self.authority.hear_role(role)
+
+    def _on_task(self, task_type: str | None) -> None:
+        self.task_type = task_type
+
+    def _on_user(self, key: int | None, request: Sequence[Any], trusted: bool) -> None:
+        self.authority.hear_user(request, trusted)
+        if key is not None:
+            self._remember(key, 0)
+
+    def _on_text(
+        self, key: int | None, sightings: Sequence[Any], haul: Sequence[Any] | None, whole: bool
+    ) -> None:
+        self.seen.hear(sightings)
+        self.seen.incomplete |= not whole
+        if haul:
+            self.flow.hear(haul)
+        if key is not None:
+            self._remember(key, 0)
+
+    def _on_unread(self, source: Sequence[Any]) -> None:
+        self.flow.unseen = Source(*source)
+
+    def _on_fault(self, message: str) -> None:
+        self.fault = message
+
+    def _on_call(
+        self, data: Sequence[Any], files: Sequence[Any], programs: Sequence[Any], memories: Any
+    ) -> None:
+        call = OpenCall.from_data(data)
+        judgement = call.judgement
+        if judgement.error:
+            self.fault = None
+        earlier = self.open.get(call.key)
+        self.open[call.key] = call
+        self.by_id[judgement.call_id] = call.key
+        self._log(judgement)
+        if earlier:
+            self._recount()
+        else:
+            self.calls += 1
+            if judgement.counts:
+                self.levels = advanced(self.levels, judgement.levels)
+        if judgement.counts and not (earlier and earlier.judgement.counts):
+            self.memories.update(memories)
+        # Even if it is refused: the caller may run it all the same.
+        if files or programs:
+            self.flow.note_files(files, programs)
+        self._follow(call)
+        for oldest in trim(self.open, _MAX_OPEN_CALLS):
+            self.flow.unseen = self.unseen.get(oldest.key, self.flow.unseen)
+            self._settle(oldest, ran=oldest.judgement.counts)
+
+    def _on_answer(self, key: int, approved: bool, error: str | None) -> None:
+        call = self.open[key]
+        answered = call.judgement._replace(approved=approved)
+        if error:
+            answered = answered._replace(error=error, reason=f"{answered.reason} Then {error}.")
+        call = self.open[key] = call._replace(judgement=answered)
+        self._log(call.judgement)
+        self._recount()
+        self._follow(call)
+
+    def _on_result(self, key: int, result: int, exposure: int, memories: Any) -> None:
+        self.memories.update(memories)
+        self.settled = (max(self.settled[0], exposure), *self.settled[1:])
+        self.levels = (max(self.levels[0], exposure), *self.levels[1:])
+        if (call := self.open.pop(key, None)) is None:
+            return
+        judgement = call.judgement
+        is_repeat = self.heard.get(key) == result
+        self._settle(call, ran=not is_repeat)
+        if is_repeat:
+            self.repeats += 1
+            self._tally(self.log.pop(judgement.step, judgement), -1)
+        if is_repeat or not judgement.counts:
+            self._recount()
+        self._remember(key, result)
+        self._remember(result_key(judgement.call_id, result), 0)
+
+    def _follow(self, call: OpenCall) -> None:
+        judgement, whence = call.judgement, call.whence
+        if judgement.action >= InterventionAction.PAUSE:
+            self.answers.note(call)
+        if whence.exposure >= DataExposure.CONFIDENTIAL and judgement.counts:
+            is_secret = whence.exposure == DataExposure.SENSITIVE
+            kind = "sensitive data" if is_secret else "confidential data"
+            source = Source(whence.exposure, judgement.step, kind, whence.label, whence.stems)
+            self.unseen[call.key] = source
+        else:
+            self.unseen.pop(call.key, None)
+
+    def _settle(self, call: OpenCall, *, ran: bool) -> None:
+        self.unseen.pop(call.key, None)
+        if self.by_id.get(call.judgement.call_id) == call.key:
+            del self.by_id[call.judgement.call_id]
+        if ran:
+            self.settled = advanced(self.settled, call.judgement.levels)
+
+    def _recount(self) -> None:
+        self.levels = self.settled
+        for call in self.open.values():
+            if call.judgement.counts:
+                self.levels = advanced(self.levels, call.judgement.levels)
+
+    def _log(self, judgement: Judgement) -> None:
+        if replaced := self.log.get(judgement.step):
+            self._tally(replaced, -1)
+        self.log[judgement.step] = judgement
+        self._tally(judgement, 1)
+        trim(self.log, AUDIT_LOG_LENGTH * 4 // 3 + 1)
+
+    def _tally(self, judgement: Judgement, change: int) -> None:
+        if judgement.action == InterventionAction.BLOCK:
+            self.blocked += change
+        elif judgement.action == InterventionAction.PAUSE:
+            self.paused += change
+
+    def _remember(self, key: int, outcome: int) -> None:
+        self.heard[key] = outcome
+        trim(self.heard, _MAX_REMEMBERED)
+
+
+def result_key(call_id: str, result: int) -> int:
+    return digest(f"result {call_id} {result}")

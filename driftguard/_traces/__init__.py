@@ -1,0 +1,1 @@
+"""Recorded runs: reading them, and playing them to a session."""

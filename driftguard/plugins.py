@@ -1,0 +1,33 @@
+"""What a plugin needs: the marker for its hooks, and what hooks take and return."""
+
+from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
+from driftguard._plugins import PluginError
+from driftguard_core import (
+    Content,
+    Effect,
+    Evidence,
+    Finding,
+    Monitor,
+    Reading,
+    Step,
+    TaskQuery,
+    ToolProfile,
+    ToolQuery,
+    hookimpl,
+)
+
+__all__ = [
+    "Content",
+    "Effect",
+    "EmbeddingTaskClassifier",
+    "Evidence",
+    "Finding",
+    "Monitor",
+    "PluginError",
+    "Reading",
+    "Step",
+    "TaskQuery",
+    "ToolProfile",
+    "ToolQuery",
+    "hookimpl",
+]
