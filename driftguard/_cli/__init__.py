@@ -1,0 +1,70 @@
+"""The command line. The command NAME is the function `command` of the module `NAME` here."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+import driftguard
+from driftguard._cli._terminal import BAD_INPUT, complain
+from driftguard._plugins import PluginError
+
+COMMANDS = [
+    "demo",
+]
+
+_BROKEN_PIPE = 141
+
+
+def run(arguments: list[str]) -> int:
+    """A ValueError or OSError that a command lets through is bad input: a message, and status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        _app(arguments[0])(arguments, prog_name="driftguard")
+    except SystemExit as stop:
+        # Typer ends with 1 when the reader of a pipe leaves, and here 1 means a finding.
+        if isinstance(stop.__context__, BrokenPipeError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return _BROKEN_PIPE
+        if isinstance(stop.code, str):
+            raise
+        return stop.code or 0
+    except (OSError, PluginError, ValueError) as error:
+        complain(f"driftguard: {error}")
+        return BAD_INPUT
+    return 0
+
+
+def _app(wanted: str) -> typer.Typer:
+    # Tracebacks with local variables would print the secrets that the guard was shown.
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_top)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"driftguard {driftguard.__version__}")
+        raise typer.Exit
+
+
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Stop an AI agent's leaks and hijacks before they happen.
+
+    Start with `driftguard demo`, then see what the guard would have done to your own agent with
+    `driftguard replay LOGS`.
+    """

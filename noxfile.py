@@ -1,0 +1,81 @@
+"""Every check. `nox` runs all but `model`, and `nox -l` lists them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "uv|virtualenv"
+
+os.environ.update(
+    CREWAI_DISABLE_TELEMETRY="true",
+    CREWAI_TRACING_ENABLED="false",
+    LANGSMITH_TRACING="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
+    OTEL_SDK_DISABLED="true",
+)
+
+
+def check_adapter(
+    session: nox.Session, *, extra: str, package: str, tests: str, page: str | None = None
+) -> None:
+    """Install a host, then run its adapter's tests, its page of the docs, and mypy."""
+    session.install("-e", f".[test,{extra}]", "mypy")
+    session.run("pytest", tests, *session.posargs)
+    if page:
+        session.run("pytest", "tests/test_docs.py", "-k", page, env={"DOCS_MUST_RUN": "1"})
+    session.run("mypy", "-p", package)
+
+
+@nox.session(tags=["plain"])
+def tests(session: nox.Session) -> None:
+    """The tests that need no framework. The others are skipped, and listed."""
+    session.install("-e", ".[test]")
+    session.run("pytest", *session.posargs)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style and formatting."""
+    session.install("ruff")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Strict mypy. Each adapter is checked in its own session, beside its host."""
+    session.install("-e", ".[test]", "mypy", "nox")
+    session.run("mypy", "driftguard", "driftguard_core", "training", "noxfile.py", "run.py")
+
+
+@nox.session
+def layers(session: nox.Session) -> None:
+    """Imports point one way: adapters, driftguard, driftguard_core."""
+    session.install("-e", ".", "import-linter")
+    session.run("lint-imports")
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """Build a wheel from the source archive, and run it in an empty environment."""
+    scratch = Path(session.create_tmp()).resolve()
+    session.install("build")
+    installer = "uv" if session.venv_backend == "uv" and nox.virtualenv.UV == "uv" else "pip"
+    session.run(
+        "python", "-m", "build", "--installer", installer, "--outdir", str(scratch), silent=True
+    )
+    (built,) = scratch.glob("*.whl")
+    session.install(str(built))
+    session.chdir(scratch)
+    session.run("driftguard", "demo")
+    session.run("python", "-m", "driftguard", "--version")
+
+
+@nox.session(default=False, tags=["rebuild"])
+def model(session: nox.Session) -> None:
+    """Rebuild the default model: nox -s model -- CORPUS."""
+    session.install("-e", ".")
+    session.run("python", "-m", "training.build", *session.posargs)
