@@ -1,5 +1,8 @@
 """DriftGuard watches an agent's whole run and steps in before the harm."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from driftguard._classifier import classify
 from driftguard._rules import ClassifierRule, add_rule
 from driftguard._session.audit import AuditEntry
@@ -22,6 +25,22 @@ from driftguard_core import (
     hookimpl,
 )
 
+if TYPE_CHECKING:
+    from driftguard._config import load_config
+    from driftguard._decorator import Refused, guarded
+    from driftguard._guard import Guard
+    from driftguard._session.ledger import StoreError
+    from driftguard._terminal import ask_in_terminal
+
+_LAZY = {
+    "Guard": "_guard",
+    "Refused": "_decorator",
+    "StoreError": "_session.ledger",
+    "ask_in_terminal": "_terminal",
+    "guarded": "_decorator",
+    "load_config": "_config",
+}
+
 __version__ = "0.1.0"
 __all__ = [
     "AuditEntry",
@@ -29,21 +48,38 @@ __all__ = [
     "DataExposure",
     "DriftAssessment",
     "Effect",
+    "Guard",
     "InterventionAction",
     "PolicyConfig",
     "PolicyEngine",
     "PolicyThreshold",
+    "Refused",
     "Reversibility",
     "RiskLevel",
     "SafetyState",
     "Session",
+    "StoreError",
     "ToolCall",
     "ToolEscalation",
     "ToolOverride",
     "add_rule",
+    "ask_in_terminal",
     "classify",
     "current_session",
+    "guarded",
     "hookimpl",
+    "load_config",
     "steps_to_threshold",
     "violation_probability",
 ]
+
+if not TYPE_CHECKING:  # Or a type checker would accept any misspelt name.
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})
