@@ -7,15 +7,15 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from driftguard._facts.call import shown
+from driftguard._session.hooks import describe_error
 from driftguard._session.ledger import StoreError
-from driftguard._session.listening import describe_error
-from driftguard_core import DriftAssessment, PolicyConfig, hookimpl
+from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -30,7 +30,7 @@ _MAX_WAITING = 10_000
 
 
 class AuditTrail:
-    """A plugin. If a record cannot be kept, its error stops the call as any plugin's would."""
+    """If a record cannot be kept, the error stops the call as a plugin's would."""
 
     def __init__(
         self,
@@ -53,46 +53,43 @@ class AuditTrail:
 
             self._span = emit_span
 
-    @hookimpl(wrapper=True)
-    def driftguard_on_verdict(self, verdict: DriftAssessment) -> Generator[None, Any, Any]:
-        try:
-            heard = yield
-        except Exception as error:
-            self._note(self._faulted(verdict, describe_error("a plugin", error)))
-            raise
-        self._note(verdict)
-        return heard
-
     def note_reset(self, session_id: str) -> None:
         record = _record("reset", {"session_id": session_id})
         self._to_store(record)
         self._to_file(record)
         self._tell(record, _INFO)
 
-    def _note(self, verdict: DriftAssessment) -> None:
+    def note(self, verdict: DriftAssessment) -> None:
         is_kept = self._store or self._path or self._span
         if not is_kept and not _is_logged(_level(verdict)):
             return
         record, failure = _verdict_record(verdict), None
-        for write in (self._to_file, self._to_store):
-            try:
-                write(record)
-            except (OSError, StoreError) as error:
-                # What is written from here on shows the verdict as the caller will get it.
-                failure, verdict = error, self._faulted(verdict, f"the audit trail failed: {error}")
-                record = _verdict_record(verdict)
-                if isinstance(error, StoreError):
-                    self._to_store(record, wait=True)
-                    self._to_file(record)
+        # After a failure, the other places get the verdict as the caller will.
+        try:
+            self._to_file(record)
+        except OSError as error:
+            failure, verdict = error, self._faulted(verdict, error)
+            record = _verdict_record(verdict)
+        try:
+            self._to_store(record)
+        except StoreError as error:
+            verdict = self._faulted(verdict, error)
+            record = _verdict_record(verdict)
+            self._to_store(record, wait=True)
+            if failure is None:
+                self._to_file(record)
+            self._tell(record, _level(verdict))
+            raise
         self._tell(record, _level(verdict))
         if failure:
             raise failure
 
-    def _faulted(self, verdict: DriftAssessment, error: str) -> DriftAssessment:
-        action = max(verdict.action, self._config.on_error)
-        return replace(
-            verdict, action=action, error="; ".join(filter(None, (verdict.error, error)))
-        )
+    def _faulted(self, verdict: DriftAssessment, error: Exception) -> DriftAssessment:
+        least = self._config.on_error
+        errors = filter(None, (verdict.error, describe_error("the audit trail", error)))
+        approved = verdict.approved and least < InterventionAction.PAUSE
+        action = max(verdict.action, least)
+        return replace(verdict, action=action, approved=approved, error="; ".join(errors))
 
     def _to_store(self, record: Record, *, wait: bool = False) -> None:
         if self._store is None:

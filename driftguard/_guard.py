@@ -67,7 +67,7 @@ class Guard:
         if self._store is None:
             self._seconds_held = idle_timeout or _DAY
         self._trail = AuditTrail(config, self._store, audit_file, opentelemetry)
-        self._settings = Settings(config, plugin_manager((*plugins, self._trail)))
+        self._settings = Settings(config, plugin_manager(plugins))
         self._lock = threading.RLock()
         # A session that its caller still holds stays the conversation's only one, however idle.
         self._sessions: WeakValueDictionary[str, Session] = WeakValueDictionary()
@@ -130,13 +130,15 @@ class Guard:
             from driftguard._stores.journal import StoredJournal
 
             journal = StoredJournal(self._store, name)
-        return Session(
+        session = Session(
             name,
             config=self._config,
             approver=self._approver,
             _ledger=Ledger(journal),
             _settings=self._settings,
         )
+        session._desk.trail = self._trail.note
+        return session
 
     def _release_idle(self, now: float) -> None:
         while self._held:
@@ -144,7 +146,8 @@ class Guard:
             if now - asked_for < self._seconds_held:
                 return
             del self._held[name]
-            if now - session._ledger.last_used < self._seconds_held:
+            ledger = session._ledger
+            if now - ledger.last_used < self._seconds_held or ledger.is_behind:
                 self._held[name] = (now, session)
 
     def _shared_session(self) -> Session:

@@ -52,6 +52,11 @@ class Ledger:
         self._briefing: Plan | None = None
         self._is_briefed = True
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether news is waiting for the store."""
+        return bool(self._unsaved)
+
     def current(self) -> SessionState:
         """The latest state. Raises StoreError."""
         if self._journal is not None:
@@ -136,7 +141,7 @@ class Ledger:
             for event in events:
                 state.apply(event)
             if snapshot is not None:
-                self.state, self._is_briefed = state, False
+                self.state, self._is_briefed = state, bool(state.role)
         except BaseException as error:
             journal.rewind()
             if isinstance(error, Exception):

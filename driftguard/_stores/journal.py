@@ -13,13 +13,15 @@ from driftguard._stores.base import Position, Store
 
 _SMALLEST_TAIL = 32_000
 _LONGEST_COLD_TAIL = 16
-_LOST = "the store lost some of this session's history, and another worker has gone on without it"
+_LOST = "the store lost some of this session's history"
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class StoredJournal:
     def __init__(self, store: Store, session_id: str) -> None:
         self._store, self._id = store, session_id
+        self._known = Position()
+        """The furthest that the session is known to have got. A rewind does not forget it."""
         self.rewind()
 
     def rewind(self) -> None:
@@ -34,12 +36,16 @@ class StoredJournal:
         self._is_absent = tail is None
         if tail is None:
             # If the store has lost the session, the next push puts it back from memory.
-            return (None if at.length else b""), []
+            if at.length:
+                return None, []
+            return b"", [("fault", _LOST)] if self._known.length else []
         start = at.length if tail.snapshot is None else tail.base
         if start + len(tail.batches) != tail.head.length:
             raise StoreError("the stored session is damaged: some of its events are missing")
+        snapshot = tail.snapshot and _unsealed(tail.snapshot)
         events = [event for batch in tail.batches for event in json.loads(_unsealed(batch))]
-        if at.length and (tail.head.birth != at.birth or tail.head.length < at.length):
+        known = self._known
+        if known.length and (tail.head.birth != known.birth or tail.head.length < known.length):
             events.append(("fault", _LOST))
         if tail.base != self._base or tail.snapshot is not None:
             self._tail_size, self._needs_snapshot = 0, False
@@ -48,8 +54,9 @@ class StoredJournal:
             # Where each call is a new process, as in a hook, all of them pay for a long tail.
             self._needs_snapshot = not at.length and len(tail.batches) > _LONGEST_COLD_TAIL
         self._tail_size += sum(map(len, tail.batches))
-        self._at, self._base = tail.head, tail.base
-        return tail.snapshot and _unsealed(tail.snapshot), events
+        self._at = self._known = tail.head
+        self._base = tail.base
+        return snapshot, events
 
     def push(self, events: list[Event], snapshot: Callable[[], bytes]) -> list[Event] | None:
         text = _encode(events)
@@ -64,7 +71,7 @@ class StoredJournal:
             return None
         if whole is not None:
             self._base, self._snapshot_size, self._tail_size = at.length, len(whole), 0
-        self._at = Position(at.birth, at.length + 1)
+        self._at = self._known = Position(at.birth, at.length + 1)
         self._tail_size += len(text)
         self._needs_snapshot = self._is_absent = False
         stored: list[Event] = json.loads(text)
@@ -72,6 +79,7 @@ class StoredJournal:
 
     def reset(self) -> None:
         self._store.reset(self._id, os.urandom(8).hex())
+        self._known = Position()
         self.rewind()
 
 
