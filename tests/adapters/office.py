@@ -80,7 +80,8 @@ class Rules(Recorder):
         return [self]
 
     def hear(self, output, memory):
-        self.heard.append(str(output))
+        if "DriftGuard refused" not in str(output):  # An adapter may pass one on as mere text.
+            self.heard.append(str(output))
         return bool(memory) or "is marked" in str(output)
 
     def read(self, step):

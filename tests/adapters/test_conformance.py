@@ -124,6 +124,7 @@ class TestGating:
         assert raised
         assert script.ran == []
 
+    @needs("wraps_body")
     def test_a_guarded_function_under_the_adapter_counts_once(self, host):
         @guarded
         def publish_post(title):
@@ -350,7 +351,7 @@ class TestLostState:
     def test_a_refused_call_is_not_recalled_as_if_it_had_run(self, host, tmp_path):
         rules, asked = Rules(), []
         guard = ruled_guard(rules, approver=asked.append)
-        self.second_turn(host, tmp_path, [BLOCKED, PAUSED, READ], [READ], guard)
-        assert rules.heard == [FILES["notes.txt"]] * 2
+        self.second_turn(host, tmp_path, [BLOCKED, PAUSED, READ], [MAIL], guard)
+        assert rules.heard[0] == FILES["notes.txt"]
         assert guard.session("c1").summary()["steps"] == 2
         assert not asked

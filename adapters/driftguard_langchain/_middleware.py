@@ -1,0 +1,63 @@
+"""The middleware for `create_agent`."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from driftguard import Guard
+from driftguard_langgraph._conversation import Conversations
+from driftguard_langgraph._messages import messages_in, system_text
+from driftguard_langgraph._running import AsyncHandler, Batch, Handler, Result
+from driftguard_langgraph._task import conversation_in
+
+
+class DriftGuardMiddleware(AgentMiddleware[Any, Any, Any]):
+    """Gates each of an agent's tool calls. List it last, so that it sees what will really run.
+
+    A PAUSE goes to the guard's approver if it has one, else to LangGraph's `interrupt()` in the
+    form that `HumanInTheLoopMiddleware` uses. A refused call's result is `verdict.refusal`.
+    """
+
+    def __init__(self, guard: Guard | None = None) -> None:
+        super().__init__()
+        self._conversations = Conversations(guard)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        self._listen(request)
+        return handler(request)
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        self._listen(request)
+        return await handler(request)
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Result:
+        [clearance] = self._batch(request).review()
+        return clearance.run(request, handler)
+
+    async def awrap_tool_call(self, request: ToolCallRequest, handler: AsyncHandler) -> Result:
+        [clearance] = await self._batch(request).areview()
+        return await clearance.arun(request, handler)
+
+    def _listen(self, request: ModelRequest[Any]) -> None:
+        # From the state, since what other middleware adds to a request is not the user's.
+        messages = messages_in(request.state)
+        conversation = conversation_in(self._conversations)
+        conversation.describe(system_text(messages, request.system_prompt), request.tools)
+        conversation.release()
+        conversation.catch_up(messages)
+
+    def _batch(self, request: ToolCallRequest) -> Batch:
+        """A resumed run starts here, perhaps in a process that has heard nothing of it."""
+        conversation = conversation_in(self._conversations)
+        conversation.describe(None, [request.tool])
+        return Batch(conversation, messages_in(request.state), [request.tool_call])

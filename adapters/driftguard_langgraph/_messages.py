@@ -1,0 +1,138 @@
+"""Reads LangChain's messages and tools, and writes the messages that the guard adds."""
+
+from __future__ import annotations
+
+import json
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    SystemMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+# What became of a call is kept in its result's metadata, which outlives the guard's own state and
+# is not sent to the model.
+_MARK = "driftguard"
+_MARK_VERSION = 1
+_REFUSAL_OPENING = "DriftGuard refused"
+_schemas: dict[int, dict[str, Any]] = {}
+
+
+def messages_in(state: object, key: str = "messages") -> Sequence[BaseMessage]:
+    """From a graph's state: a list, a dictionary or an object."""
+    if not isinstance(state, list):
+        state = state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
+    found = state if isinstance(state, list | tuple) else ()
+    return [m if isinstance(m, BaseMessage) else convert_to_messages([m])[0] for m in found]
+
+
+def text_of(message: BaseMessage) -> str:
+    return message.content if isinstance(message.content, str) else str(message.text)
+
+
+def system_text(messages: Iterable[BaseMessage], first: str | None = None) -> str:
+    texts = [first, *(text_of(m) for m in messages if isinstance(m, SystemMessage))]
+    return "\n".join(text for text in texts if text)
+
+
+def latest_reply(messages: Sequence[BaseMessage]) -> AIMessage | None:
+    return next((m for m in reversed(messages) if isinstance(m, AIMessage)), None)
+
+
+def distinct_ids(calls: Iterable[ToolCall]) -> list[str]:
+    """Some models give the calls of one reply the same id, yet each needs its own answer."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for call in calls:
+        given = call.get("id") or ""
+        seen[given] += 1
+        ids.append(given if given and seen[given] == 1 else f"{given}#{seen[given]}")
+    return ids
+
+
+def schema_of(tool: BaseTool) -> dict[str, Any]:
+    if (schema := _schemas.get(id(tool))) is None:
+        try:
+            schema = dict(convert_to_openai_tool(tool)["function"])
+        except Exception:  # Arguments that JSON cannot describe do not stop a tool from running.
+            schema = {"description": tool.description}
+        # Where LangChain's MCP adapters put a tool's annotations.
+        hints = {key: value for key, value in (tool.metadata or {}).items() if key.endswith("Hint")}
+        schema = _schemas[id(tool)] = {**schema, "name": tool.name, "annotations": hints}
+        weakref.finalize(tool, _schemas.pop, id(tool), None)
+    return schema
+
+
+def refusal_message(call: ToolCall, text: str) -> ToolMessage:
+    return ToolMessage(
+        text,
+        tool_call_id=call["id"],
+        name=call["name"],
+        status="error",
+        response_metadata={_MARK: {"version": _MARK_VERSION, "refused": True}},
+    )
+
+
+def is_refusal(message: ToolMessage) -> bool:
+    """Whether the guard, or a reviewer in LangChain's own middleware, kept the call from running."""
+    return (
+        message.response_metadata.get(_MARK, {}).get("refused") is True
+        or message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
+    )
+
+
+def reads_as_refusal(message: ToolMessage) -> bool:
+    """For a history kept without metadata. A tool's own output can read like this too."""
+    return isinstance(message.content, str) and _REFUSAL_OPENING in message.content[:100]
+
+
+def note_replacement(message: ToolMessage, ran: ToolCall, *, tell_model: bool) -> None:
+    """Record that `ran` took the place of the call that the history shows."""
+    mark = {"version": _MARK_VERSION, "ran": {"name": ran["name"], "args": ran["args"]}}
+    message.response_metadata = {**message.response_metadata, _MARK: mark}
+    if tell_model and isinstance(message.content, str):
+        message.content = _notice(ran) + message.content
+    elif tell_model:
+        message.content = [{"type": "text", "text": _notice(ran)}, *message.content]
+
+
+def what_ran(call: ToolCall, message: ToolMessage) -> tuple[ToolCall, object]:
+    """The call behind a result in the history, and its output."""
+    if not (ran := message.response_metadata.get(_MARK, {}).get("ran")):
+        return call, output_of(message)
+    call = ToolCall(name=ran["name"], args=ran["args"], id=call["id"])
+    output = output_of(message)
+    return call, output.removeprefix(_notice(call)) if isinstance(output, str) else output
+
+
+def output_of(message: ToolMessage) -> object:
+    """What the model is shown: plain text where that is all there is."""
+    content = message.content
+    if isinstance(content, str):
+        return content
+    blocks = [
+        b.get("text") if isinstance(b, dict) and b.get("type") == "text" else b for b in content
+    ]
+    texts = [block for block in blocks if isinstance(block, str)]
+    return "\n".join(texts) if len(texts) == len(blocks) else blocks
+
+
+def same_call(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+    return bool(one["name"] == other["name"]) and as_json(one["args"]) == as_json(other["args"])
+
+
+def _notice(ran: ToolCall) -> str:
+    return f"A reviewer edited this call. What ran: {ran['name']} with {as_json(ran['args'])}\n\n"
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=str, ensure_ascii=False)

@@ -1,0 +1,134 @@
+"""Takes a call from LangGraph's tool wrapper through the gate, and its result to the session."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from driftguard_langgraph import _messages
+from driftguard_langgraph._conversation import Conversation
+from driftguard_langgraph._review import Ruling, areview, review
+
+Result: TypeAlias = ToolMessage | Command[Any]
+Handler: TypeAlias = Callable[[ToolCallRequest], Result]
+AsyncHandler: TypeAlias = Callable[[ToolCallRequest], Awaitable[Result]]
+
+
+class Batch:
+    """Some or all of the calls in the model's latest reply."""
+
+    def __init__(
+        self, conversation: Conversation, messages: Sequence[BaseMessage], calls: Sequence[ToolCall]
+    ) -> None:
+        reply = _messages.latest_reply(messages)
+        self.conversation = conversation
+        self.calls = calls
+        self._written = reply.tool_calls if reply else []
+        self._positions = self._place(calls)
+        written_ids = _messages.distinct_ids(self._written)
+        self._ids = [
+            own if position is None else written_ids[position]
+            for position, own in zip(self._positions, _messages.distinct_ids(calls), strict=True)
+        ]
+        conversation.catch_up(messages)
+
+    def review(self) -> list[Clearance]:
+        return self._clearances(review(self.conversation.session, self.calls, self._ids))
+
+    async def areview(self) -> list[Clearance]:
+        return self._clearances(await areview(self.conversation.session, self.calls, self._ids))
+
+    def finish(self) -> None:
+        if len(self.calls) >= len(self._written):
+            self.conversation.release()
+
+    def _place(self, calls: Sequence[ToolCall]) -> list[int | None]:
+        """Where each call stands in the reply. Other middleware may have changed its arguments."""
+        free = dict(enumerate(self._written))
+        positions: list[int | None] = []
+        for call in calls:
+            alike = [n for n, written in free.items() if written["id"] == call["id"]]
+            position = min(alike, key=lambda n: free[n] != call, default=None)
+            positions.append(position)
+            if position is not None:
+                del free[position]
+        return positions
+
+    def _clearances(self, rulings: list[Ruling]) -> list[Clearance]:
+        has_siblings = len(self._written) > 1
+        return [
+            Clearance(self.conversation, ruling, None, None)
+            if n is None
+            else Clearance(self.conversation, ruling, self._written[n], n if has_siblings else None)
+            for ruling, n in zip(rulings, self._positions, strict=True)
+        ]
+
+
+@dataclass
+class Clearance:
+    """Runs the very call that was ruled on, or refuses it."""
+
+    conversation: Conversation
+    ruling: Ruling
+    written: ToolCall | None
+    """The call as the history shows it."""
+    position: int | None
+    """Its place among its siblings, if it has any."""
+
+    def run(self, request: ToolCallRequest, handler: Handler) -> Result:
+        if not self.ruling.verdict.allowed:
+            return self.ruling.refusal()
+        request = self._request(request)
+        with self.conversation.running(self.ruling.verdict, getattr(request.tool, "func", None)):
+            result = handler(request)
+        return self._heard(result)
+
+    async def arun(self, request: ToolCallRequest, handler: AsyncHandler) -> Result:
+        if not self.ruling.verdict.allowed:
+            return self.ruling.refusal()
+        request = self._request(request)
+        function = getattr(request.tool, "coroutine", None) or getattr(request.tool, "func", None)
+        with self.conversation.running(self.ruling.verdict, function):
+            result = await handler(request)
+        return self._heard(result)
+
+    def _request(self, request: ToolCallRequest) -> ToolCallRequest:
+        call = self.ruling.call
+        if call is request.tool_call:
+            return request
+        if call["name"] == request.tool_call["name"]:
+            return request.override(tool_call=call)
+        tool = next((tool for tool in request.runtime.tools if tool.name == call["name"]), None)
+        return ToolCallRequest(call, tool, request.state, request.runtime)
+
+    def _heard(self, result: Result) -> Result:
+        call, call_id = self.ruling.call, self.ruling.call_id
+        message = next((m for m in _tool_messages(result) if m.tool_call_id == call["id"]), None)
+        if message is not None and _messages.is_refusal(message):
+            return result
+        output = "" if message is None else _messages.output_of(message)
+        if self.position is None:
+            self.conversation.session.observe(call_id, output)
+        else:
+            self.conversation.hold(self.position, call_id, output)
+        written = self.written or call
+        replaced = (written["name"], written["args"]) != (call["name"], call["args"])
+        if message is not None and replaced:
+            _messages.note_replacement(message, call, tell_model=self.ruling.edited)
+        return result
+
+
+def _tool_messages(result: object) -> Iterator[ToolMessage]:
+    """A tool may return its message inside a `Command`, or a list of both."""
+    if isinstance(result, ToolMessage):
+        yield result
+    elif isinstance(result, Command):
+        yield from _tool_messages(result.update)
+    elif isinstance(result, list | dict):
+        for item in result.values() if isinstance(result, dict) else result:
+            yield from _tool_messages(item)

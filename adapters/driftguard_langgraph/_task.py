@@ -1,0 +1,38 @@
+"""What LangGraph knows about the running task. Its private keys are read here and nowhere else.
+
+If a key goes away, each answer falls back to the slower, careful one.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from langgraph.config import get_config
+from langgraph.runtime import Runtime, get_runtime
+
+from driftguard_langgraph._conversation import Conversation, Conversations
+
+_SHARED_WRITER = Runtime(context=None).stream_writer
+
+
+def conversation_in(conversations: Conversations) -> Conversation:
+    config = get_config()
+    runtime: Runtime[Any] = get_runtime()
+    # A run has no id unless its caller gives one, but it does have a stream writer of its own.
+    run = None if runtime.stream_writer is _SHARED_WRITER else runtime.stream_writer
+    in_tool = "lc_tool_call_id" in config.get("metadata", {})
+    return conversations.find(config["configurable"].get("thread_id"), run, in_tool=in_tool)
+
+
+def can_pause() -> bool:
+    """Without a checkpointer `interrupt()` seems to work, and only the resume fails."""
+    return get_config()["configurable"].get("__pregel_checkpointer", True) is not None
+
+
+def may_be_resuming() -> bool:
+    """Whether an answer waits for this task. If none does, it has asked nothing before."""
+    try:
+        scratchpad = get_config()["configurable"]["__pregel_scratchpad"]
+        return bool(scratchpad.resume) or scratchpad.get_null_resume(False) is not None
+    except (KeyError, AttributeError, TypeError):
+        return can_pause()
