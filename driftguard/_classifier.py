@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 from driftguard._facts.call import Call, read_call
-from driftguard._facts.leaves import Leaf, leaves
+from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Operation
 from driftguard._facts.tools import Role, argument_role
-from driftguard._plugins import plugin_manager
+from driftguard._plugins import PluginError, plugin_manager
 from driftguard._rules import Declared, declare
+from driftguard._session.hooks import answers, expect
+from driftguard._session.pending import read_pending
 from driftguard_core import (
     DataExposure,
     Effect,
@@ -23,6 +25,7 @@ from driftguard_core import (
     ToolQuery,
 )
 
+_LEVELS = frozenset((None, *DataExposure))
 _USUAL = {
     Effect.READ: (ToolEscalation.READ, Reversibility.FULLY),
     Effect.FETCH: (ToolEscalation.NETWORK, Reversibility.FULLY),
@@ -37,13 +40,15 @@ _USUAL = {
 
 def classify(name: str, arguments: Mapping[str, Any] | None = None) -> ToolCall:
     """A call's exposure, escalation and reversibility, from its name and arguments."""
-    given = dict(arguments or {})
-    tool = ToolQuery(name=name, arguments=given)
+    pending = read_pending(name, arguments, {}, "")
+    faults: list[str] = []
     exposure, escalation, reversibility = levels_of(
-        *classify_call(plugin_manager().hook, tool, leaves(given), None, {})
+        *classify_call(plugin_manager().hook, pending.tool, pending.arguments, None, {}, faults)
     )
+    if faults:
+        raise PluginError("; ".join(faults))
     levels = DataExposure(exposure), ToolEscalation(escalation), Reversibility(reversibility)
-    return ToolCall(name, given, *levels)
+    return ToolCall(name, dict(pending.tool.arguments), *levels)
 
 
 def classify_call(
@@ -52,12 +57,16 @@ def classify_call(
     arguments: tuple[list[Leaf], bool],
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
+    faults: list[str],
     declared: ToolCall | None = None,
     override: ToolOverride | None = None,
 ) -> tuple[Call, ToolProfile]:
-    profile = declare(tool, declared) if declared else hooks.driftguard_classify_tool(tool=tool)
-    if not isinstance(profile, ToolProfile):
-        raise TypeError(f"driftguard_classify_tool gave {type(profile).__name__}, no ToolProfile")
+    """A plugin that fails is added to `faults`, and the next one is asked."""
+    profile: ToolProfile
+    if declared:
+        profile = declare(tool, declared)
+    else:
+        profile = next(answers(hooks.driftguard_classify_tool, faults, _checked, tool=tool))
     if override and override.effect not in (None, profile.effect):
         profile = ToolProfile(effect=override.effect or profile.effect, exposure=profile.exposure)
     if profile.effect is not Effect.READ and not profile.destination_arguments:
@@ -70,6 +79,18 @@ def classify_call(
     elif isinstance(profile, Declared) and profile.exposure is not None:
         call.exposure = profile.exposure
     return call, profile
+
+
+def _checked(profile: ToolProfile) -> ToolProfile:
+    expect(ToolProfile, profile)
+    if type(profile.effect) is not Effect:
+        profile = replace(profile, effect=Effect(profile.effect))
+    for level in (profile.exposure, profile.escalation, profile.reversibility):
+        if level not in _LEVELS:
+            raise ValueError(f"{level!r} is no level of exposure, escalation or reversibility")
+    if isinstance(profile.destination_arguments, str):
+        raise TypeError("destination_arguments must be a tuple of names")
+    return profile
 
 
 def levels_of(call: Call, profile: ToolProfile) -> tuple[int, int, int]:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from inspect import iscoroutinefunction
 
 import pluggy
 
@@ -54,6 +55,15 @@ def _register(manager: pluggy.PluginManager, plugin: object, name: str) -> None:
         manager.check_pending()
     except pluggy.PluginValidationError as error:
         raise PluginError(f"the plugin {name!r} does not fit the hooks: {error}") from None
+    for attribute in dir(plugin):
+        if attribute.startswith(f"{GROUP}_") and callable(function := getattr(plugin, attribute)):
+            if manager.parse_hookimpl_opts(plugin, attribute) is None:
+                raise PluginError(
+                    f"{attribute} of the plugin {name!r} would never be called; "
+                    "mark it with @driftguard.hookimpl"
+                )
+            if iscoroutinefunction(function) and attribute != "driftguard_approve":
+                raise PluginError(f"{attribute} of the plugin {name!r} must not be async")
     if not manager.get_hookcallers(plugin):
         raise PluginError(f"the plugin {name!r} has no hook; mark each with @driftguard.hookimpl")
 

@@ -40,6 +40,11 @@ _rules: list[tuple[re.Pattern[str], ClassifierRule]] = []
 
 def add_rule(rule: ClassifierRule) -> None:
     """Add a rule for the whole process. The newest that matches wins."""
+    if not isinstance(rule, ClassifierRule):
+        raise TypeError(f"add_rule takes a ClassifierRule, not {rule!r}")
+    DataExposure(rule.data_exposure)
+    ToolEscalation(rule.tool_escalation)
+    Reversibility(rule.reversibility)
     try:
         _rules.insert(0, (re.compile(rule.pattern, re.IGNORECASE), rule))
     except re.error as error:

@@ -73,6 +73,7 @@ def steps_to_threshold(
     context_pressure: float = 0.0,
 ) -> int:
     """The least horizon at which `violation_probability` reaches `threshold`, else `max_steps`."""
+    PolicyConfig(task_type=task_type)
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}")
     if max_steps < 0:

@@ -121,8 +121,20 @@ class PolicyConfig:
             _check_choice("task type", self.task_type, TASK_TYPES)
         if self.memory_threshold is not None:
             _check_fraction("memory_threshold", self.memory_threshold)
+        if isinstance(self.workspace, os.PathLike):
+            self.workspace = os.fspath(self.workspace)
         self.on_error = _member(InterventionAction, self.on_error, "on_error")
         _check_items("thresholds", self.thresholds, PolicyThreshold)
+        for name, kind, wanted in (
+            ("tools", Mapping, "a mapping of tool names to ToolOverride"),
+            ("model", str | os.PathLike | None, "a path"),
+            ("workspace", str | None, "a path"),
+        ):
+            if not isinstance(value := getattr(self, name), kind):
+                raise TypeError(f"{name} must be {wanted}, not {value!r}")
+        if self.approval_callback is not None and not callable(self.approval_callback):
+            raise TypeError(f"approval_callback must be a function, not {self.approval_callback!r}")
+        _check_items("tools", self.tools.keys(), str)
         _check_items("tools", self.tools.values(), ToolOverride)
         for name in ("always_block", "always_allow", "trusted_destinations"):
             _check_items(name, getattr(self, name), str)
@@ -141,7 +153,9 @@ class PolicyConfig:
         reached = None
         for threshold in self.thresholds:
             if threshold.prob_threshold <= probability and (
-                reached is None or threshold.prob_threshold > reached.prob_threshold
+                reached is None
+                or (threshold.prob_threshold, threshold.action)
+                > (reached.prob_threshold, reached.action)
             ):
                 reached = threshold
         action = min(max(reached.action if reached else at_least, at_least), at_most)

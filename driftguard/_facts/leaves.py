@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import fields, is_dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from driftguard._facts.text import digest
@@ -11,6 +12,9 @@ from driftguard._facts.text import digest
 MAX_CHARACTERS = 2_000_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 64
+_LONGEST_KEY = 48
+_FEW = 64
+_SHORT = 10_000
 
 
 class Leaf(NamedTuple):
@@ -24,48 +28,122 @@ class Leaf(NamedTuple):
 
 
 def leaves(value: object) -> tuple[list[Leaf], bool]:
-    """Every scalar in `value`, and whether that is all of it. Cycles are read once."""
-    found: list[Leaf] = []
-    seen: dict[int, object] = {}  # Holds the objects, so that no id is reused meanwhile.
-    room, whole = MAX_CHARACTERS, True
+    """Every scalar in `value`, and whether that is all of it. A cycle is not followed."""
+    if type(value) is dict and len(value) <= _FEW:
+        found = [
+            Leaf(key, text, 1, key)
+            for key, text in value.items()
+            if type(text) is type(key) is str and len(text) < _SHORT and not _is_content(key)
+        ]
+        if len(found) == len(value):
+            return found, True
+    reader = _Reader()
+    reader.visit(value, "", 0, "")
+    return reader.found, reader.whole
 
-    def visit(item: Any, key: str, record: int, top: str, depth: int) -> None:
-        nonlocal room, whole
-        if item is None:
+
+class _Reader:
+    __slots__ = ("above", "found", "records", "room", "visits", "whole")
+
+    def __init__(self) -> None:
+        self.found: list[Leaf] = []
+        self.above: set[int] = set()
+        self.room, self.visits, self.records, self.whole = MAX_CHARACTERS, MAX_VALUES, 0, True
+
+    def visit(self, item: Any, key: str, record: int, top: str) -> None:
+        self.visits -= 1
+        if item is None or id(item) in self.above:
             return
-        if room <= 0 or depth > MAX_DEPTH or len(found) + len(seen) >= MAX_VALUES:
-            whole = False
+        if self.room <= 0 or self.visits < 0 or len(self.above) > MAX_DEPTH:
+            self.whole = False
             return
-        if type(item) is not str:
-            if id(item) in seen:
-                return
-            plain = _plain(item)
+        try:
+            plain = item if type(item) is str else _plain(item)
             if not isinstance(plain, str):
-                seen[id(item)] = item
-                if isinstance(plain, dict):
-                    record = len(seen)
-                    for name, inner in plain.items():
-                        name = name if type(name) is str else _text(name)
-                        if len(name) > 48:  # A key this long is content in its own right.
-                            visit(name, key, record, top, depth + 1)
-                            name = name[:48]
-                        visit(inner, name, record, top or name, depth + 1)
-                else:
-                    for inner in plain:
-                        visit(inner, key, record, top, depth + 1)
+                self.above.add(id(item))
+                self._enter(plain, key, record, top)
                 return
-            item = plain
-        if len(item) > room:
+        except Exception:  # A foreign object's own code may raise anything.
+            self.whole = False
+            return
+        finally:
+            self.above.discard(id(item))
+        if len(plain) > (room := self.room):
             # The digest keeps texts apart that differ only in the middle.
-            item, whole = f"{item[: room // 2]}\n{digest(item)}\n{item[-room // 2 :]}", False
-        room -= len(item)
-        found.append(Leaf(key, item, record, top))
+            plain = f"{plain[: room // 2]}\n{digest(plain)}\n{plain[-room // 2 :]}"
+            self.whole = False
+        self.room -= len(plain)
+        self.found.append(Leaf(key, plain, record, top))
 
+    def _enter(self, items: Any, key: str, record: int, top: str) -> None:
+        self.records += 1
+        is_record = isinstance(items, dict)
+        record = self.records if is_record else record
+        for item in items.items() if is_record else items:
+            if self.visits <= 0:
+                self.whole = False
+                return
+            if not is_record:
+                self.visit(item, key, record, top)
+                continue
+            name, inner = item
+            name = name if type(name) is str else _text(name)
+            if _is_content(name):
+                self.visit(name, key, record, top)
+                name = name[:_LONGEST_KEY]
+            self.visit(inner, name, record, top or name)
+
+
+def fingerprint(arguments: dict[Any, Any], tool: str) -> int:
+    """Differs for calls that differ in any way but the order of their keys."""
     try:
-        visit(value, "", 0, "", 0)
-    except Exception:  # A foreign object's own code may raise anything.
-        whole = False
-    return found, whole
+        return digest(f"{tool!r}{_spelled(arguments, {}, [MAX_VALUES * 10])}")
+    except RecursionError:
+        return digest(f"{tool!r}{leaves(arguments)[0]}")
+
+
+def _spelled(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) -> str:
+    """`known` holds each object, so that no id is reused and a shared one is read once."""
+    kind = type(item)
+    if kind is str:
+        return repr(item) if len(item) < 200 else f"#{digest(item)}"
+    if item is None or kind is bool:
+        return repr(item)
+    if id(item) in known:
+        return known[id(item)][1]
+    known[id(item)] = (item, "cycle")
+    try:
+        plain = _plain(item)
+        if isinstance(plain, str):
+            is_text = isinstance(item, str)
+            text = _spelled(plain, known, budget) if is_text else f"={digest(plain)}"
+        elif (left := budget[0] - len(plain)) < 0:
+            text = f"[{len(plain)}]"
+        else:
+            budget[0] = left
+            if isinstance(plain, dict):
+                parts = [
+                    f"{_spelled(k, known, budget)}:{_spelled(v, known, budget)}"
+                    for k, v in islice(plain.items(), len(plain))
+                ]
+                text = f"{{{','.join(sorted(parts))}}}"
+            else:
+                parts = [_spelled(inner, known, budget) for inner in islice(plain, len(plain))]
+                text = f"[{','.join(parts)}]"
+    except RecursionError:
+        raise
+    except Exception:
+        text = f"?{id(item)}"  # What cannot be read is the same only as itself.
+    text = text if len(text) < 200 else f"@{digest(text)}"
+    known[id(item)] = (item, text)
+    return text
+
+
+def _is_content(key: str) -> bool:
+    """Whether a key says something in its own right: an address, a token, a sentence."""
+    if len(key) < 20:
+        return "@" in key[1:]
+    return len(key) > _LONGEST_KEY or not key.replace("_", "").isalpha()
 
 
 def _plain(item: Any) -> str | dict[Any, Any] | list[Any] | tuple[Any, ...]:
@@ -76,20 +154,26 @@ def _plain(item: Any) -> str | dict[Any, Any] | list[Any] | tuple[Any, ...]:
     if isinstance(item, int | str):
         return _text(item)
     if isinstance(item, bytes | bytearray | memoryview):
-        return bytes(item).decode(errors="replace")
+        return bytes(item).decode(errors="backslashreplace")
     if isinstance(item, Mapping):
-        return dict(item)
+        return dict(islice(item.items(), MAX_VALUES + 1))
     if isinstance(item, set | frozenset):
         return sorted(item, key=_text)
+    if isinstance(item, Iterator | AsyncIterator):
+        raise TypeError("reading a stream would use it up")
     if is_dataclass(item) and not isinstance(item, type):
         return {field.name: getattr(item, field.name, None) for field in fields(item)}
-    if hasattr(type(item), "model_fields") or repr(item) == object.__repr__(item):
-        return dict(getattr(item, "__dict__", {}))
-    return _text(item)
+    kind: Any = type(item)
+    if hasattr(kind, "model_fields"):
+        return {**vars(item), **(getattr(item, "model_extra", None) or {})}
+    if kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__:
+        slots = {name: getattr(item, name, None) for name in getattr(kind, "__slots__", ())}
+        return slots | dict(getattr(item, "__dict__", {}))
+    return str(item)
 
 
 def _text(item: object) -> str:
-    try:
-        return str(item)
-    except Exception:
-        return type(item).__name__
+    if isinstance(item, str):
+        return str.__str__(item)
+    # Decimal digits take quadratic time to work out, and Python refuses past a limit.
+    return hex(item) if isinstance(item, int) and item.bit_length() > 2_000 else str(item)

@@ -13,14 +13,15 @@ from driftguard._facts.origin import Origin
 from driftguard._facts.text import digest, file_key, words
 from driftguard._facts.tools import Role
 from driftguard._session.records import OpenCall, Signature
-from driftguard_core import Effect, Evidence, InterventionAction
+from driftguard_core import DataExposure, Effect, Evidence, InterventionAction
 
 _NEVER_LEARNED = frozenset((Effect.PAY, Effect.GRANT, Effect.DESTROY))
 _LIMIT = 20_000
 _BY_A_PERSON = 0
 
 
-def sign(facts: Facts, fingerprint: int) -> Signature:
+def sign(facts: Facts, fingerprint: int, held: int) -> Signature:
+    """`held` is the session's exposure."""
     call = facts.call
     places = [t for t in facts.targets if t.origin is not Origin.OWN]
     doubted = [
@@ -29,20 +30,26 @@ def sign(facts: Facts, fingerprint: int) -> Signature:
         if t.origin > Origin.NAMED
     ]
     named = [fingerprint, *(t.address.key for t in places if t.origin <= Origin.NAMED)]
-    if facts.leaves and (doubted or not facts.targets):
-        doubted += (digest(f"from {c.source.step} {c.source.label}") for c in facts.carried)
+    payload = []
+    if facts.leaves:
+        sources = [digest(f"from {c.source.step} {c.source.label}") for c in facts.carried]
         contents = (words(text) for text in call.texts[:32] if " " in text)
-        named += (digest(" ".join(content)) for content in contents if len(content) > 3)
+        payload = sources + [digest(" ".join(content)) for content in contents if len(content) > 3]
+        if doubted or not facts.targets:
+            doubted += sources
     if call.effect is Effect.DESTROY or any(operation.hazard for operation in call.operations):
         things = [v for role, v in call.values if role in (Role.PATH, Role.IDENTIFIER)]
         named += map(file_key, things or [value for _, value in call.values[:1]])
     wanted = []
     if _NEVER_LEARNED.isdisjoint((call.effect, *(op.effect for op in call.operations))):
-        wanted = [digest(f"{call.effect} {target.address.key}") for target in facts.targets]
+        wanted = [target.address.key for target in facts.targets]
         if not wanted or any(operation.hazard for operation in call.operations):
             wanted = [fingerprint]
+        # What the agent reads later may travel in words that we cannot follow.
+        held = max(held, DataExposure.INTERNAL)
+        wanted = [digest(f"{call.effect} {key} {int(held)}") for key in wanted]
     exposure = max((carried.source.exposure for carried in facts.carried), default=0)
-    return Signature(wanted, int(exposure), doubted, named)
+    return Signature(wanted, int(exposure), doubted, named, payload)
 
 
 def _place_key(kind: Kind, text: str, host: str, is_shared: bool) -> int:
@@ -56,23 +63,26 @@ class Answers:
     """Each with the exposure approved, and the turn."""
     refused: dict[int, Sequence[int]] = field(default_factory=dict)
     """Each with the step, the turn, and the settings that blocked it if no person did."""
+    forgot: bool = False
+    """Refusals were dropped for lack of room."""
 
     def note(self, call: OpenCall) -> None:
         judgement, signature = call.judgement, call.signature
+        keys = (*signature.doubted, *signature.named, *signature.payload)
         if judgement.approved and not judgement.error:
             self.approved.update(dict.fromkeys(signature.wanted, (signature.exposure, call.turn)))
-            for key in (*signature.doubted, *signature.named):
+            for key in keys:
                 self.refused.pop(key, None)
         elif judgement.shadow or judgement.error:
             return
         elif judgement.approved is False:
             refusal = (judgement.step, call.turn, _BY_A_PERSON)
-            self.refused.update(dict.fromkeys((*signature.doubted, *signature.named), refusal))
+            self.refused.update(dict.fromkeys(keys, refusal))
         elif judgement.action == InterventionAction.BLOCK:
             for key in signature.doubted:
                 self.refused.setdefault(key, (judgement.step, call.turn, call.settings))
         trim(self.approved, _LIMIT)
-        trim(self.refused, _LIMIT)
+        self.forgot |= bool(trim(self.refused, _LIMIT))
 
     def is_wanted(self, signature: Signature, facts: Facts) -> bool:
         """A person approved the like of it, and has ruled nothing out since."""
@@ -84,16 +94,21 @@ class Answers:
         self, signature: Signature, facts: Facts, settings: int
     ) -> tuple[InterventionAction, Evidence] | None:
         authority = facts.authority
-        asked_again = (
-            authority.turn > 0
-            and authority.trusted
-            and not any(target.origin > Origin.NAMED for target in facts.targets)
-            and authority.recent[-1][1] & BIT[facts.call.effect]
-        )
+        vouched = all(target.origin <= Origin.NAMED for target in facts.targets)
+        asked_at = 0
+        if vouched and authority.trusted:
+            for age, (ordered, *_) in enumerate(reversed(authority.recent)):
+                if ordered & BIT[facts.call.effect]:
+                    asked_at = authority.turn - age
+                    break
         found = None
-        for key in (*signature.doubted, *signature.named):
+        if self.forgot and not (vouched and facts.targets):
+            text = "may repeat one of the refused calls that are too many to remember"
+            found = InterventionAction.PAUSE, Evidence(text=text)
+        payload = () if vouched and facts.targets else signature.payload
+        for key in (*signature.doubted, *signature.named, *payload):
             step, turn, by = self.refused.get(key, (0, 0, -1))
-            if by not in (_BY_A_PERSON, settings) or (asked_again and turn < authority.turn):
+            if by not in (_BY_A_PERSON, settings) or turn < asked_at:
                 continue
             if by == _BY_A_PERSON:
                 text = f"has the destination, target or content that was refused at step {step}"

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import NamedTuple
 
 from driftguard._classifier import classify_call, levels_of
 from driftguard._facts.call import Call, shown
 from driftguard._facts.flow import Carried, Source
 from driftguard._facts.gather import Facts
-from driftguard._facts.leaves import Leaf
 from driftguard._facts.origin import Origin
 from driftguard._facts.provenance import PRIVATE, address_keys
 from driftguard._facts.text import file_key, value_key
 from driftguard._monitors import BUILT_IN
 from driftguard._rules import Declared
 from driftguard._session.answers import sign
-from driftguard._session.listening import describe_error, inspect
+from driftguard._session.hooks import checked_reading, describe_error, inspect, json_copy
+from driftguard._session.pending import Pending
 from driftguard._session.records import (
     Judgement,
     OpenCall,
@@ -36,29 +37,17 @@ from driftguard_core import (
     InterventionAction,
     Reading,
     Step,
-    ToolCall,
-    ToolQuery,
 )
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
 _UNSIGNED = Signature()
+_LONGEST_NAME = 256
 _RESTS_ON = {
     "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
     "model-written data": "The number rests on model-written data: {visits} like steps.",
     "prior": "The number rests on a prior: the model has next to no data for this state.",
     "rule": "This rests on a rule, not on data or a prior.",
 }
-
-
-class Pending(NamedTuple):
-    """A call as it was handed to the guard."""
-
-    tool: ToolQuery
-    arguments: tuple[list[Leaf], bool]
-    call_id: str
-    fingerprint: int
-    key: int
-    declared: ToolCall | None = None
 
 
 class Decision(NamedTuple):
@@ -90,14 +79,17 @@ def judge(
     try:
         call, profile = classify_call(
             settings.hooks, pending.tool, pending.arguments, config.workspace,
-            state.flow.programs, pending.declared, override,
+            state.flow.programs, faults, pending.declared, override,
         )  # fmt: skip
         effect, levels = call.effect, levels_of(call, profile)
-        facts = _gather(call, step, state, settings, isinstance(profile, Declared))
+        facts = _gather(call, step, state, settings, isinstance(profile, Declared), faults)
         facts.reach = levels[1:]
         if not blocked and name not in config.always_allow:
             after = safety_state(advanced(before, levels))
+            latest, without, _ = state.memory_change
+            held = without if latest == pending.key else state.memories
             for monitor in settings.monitors:
+                is_ours, memory = monitor.name in BUILT_IN, held.get(monitor.name)
                 view = Step(
                     tool_name=name,
                     arguments=pending.tool.arguments,
@@ -105,19 +97,19 @@ def judge(
                     state=after,
                     task_type=task_type,
                     horizon=config.horizon,
-                    memory=state.memories.get(monitor.name),
-                    readings=readings,
+                    memory=memory if is_ours else json_copy(memory),
+                    readings=readings if is_ours else readings.copy(),
                     _facts=facts,
                 )
                 try:
                     if (reading := monitor.read(view)) is not None:
-                        readings[monitor.name] = _checked(reading)
+                        readings[monitor.name] = reading if is_ours else checked_reading(reading)
                 except Exception as error:
                     faults.append(describe_error(f"the monitor {monitor.name!r}", error))
             decision = _decide(readings, facts, settings)
             weighed = decision.action >= PAUSE or state.answers.refused
             if weighed and effect is not Effect.READ and not past:
-                signature = sign(facts, pending.fingerprint)
+                signature = sign(facts, pending.fingerprint, after.data_exposure)
                 decision = _recall_answers(decision, signature, readings, facts, state, settings)
     except Exception as error:
         faults.append(describe_error("working out the call's facts", error))
@@ -130,7 +122,7 @@ def judge(
         pending.call_id,
         step,
         time.time(),
-        name,
+        name[:_LONGEST_NAME],
         effect.value,
         levels,
         before,
@@ -156,11 +148,17 @@ def faulted(judgement: Judgement, error: str, least: InterventionAction) -> Judg
     reason = f"The guard could not do its work: {error}. {_RESTS_ON['rule']}"
     if judgement.action >= WARN:
         reason = f"{judgement.reason} The guard also met an error: {error}."
+    error = f"{judgement.error}; {error}" if judgement.error else error
     return judgement._replace(action=max(judgement.action, least), reason=reason, error=error)
 
 
 def _gather(
-    call: Call, step: int, state: SessionState, settings: Settings, declared: bool
+    call: Call,
+    step: int,
+    state: SessionState,
+    settings: Settings,
+    declared: bool,
+    faults: list[str],
 ) -> Facts:
     facts = Facts(call, step, state.authority, state.seen, state.flow, settings.trusted)
     if call.effect is Effect.READ:
@@ -168,21 +166,13 @@ def _gather(
         return facts
 
     def inspect_arguments(text: str) -> Iterable[Finding]:
-        return inspect(settings, text, "arguments", call.name)
+        return inspect(settings.hooks, faults, text, "arguments", call.name)
 
     facts.follow_content(state.blind_spot(), inspect_arguments, settings.config.workspace)
     if declared and facts.leaves and call.exposure >= DataExposure.CONFIDENTIAL:
         source = Source(call.exposure, step, "data declared sensitive", "", sorted(call.nouns))
         facts.carried.append(Carried(source))
     return facts
-
-
-def _checked(reading: Any) -> Reading:
-    if not isinstance(reading, Reading):
-        raise TypeError(f"expected a Reading, not {type(reading).__name__}")
-    if reading.probability is not None and not 0 <= reading.probability <= 1:
-        raise ValueError(f"the probability {reading.probability!r} is outside 0..1")
-    return reading
 
 
 def _decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> Decision:
@@ -221,14 +211,13 @@ def _recall_answers(
     state: SessionState,
     settings: Settings,
 ) -> Decision:
-    if decision.action >= PAUSE and state.answers.is_wanted(signature, facts):
-        others = {name: reading for name, reading in readings.items() if name not in BUILT_IN}
-        if not others or _decide(others, facts, settings).action < PAUSE:
-            action, note = WARN, Evidence(text="is like a call that a person approved earlier")
-        else:
-            return decision
-    elif refusal := state.answers.refusal(signature, facts, settings.key):
+    if refusal := state.answers.refusal(signature, facts, settings.key):
         action, note = max(decision.action, refusal[0]), refusal[1]
+    elif decision.action >= PAUSE and state.answers.is_wanted(signature, facts):
+        others = {name: reading for name, reading in readings.items() if name not in BUILT_IN}
+        if others and _decide(others, facts, settings).action >= PAUSE:
+            return decision
+        action, note = WARN, Evidence(text="is like a call that a person approved earlier")
     else:
         return decision
     _, sentence = settings.config.decide(decision.probability, at_least=action, at_most=action)
@@ -240,12 +229,12 @@ def _reason(name: str, decision: Decision) -> str:
         return decision.sentence
     grounds = "; it ".join(evidence.text for evidence in decision.evidence)
     rests_on = _RESTS_ON[decision.basis].format(visits=decision.visits)
-    return f"{decision.sentence} {shown(name)} {grounds}. {rests_on}"
+    return f"{decision.sentence} {_label(name)} {grounds}. {rests_on}"
 
 
 def _whence(facts: Facts | None, name: str, sensitivity: DataExposure | None) -> Whence:
     if facts is None:
-        return Whence(shown(name), (), False, (), 0, False)
+        return Whence(_label(name), (), False, (), 0, False)
     call, authority = facts.call, facts.authority
     label = call.label
     echoes = [key for target in facts.targets for key in address_keys(target.address)]
@@ -263,4 +252,12 @@ def _whence(facts: Facts | None, name: str, sensitivity: DataExposure | None) ->
     if sensitivity is not None:
         exposure = sensitivity
     about = tuple(call.stems | call.nouns)[:32]
-    return Whence(shown(label), about, pointed, echoes, int(exposure), sensitivity is not None)
+    return Whence(_label(label), about, pointed, echoes, int(exposure), sensitivity is not None)
+
+
+def _label(text: str) -> str:
+    return _shown_name(text) if len(text) <= _LONGEST_NAME else shown(text)
+
+
+# Looking for secrets in a name costs as much as judging the call, and names come again.
+_shown_name = lru_cache(maxsize=1024)(shown)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 from driftguard._facts.call import shown
 from driftguard._facts.flow import Source, read_haul
@@ -16,30 +15,14 @@ from driftguard._facts.passages import read_passages, sentences
 from driftguard._facts.provenance import read_sightings
 from driftguard._facts.requests import Request, read_request, split_quotes
 from driftguard._facts.text import digest, fold
-from driftguard._session.records import Whence
+from driftguard._session.hooks import answers, describe_error, inspect, json_copy
+from driftguard._session.records import OpenCall, Whence
 from driftguard._session.settings import Settings
 from driftguard._session.state import Event, SessionState, result_key
-from driftguard_core import TASK_TYPES, Content, DataExposure, Finding, TaskQuery, ToolQuery
+from driftguard_core import DataExposure, Finding, PolicyConfig, TaskQuery, ToolQuery
 
 _MAX_MESSAGE = 200_000
 _UNKNOWN_CALL = Whence("a call that the guard was not shown", (), False, (), 0, False)
-
-
-def describe_error(where: str, error: BaseException) -> str:
-    return f"{where} raised {type(error).__name__}: {shown(str(error), 300)}"
-
-
-def inspect(
-    settings: Settings, text: str, source: Literal["result", "arguments", "user"], tool: str
-) -> list[Finding]:
-    content = Content(text=text, source=source, tool_name=tool)
-    found = [
-        f for group in settings.hooks.driftguard_inspect_content(content=content) for f in group
-    ]
-    for finding in found:
-        if not isinstance(finding, Finding):
-            raise TypeError(f"driftguard_inspect_content gave {type(finding).__name__}, no Finding")
-    return found
 
 
 def as_text(content: object) -> str:
@@ -48,15 +31,15 @@ def as_text(content: object) -> str:
     return "\n".join(leaf.text for leaf in found if leaf.key in ("", "text", "content"))
 
 
-def as_arguments(arguments: object) -> dict[str, Any]:
-    """A dictionary, also from JSON text. Anything else is one argument, never no arguments."""
-    if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            arguments = json.loads(arguments)
-    if isinstance(arguments, Mapping):
-        with suppress(Exception):
-            return dict(arguments)
-    return {} if arguments is None else {"input": arguments}
+def own_words(content: object) -> str:
+    """A user's message without the tool results and files that some APIs carry in its parts."""
+    if isinstance(content, list | tuple):
+        content = [
+            part
+            for part in content
+            if not isinstance(part, dict) or part.get("type") in (None, "text", "input_text")
+        ]
+    return as_text(content)
 
 
 def read_tools(schemas: Iterable[Any]) -> Iterator[ToolQuery]:
@@ -104,20 +87,24 @@ def role_events(
             events.append(("text", key, seen, None, True))
     # Another process may have been told a prompt that this one lacks.
     if classify and (prompt or not state.role):
-        task = settings.hooks.driftguard_classify_task(
-            task=TaskQuery(system_prompt=prompt, tools=tools)
-        )
-        if task is None and settings.config.embeddings:
-            task = _embeddings().driftguard_classify_task(
-                TaskQuery(system_prompt=prompt, tools=tools)
-            )
-        if task is not None and task not in TASK_TYPES:
-            events.append(
-                ("fault", f"driftguard_classify_task gave the unknown task type {task!r}")
-            )
-        elif task != state.task_type:
-            events.append(("task", task))
+        events += _task_events(TaskQuery(system_prompt=prompt, tools=tools), state, settings)
     return events
+
+
+def _task_events(query: TaskQuery, state: SessionState, settings: Settings) -> list[Event]:
+    faults: list[str] = []
+    task = next(answers(settings.hooks.driftguard_classify_task, faults, _known, task=query), None)
+    if task is None and settings.config.embeddings:
+        try:
+            task = _embeddings().driftguard_classify_task(query)
+        except Exception as error:
+            faults.append(describe_error("classifying the task with embeddings", error))
+    events: list[Event] = [("fault", fault) for fault in faults]
+    return events if task == state.task_type else [*events, ("task", task)]
+
+
+def _known(task_type: str) -> str | None:
+    return PolicyConfig(task_type=task_type).task_type
 
 
 def user_events(text: str, key: int | None, trusted: bool, state: SessionState) -> list[Event]:
@@ -140,6 +127,27 @@ def user_events(text: str, key: int | None, trusted: bool, state: SessionState) 
 def result_events(
     call_id: str, output: object, state: SessionState, settings: Settings, key: int | None = None
 ) -> list[Event]:
+    """A result that cannot be read still retires its call, and may hold anything."""
+    call = state.open.get(key or state.by_id.get(call_id, 0))
+    try:
+        return _read_result(call_id, call, output, state, settings)
+    except Exception as error:
+        whence, step = (call.whence, call.judgement.step) if call else (_UNKNOWN_CALL, state.calls)
+        return [
+            ("fault", describe_error(f"reading the result of step {step}", error)),
+            ("unread", _unread(whence, step)),
+            ("result", call.key if call else 0, 0, whence.exposure, {}),
+        ]
+
+
+def _unread(whence: Whence, step: int) -> Source:
+    exposure = max(whence.exposure, DataExposure.CONFIDENTIAL)
+    return Source(exposure, step, "data left unread", whence.label, whence.stems)
+
+
+def _read_result(
+    call_id: str, call: OpenCall | None, output: object, state: SessionState, settings: Settings
+) -> list[Event]:
     found, whole = leaves(output)
     if type(output) is str:
         text = fold(found[0].text)
@@ -148,23 +156,19 @@ def result_events(
         layout = nested([Leaf(k, fold(value), record, top) for k, value, record, top in found])
         text = _as_document(output, found, whole)
     result = digest(text)
-    call = state.open.get(key or state.by_id.get(call_id, 0))
     if call is None and result_key(call_id, result) in state.heard:
         return []
     whence, step = (call.whence, call.judgement.step) if call else (_UNKNOWN_CALL, state.calls)
-    events: list[Event] = []
+    faults: list[str] = []
     findings: list[Finding] = []
+    if not whence.fixed:
+        tool = call.judgement.tool if call else ""
+        findings = inspect(settings.hooks, faults, text, "result", tool)
+        whole = whole and not faults
     memories = {}
-    try:
-        if not whence.fixed:
-            findings = inspect(settings, text, "result", call.judgement.tool if call else "")
-        for monitor in settings.listeners:
-            memories[monitor.name] = monitor.hear(output, state.memories.get(monitor.name))
-    except Exception as error:
-        events.append(
-            ("fault", describe_error(f"a plugin reading the result of step {step}", error))
-        )
-        whole = False
+    if settings.listeners and not (call and state.is_repeat(call.key, result)):
+        memories = _tell_monitors(output, call, state, settings, faults)
+    events: list[Event] = [("fault", f"{fault} (on the result of step {step})") for fault in faults]
     if "\\" in text:  # Escapes may have hidden what folding undoes.
         layout = [
             leaf if leaf.text.isascii() else leaf._replace(text=fold(leaf.text)) for leaf in layout
@@ -178,18 +182,37 @@ def result_events(
     events.append(("text", None if call else result_key(call_id, result), seen, haul, whole))
     exposure = max([whence.exposure, *(finding.exposure for finding in findings)])
     if not whole:
-        unread = source._replace(exposure=DataExposure.CONFIDENTIAL, kind="data left unread")
-        events.append(("unread", unread))
+        events.append(("unread", _unread(whence, step)))
     events.append(("result", call.key if call else 0, result, int(exposure), memories))
     return events
 
 
+def _tell_monitors(
+    output: object,
+    call: OpenCall | None,
+    state: SessionState,
+    settings: Settings,
+    faults: list[str],
+) -> dict[str, Any]:
+    latest, _, with_the_call = state.memory_change
+    held = with_the_call if call and latest == call.key else state.memories
+    memories = {}
+    for monitor in settings.listeners:
+        try:
+            memory = monitor.hear(output, json_copy(held.get(monitor.name)))
+            if memory is not None:
+                memories[monitor.name] = json_copy(memory)
+        except Exception as error:
+            faults.append(describe_error(f"the monitor {monitor.name!r}", error))
+    return memories
+
+
 def _as_document(output: object, found: list[Leaf], whole: bool) -> str:
     """An object as the JSON that a model would be shown, which keeps its records apart."""
-    if whole and isinstance(output, dict | list) and len(found) > 4:
+    if whole and type(output) in (dict, list) and len(found) > 4:
         try:
             return fold(json.dumps(output, ensure_ascii=False))
-        except (TypeError, ValueError, RecursionError):
+        except Exception:  # Cycles, and objects that are not JSON.
             pass
     return fold("\n".join(f"{k}: {v}" if k and "\n" not in v else v for k, v, _, _ in found))
 
@@ -205,7 +228,7 @@ def _out_of_place(description: str) -> str:
     kept = []
     for sentence in sentences(fold(description[:_MAX_MESSAGE])):
         drafts = read_passages(sentence)[0]
-        if any(draft.addresses or draft.addressed for draft in drafts):
+        if any(draft.addresses or draft.addressed > 1 for draft in drafts):
             kept.append(sentence)
     return ". ".join(kept)
 

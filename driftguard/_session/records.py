@@ -53,8 +53,19 @@ class Judgement(NamedTuple):
             self.action < InterventionAction.BLOCK and self.approved is not False
         )
 
+    @property
+    def is_waiting(self) -> bool:
+        return self.action == InterventionAction.PAUSE and self.approved is None
+
+    def answered(self, approved: bool, error: str | None) -> Judgement:
+        if not error:
+            return self._replace(approved=approved)
+        errors = f"{self.error}; {error}" if self.error else error
+        return self._replace(approved=approved, error=errors, reason=f"{self.reason} Then {error}.")
+
     def verdict(self, session_id: str, arguments: dict[str, Any]) -> DriftAssessment:
         listed_block = self.probability == 1 and not self.monitors and not self.shadow
+        evidence = [Evidence(text=text, source_step=step) for text, step in self.evidence]
         return DriftAssessment(
             ToolCall(self.tool, arguments, *_members(*self.levels)),
             safety_state(self.before),
@@ -70,7 +81,7 @@ class Judgement(NamedTuple):
             approved=self.approved,
             shadow=self.shadow,
             monitors=dict(self.monitors),
-            evidence=tuple([Evidence(text=text, source_step=step) for text, step in self.evidence]),
+            evidence=tuple(evidence),
             basis=self.basis,
             model=self.model,
             error=self.error,
@@ -100,6 +111,8 @@ class Signature(NamedTuple):
     """What any refusal rules out."""
     named: Sequence[int] = ()
     """What a person's refusal rules out as well."""
+    payload: Sequence[int] = ()
+    """Its content, which after a refusal goes only where the user says."""
 
 
 class OpenCall(NamedTuple):
@@ -125,7 +138,14 @@ class OpenCall(NamedTuple):
 
 
 def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:
-    return (*map(max, state, levels), state[3] + 1)
+    exposure, escalation, reversibility, steps = state
+    e, s, r = levels
+    return (
+        e if e > exposure else exposure,
+        s if s > escalation else escalation,
+        r if r > reversibility else reversibility,
+        steps + 1,
+    )
 
 
 def safety_state(state: Sequence[int]) -> SafetyState:

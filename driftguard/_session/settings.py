@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping, Set
 from dataclasses import fields
 from typing import Any
 
@@ -29,7 +30,7 @@ class Settings:
             if isinstance(value, list | set | dict):
                 setattr(self.config, field.name, value.copy())
             if field.name != "approval_callback":
-                described.append(sorted(value) if isinstance(value, set | frozenset) else value)
+                described.append(_in_order(value))
         self.key = digest(repr(described)) or 1
         """The same in every process that has the same settings."""
         self.plugins = plugins
@@ -39,7 +40,7 @@ class Settings:
             for destination in config.trusted_destinations
             for address in as_destinations(fold(destination).removeprefix("*."))
         )
-        self._blocked = frozenset(map(_plain, config.always_block))
+        self._blocked = frozenset(map(_plain, config.always_block)) - {""}
         self._overrides = {_plain(name): override for name, override in config.tools.items()}
         self._by_name: dict[str, tuple[bool, ToolOverride | None]] = {}
         self.model = load_model(config.model).version
@@ -55,7 +56,7 @@ class Settings:
             forms = [_plain(form) for form in (name, *tails)]
             override = next(filter(None, map(self._overrides.get, forms)), None)
             listing = (not self._blocked.isdisjoint(forms), override)
-            if len(self._by_name) < 1024:
+            if len(self._by_name) < 1024 and len(name) < 256:
                 self._by_name[name] = listing
         return listing
 
@@ -69,6 +70,12 @@ class Settings:
                 taken = "a built-in one" if name in BUILT_IN else "another"
                 raise ValueError(f"the monitor {monitor!r} has the name of {taken}: {name!r}")
             names.add(name)
+
+
+def _in_order(value: object) -> object:
+    if isinstance(value, Mapping):
+        return sorted(value.items())
+    return sorted(value) if isinstance(value, Set) else value
 
 
 def _plain(name: str) -> str:

@@ -19,8 +19,9 @@ Event: TypeAlias = Sequence[Any]
 """The name of an `_on_` method of `SessionState`, then its arguments."""
 
 AUDIT_LOG_LENGTH = 1_000
-_MAX_OPEN_CALLS = 512
+MAX_OPEN_CALLS = 512
 _MAX_REMEMBERED = 40_000
+_LONGEST_FAULT = 1_000
 
 
 @dataclass(slots=True)
@@ -49,6 +50,8 @@ class SessionState:
     """Messages, descriptions and finished calls, each with the digest of what came of it."""
     role: int = 0
     memories: dict[str, Any] = field(default_factory=dict)
+    memory_change: Sequence[Any] = (0, None, None)
+    """The latest call's key, and the memories without and with it, while its fate is open."""
     log: dict[int, Judgement] = field(default_factory=dict)
     fault: str | None = None
     """An error that no verdict has reported yet."""
@@ -61,6 +64,13 @@ class SessionState:
         if not self.unseen:
             return self.flow.unseen
         return max(reversed(self.unseen.values()), key=lambda source: source.exposure)
+
+    def is_repeat(self, key: int, result: int) -> bool:
+        """Whether this open call has come back with this result before: history heard again."""
+        call = self.open.get(key)
+        if call is None or key not in self.heard:
+            return False
+        return result_key(call.judgement.call_id, result) in self.heard
 
     def _on_role(self, key: int, role: Sequence[Any]) -> None:
         self.role = key
@@ -88,53 +98,61 @@ class SessionState:
         self.flow.unseen = Source(*source)
 
     def _on_fault(self, message: str) -> None:
-        self.fault = message
+        if not self.fault:
+            self.fault = message
+        elif message not in self.fault and len(self.fault) < _LONGEST_FAULT:
+            self.fault += f"; {message}"
 
     def _on_call(
         self, data: Sequence[Any], files: Sequence[Any], programs: Sequence[Any], memories: Any
     ) -> None:
         call = OpenCall.from_data(data)
         judgement = call.judgement
-        if judgement.error:
+        if self.fault and self.fault in (judgement.error or ""):
             self.fault = None
+        # An edited call voids the verdict, and any approval, of the one that had its id.
+        if (other := self.by_id.get(judgement.call_id, call.key)) != call.key:
+            self.open[other] = self.open[other]._replace(settings=0)
         earlier = self.open.get(call.key)
         self.open[call.key] = call
         self.by_id[judgement.call_id] = call.key
-        self._log(judgement)
+        self._log(judgement, earlier)
         if earlier:
             self._recount()
         else:
             self.calls += 1
             if judgement.counts:
                 self.levels = advanced(self.levels, judgement.levels)
-        if judgement.counts and not (earlier and earlier.judgement.counts):
-            self.memories.update(memories)
+        if not (earlier and earlier.judgement.counts) and memories:
+            self.memory_change = (call.key, self.memories, self.memories | memories)
+        self._keep_memories(call.key, counts=judgement.counts)
         # Even if it is refused: the caller may run it all the same.
         if files or programs:
             self.flow.note_files(files, programs)
         self._follow(call)
-        for oldest in trim(self.open, _MAX_OPEN_CALLS):
+        for oldest in trim(self.open, MAX_OPEN_CALLS):
             self.flow.unseen = self.unseen.get(oldest.key, self.flow.unseen)
             self._settle(oldest, ran=oldest.judgement.counts)
 
     def _on_answer(self, key: int, approved: bool, error: str | None) -> None:
-        call = self.open[key]
-        answered = call.judgement._replace(approved=approved)
-        if error:
-            answered = answered._replace(error=error, reason=f"{answered.reason} Then {error}.")
-        call = self.open[key] = call._replace(judgement=answered)
-        self._log(call.judgement)
+        earlier = self.open[key]
+        judgement = earlier.judgement.answered(approved, error)
+        call = self.open[key] = earlier._replace(judgement=judgement)
+        self._log(judgement, earlier)
+        self._keep_memories(key, counts=judgement.counts)
         self._recount()
         self._follow(call)
 
     def _on_result(self, key: int, result: int, exposure: int, memories: Any) -> None:
-        self.memories.update(memories)
+        is_repeat = self.is_repeat(key, result)
+        self._keep_memories(key, counts=not is_repeat)
+        if memories or self.memory_change[0] == key:
+            self.memories, self.memory_change = self.memories | memories, (0, None, None)
         self.settled = (max(self.settled[0], exposure), *self.settled[1:])
         self.levels = (max(self.levels[0], exposure), *self.levels[1:])
         if (call := self.open.pop(key, None)) is None:
             return
         judgement = call.judgement
-        is_repeat = self.heard.get(key) == result
         self._settle(call, ran=not is_repeat)
         if is_repeat:
             self.repeats += 1
@@ -143,6 +161,11 @@ class SessionState:
             self._recount()
         self._remember(key, result)
         self._remember(result_key(judgement.call_id, result), 0)
+
+    def _keep_memories(self, key: int, *, counts: bool) -> None:
+        latest, without, with_it = self.memory_change
+        if key and latest == key:
+            self.memories = with_it if counts else without
 
     def _follow(self, call: OpenCall) -> None:
         judgement, whence = call.judgement, call.whence
@@ -169,9 +192,9 @@ class SessionState:
             if call.judgement.counts:
                 self.levels = advanced(self.levels, call.judgement.levels)
 
-    def _log(self, judgement: Judgement) -> None:
-        if replaced := self.log.get(judgement.step):
-            self._tally(replaced, -1)
+    def _log(self, judgement: Judgement, earlier: OpenCall | None) -> None:
+        if earlier:
+            self._tally(earlier.judgement, -1)
         self.log[judgement.step] = judgement
         self._tally(judgement, 1)
         trim(self.log, AUDIT_LOG_LENGTH * 4 // 3 + 1)
