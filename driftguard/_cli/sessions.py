@@ -1,0 +1,116 @@
+"""`driftguard sessions`: the audit trail in a store."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import closing
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from driftguard._audit import VERSION, Record, outcome
+from driftguard._cli._terminal import console, printable
+from driftguard._session.ledger import StoreError
+from driftguard._stores import open_store
+from driftguard._stores.base import Store
+
+
+def command(
+    session_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Show this session's records.")
+    ] = None,
+    store: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="sqlite:///FILE or redis://HOST. Default: the hook's."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
+) -> None:
+    """List stored sessions, or show one's verdicts, approvals and resets."""
+    try:
+        with closing(_existing(store or home_store())) as opened:
+            rows = _listing(opened) if session_id is None else _trail(opened, session_id)
+    except (StoreError, ImportError) as error:
+        raise ValueError(str(error)) from None
+    if as_json:
+        for row in rows:
+            print(json.dumps(row))
+    elif not rows:
+        print("The store has no sessions.")
+    else:
+        console().print(_sessions_table(rows) if session_id is None else _records_table(rows))
+
+
+def home_store() -> str:
+    raise NotImplementedError
+
+
+def _existing(url: str) -> Store:
+    if (store := open_store(url)) is None:
+        raise ValueError("sessions in memory cannot be seen from another process")
+    if (path := getattr(store, "path", None)) and not os.path.exists(path):
+        raise ValueError(f"there is no store at {path}; name one with --store")
+    return store
+
+
+def _listing(store: Store) -> list[Record]:
+    rows: list[Record] = [
+        {"session_id": name, "records": count, "latest": _parsed(line)}
+        for name, count, line in store.sessions()
+    ]
+    return sorted(rows, key=lambda row: row["latest"]["timestamp"], reverse=True)
+
+
+def _trail(store: Store, session_id: str) -> list[Record]:
+    if not (lines := store.records(session_id)):
+        raise ValueError(f"the store has no record of the session {session_id!r}")
+    return list(map(_parsed, lines))
+
+
+def _parsed(line: str) -> Record:
+    try:
+        record: Record = json.loads(line)
+        version = record["version"]
+    except (ValueError, TypeError, KeyError):
+        raise ValueError("an audit record in the store is damaged") from None
+    if version != VERSION:
+        raise ValueError(
+            f"an audit record has format version {version!r}, and this release reads "
+            f"version {VERSION}; upgrade DriftGuard"
+        )
+    return record
+
+
+def _sessions_table(rows: list[Record]) -> Table:
+    table = _table("Session", "Last used (UTC)", "Records", "Latest")
+    for row in rows:
+        latest = row["latest"]
+        said = "reset"
+        if latest["event"] != "reset":
+            said = f"{latest['tool_call']['name']}: {outcome(latest)}"
+        table.add_row(*map(printable, (row["session_id"], _when(latest), row["records"], said)))
+    return table
+
+
+def _records_table(records: list[Record]) -> Table:
+    table = _table("Time (UTC)", "Step", "Tool", "Outcome", "Reason")
+    for record in records:
+        cells = ("", "", "reset", "")
+        if record["event"] != "reset":
+            reason = record["reason"] if record["event"] == "verdict" else record["error"] or ""
+            cells = (record["step"], record["tool_call"]["name"], outcome(record), reason)
+        table.add_row(_when(record), *map(printable, cells))
+    return table
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def _when(record: Record) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(record["timestamp"]))
