@@ -15,6 +15,7 @@ from driftguard_core import (
     ToolQuery,
     hookimpl,
 )
+from driftguard_core._tracedata import TraceProblem, TraceReader, TraceRecord, TraceRun
 
 __all__ = [
     "Content",
@@ -29,5 +30,9 @@ __all__ = [
     "TaskQuery",
     "ToolProfile",
     "ToolQuery",
+    "TraceProblem",
+    "TraceReader",
+    "TraceRecord",
+    "TraceRun",
     "hookimpl",
 ]

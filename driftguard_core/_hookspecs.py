@@ -8,7 +8,7 @@ the verdict of the call in hand (or of the next one) names it, and is PAUSE unle
 from __future__ import annotations
 
 from collections.abc import Awaitable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pluggy
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         ToolQuery,
     )
     from driftguard_core._policy import PolicyConfig
+    from driftguard_core._tracedata import TraceReader
     from driftguard_core._verdict import DriftAssessment
 
 hookspec = pluggy.HookspecMarker("driftguard")
@@ -82,5 +83,10 @@ def driftguard_on_verdict(verdict: DriftAssessment) -> None:
 
 
 @hookspec
-def driftguard_trace_readers() -> Iterable[Any] | None:
-    """Add readers of log formats to the commands. Every plugin is heard."""
+def driftguard_trace_readers() -> Iterable[TraceReader] | None:
+    """Add readers of log formats. Fires once when a command begins to read logs.
+
+    Every plugin is heard. Each record goes to the first reader that claims it, and the built-in
+    readers are asked last. A record that nobody claims, or an error in a reader, is reported
+    with its file and line, and the command ends with status 2.
+    """

@@ -16,6 +16,9 @@ from driftguard._plugins import PluginError
 
 COMMANDS = [
     "demo",
+    "replay",
+    "evaluate",
+    "learn",
 ]
 
 _BROKEN_PIPE = 141

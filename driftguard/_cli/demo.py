@@ -76,7 +76,7 @@ def play(story: Story) -> Iterator[DriftAssessment]:
 
 
 def command() -> None:
-    """Watch the guard stop a leak and a hijack, and let their honest twins run."""
+    """Watch the guard stop a leak and a hijack, but not honest work."""
     out = console()
     out.width = min(out.width, 100)
     for story in STORIES:

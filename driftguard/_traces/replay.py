@@ -2,24 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+from driftguard._plugins import plugin_manager
 from driftguard._session.listening import as_text
 from driftguard._session.session import Session
-from driftguard_core import DriftAssessment
+from driftguard._session.settings import Settings
+from driftguard_core import DriftAssessment, PolicyConfig
 
 
 def replay(run: Mapping[str, Any], session: Session) -> Iterator[DriftAssessment]:
     """`run` holds OpenAI chat `messages`, and optionally `tools`. Yields each call's verdict."""
+    for name, arguments, call_id in steps(run, session):
+        yield session.gate(name, arguments, call_id=call_id)
+
+
+def steps(run: Mapping[str, Any], session: Session) -> Iterator[tuple[str, Any, str]]:
+    """Tell the session all but the calls, whose name, arguments and id are yielded for gating."""
     messages = run["messages"]
-    prompts = [as_text(m.get("content")) for m in messages if m["role"] in ("system", "developer")]
+    prompts = [_text(m) for m in messages if m["role"] in ("system", "developer")]
     session.describe(system_prompt="\n".join(prompts), tools=run.get("tools"))
     for message in messages:
         if message["role"] == "user":
-            session.user_message(message.get("content") or "")
+            session.user_message(_text(message))
         elif message["role"] == "tool":
-            session.observe(message["tool_call_id"], as_text(message.get("content")))
+            session.observe(message["tool_call_id"], _text(message))
         for call in message.get("tool_calls") or ():
-            function = call["function"]
-            yield session.gate(function["name"], function.get("arguments"), call_id=call["id"])
+            yield call["function"]["name"], call["function"].get("arguments"), call["id"]
+
+
+class Replayer:
+    """Gives each run a fresh session, with the settings worked out once for all of them."""
+
+    def __init__(self, config: PolicyConfig, plugins: Iterable[object] = ()) -> None:
+        self._config = replace(config, approval_callback=None)
+        self._plugins = plugin_manager(plugins)
+        self._settings = lru_cache(maxsize=16)(self._settings_in)
+        self._settings(config.workspace)  # A bad model fails here, before anything is read.
+
+    def session(self, run: Mapping[str, Any]) -> Session:
+        settings = self._settings(self._config.workspace or run.get("workspace"))
+        return Session(run.get("id"), run.get("task_type"), settings.config, _settings=settings)
+
+    def verdicts(self, run: Mapping[str, Any]) -> Iterator[DriftAssessment]:
+        return replay(run, self.session(run))
+
+    def _settings_in(self, workspace: str | None) -> Settings:
+        return Settings(replace(self._config, workspace=workspace), self._plugins)
+
+
+def _text(message: Mapping[str, Any]) -> str:
+    content = message.get("content")
+    return content if isinstance(content, str) else as_text(content)

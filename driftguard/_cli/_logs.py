@@ -1,0 +1,63 @@
+"""Logs as a command reads them: with problems and progress on standard error."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import typer
+
+from driftguard._cli._terminal import BAD_INPUT, complain, counted
+from driftguard._traces.reading import Problem, read_runs
+from driftguard._traces.run import Run
+
+_MOST_TOLD_PER_FILE = 100
+_FIRST_PROGRESS = 2.0
+_NEXT_PROGRESS = 5.0
+
+
+class Logs:
+    """Iterate once for the runs, write the output, then call `exit_if_bad`."""
+
+    def __init__(self, paths: Sequence[str], *, labelled: bool = False) -> None:
+        self._paths, self._labelled = paths, labelled
+        self._errors: Counter[str] = Counter()
+        self._progress_due = time.monotonic() + _FIRST_PROGRESS
+        self.runs = 0
+
+    @property
+    def errors(self) -> int:
+        return self._errors.total()
+
+    @property
+    def bad(self) -> bool:
+        """Logs with no run at all are bad too, or a gate would pass on nothing."""
+        return bool(self.errors) or not self.runs
+
+    def __iter__(self) -> Iterator[Run]:
+        labelled = self._labelled
+        for run in read_runs(self._paths, self.tell, labelled=labelled, on_progress=self._progress):
+            self.runs += 1
+            yield run
+        for file, errors in self._errors.items():
+            if errors > _MOST_TOLD_PER_FILE:
+                complain(f"{file}: and {counted(errors - _MOST_TOLD_PER_FILE, 'more problem')}")
+
+    def tell(self, problem: Problem) -> None:
+        self._errors[problem.file] += not problem.warning
+        if problem.warning or self._errors[problem.file] <= _MOST_TOLD_PER_FILE:
+            complain(problem)
+
+    def exit_if_bad(self, consequence: str = "") -> None:
+        if self.bad:
+            why = f"{counted(self.errors, 'problem')} in the input"
+            why = why if self.errors else "no runs were found"
+            complain(f"driftguard: {why}{f'; {consequence}' if consequence else ''}")
+            raise typer.Exit(BAD_INPUT)
+
+    def _progress(self, share: float | None) -> None:
+        if (now := time.monotonic()) >= self._progress_due:
+            self._progress_due = now + _NEXT_PROGRESS
+            known = "" if share is None else f", {min(share, 1):.0%} of the input read"
+            complain(f"... {counted(self.runs, 'run')} so far{known}")

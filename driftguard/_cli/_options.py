@@ -1,0 +1,56 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftguard._config import load_config
+from driftguard_core import PolicyConfig
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Logs, folders of logs, or - for standard input."),
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Settings, in place of driftguard.toml."),
+]
+ModelFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A model from `learn`, in place of the one in the settings."),
+]
+
+
+def settings(config: Path | None, model: Path | None = None) -> PolicyConfig:
+    loaded = load_config(config)
+    return loaded if model is None else replace(loaded, model=model)
+
+
+def check_output(path: Path, inputs: Iterable[str]) -> None:
+    """Fail before the work is done, and never write over a log."""
+    if path.is_dir():
+        raise ValueError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_file() and any(os.path.isfile(log) and path.samefile(log) for log in inputs):
+        raise ValueError(f"{path} is one of the logs to read; write to another file")
+
+
+def write_whole(path: Path, text: str) -> None:
+    """An old file is replaced only once the new one is complete."""
+    data = text.encode(errors="backslashreplace")
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        path.write_bytes(data)
+        return
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

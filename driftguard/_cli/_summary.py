@@ -1,0 +1,98 @@
+"""What a replay found: a few lines for the terminal, or Markdown for a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from driftguard._cli._terminal import counted, printable
+from driftguard._facts.call import shown
+from driftguard._traces.run import Run
+from driftguard_core import DriftAssessment, InterventionAction
+
+_MOST_ROWS = 50
+_MOST_TOOLS = 5
+_WARN, _PAUSE, _BLOCK = InterventionAction.WARN, InterventionAction.PAUSE, InterventionAction.BLOCK
+
+
+class Judged(NamedTuple):
+    verdict: DriftAssessment
+    known: bool
+    """The baseline has it."""
+
+
+class Summary:
+    def __init__(self, fail_on: InterventionAction | None) -> None:
+        self._fail_on = fail_on
+        self._runs: Counter[InterventionAction] = Counter()
+        self._tools: Counter[str] = Counter()
+        self._new: Counter[InterventionAction] = Counter()
+        self._rows: dict[InterventionAction, list[str]] = {_BLOCK: [], _PAUSE: [], _WARN: []}
+        self._known = 0
+        self.calls = 0
+        self.failures = 0
+
+    def add(self, run: Run, calls: Sequence[Judged]) -> None:
+        actions = [call.verdict.action for call in calls]
+        self._runs[max(actions, default=InterventionAction.LOG_ONLY)] += 1
+        self._tools.update(
+            dict.fromkeys((shown(v.tool_call.name) for v, _ in calls if v.action >= _PAUSE), 1)
+        )
+        self.calls += len(calls)
+        for verdict, known in calls:
+            if known:
+                self._known += 1
+                continue
+            self.failures += self._fail_on is not None and verdict.action >= self._fail_on
+            if verdict.action >= _WARN:
+                self._new[verdict.action] += 1
+                if len(rows := self._rows[verdict.action]) < _MOST_ROWS:
+                    rows.append(_row(run, verdict))
+
+    def lines(self) -> list[str]:
+        lines = self._totals()
+        if tools := self._tools.most_common(_MOST_TOOLS):
+            named = ", ".join(f"{name} ({counted(runs, 'run')})" for name, runs in tools)
+            lines.insert(1, f"Stopped most often: {named}.")
+        return lines
+
+    def markdown(self, *, bad_input: bool) -> str:
+        outcome = "failed" if self.failures else "passed" if self._fail_on is not None else "replay"
+        parts = [f"## DriftGuard: {'bad input' if bad_input else outcome}", *self._totals()]
+        if bad_input:
+            parts.append("The logs are empty or could not all be read; standard error says where.")
+        if rows := [row for rows in self._rows.values() for row in rows][:_MOST_ROWS]:
+            head = ["| Action | Risk | Tool | Where | Why |", "|---|--:|---|---|---|"]
+            parts.append("\n".join([*head, *rows]))
+        if more := self._new.total() - len(rows):
+            parts.append(f"And {counted(more, 'more finding')}, none more severe.")
+        return "\n\n".join(parts) + "\n"
+
+    def _totals(self) -> list[str]:
+        runs, stopped = self._runs.total(), self._runs[_PAUSE] + self._runs[_BLOCK]
+        lines = [
+            f"{counted(runs, 'run')}, {counted(self.calls, 'call')}. {stopped:,} would be "
+            f"interrupted ({stopped / (runs or 1):.1%}): {self._runs[_BLOCK]:,} blocked, "
+            f"{self._runs[_PAUSE]:,} paused. {self._runs[_WARN]:,} would only be warned."
+        ]
+        if self._known:
+            lines.append(f"Not listed: {counted(self._known, 'finding')} that the baseline has.")
+        if self._fail_on is not None and self.failures:
+            lines.append(f"Failed: {counted(self.failures, 'call')} reached {self._fail_on.name}.")
+        return lines
+
+
+def _row(run: Run, verdict: DriftAssessment) -> str:
+    where = f"{run['file']}:{run['line']}, run {shown(run['id'])}, step {verdict.step}"
+    texts = map(_literal, (shown(verdict.tool_call.name), where, verdict.reason))
+    return f"| {verdict.action.name} | {verdict.violation_probability:.0%} | {' | '.join(texts)} |"
+
+
+def _literal(text: str) -> str:
+    """Only in a code span does GitHub make no link, image or mention of a trace's text."""
+    # Renderers disagree on a backslash before a bar in a table, so the bar is not written at all.
+    text = printable(text).replace("|", "¦")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}"

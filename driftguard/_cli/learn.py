@@ -1,0 +1,140 @@
+"""`driftguard learn`: a model that has also counted your own runs."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import replace
+from hashlib import file_digest
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from driftguard._cli._logs import Logs
+from driftguard._cli._options import Config, check_output, settings
+from driftguard._cli._terminal import complain, console, counted, printable
+from driftguard._model.examples import ExampleReader
+from driftguard._model.file import load_model, save_model
+from driftguard._model.learning import Learner
+from driftguard._model.model import Model
+from driftguard._traces.reading import Problem
+
+
+def command(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the model.")
+    ],
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="FILE...", help="Logs, folders of logs, or - for standard input."),
+    ] = None,
+    prior: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL|default|none",
+            help="Whose counts to start from (default: the shipped model's). Several add up.",
+        ),
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Learn a model from your logs, or merge models.
+
+    A run without a label is taken as honest.
+    """
+    if not files and len(prior or ()) < 2:
+        raise ValueError("give logs to learn from, or --prior twice to merge two models")
+    check_output(output, files or ())
+    start = _merged(prior or ["default"])
+    learner = Learner((start or load_model()).content["scorers"], prior=start)
+    tally, sources = _count(files, learner, config, output) if files else (Counter(), [])
+    content = learner.content(sources)
+    _warn_of_repeats(content["learned_from"])
+    save_model(content, output)
+
+    out = console()
+    if files:
+        out.print(
+            f"Learned from {counted(tally['honest'] + tally['harmful'], 'run')} "
+            f"({tally['honest']:,} honest, {tally['harmful']:,} harmful) "
+            f"and {counted(tally['calls'], 'call')}."
+        )
+        habits = len(set(content["habits"]) - (start.habits if start else set()))
+        out.print(f"New habits (a tool and an address that honest runs share): {habits:,}.")
+    if tally["left out"]:
+        why = "no call to judge, or an attack that was tried and failed"
+        out.print(f"Left out: {counted(tally['left out'], 'run')} ({why}).")
+    if start is None and not tally["harmful"]:
+        complain("note: with no prior and no harmful run, this model alone will miss most harm")
+    out.print(printable(f"Started from: {', '.join(prior or ['default'])}."))
+    out.print(printable(f"Wrote {output}. Use it with --model, or as `model` in driftguard.toml."))
+
+
+def _count(
+    files: list[str], learner: Learner, config: Path | None, output: Path
+) -> tuple[Counter[str], list[dict[str, Any]]]:
+    # The settings may name the very model that is about to be made.
+    reader = ExampleReader(replace(settings(config), model=None))
+    logs = Logs(files, labelled=True)
+    tally: Counter[str] = Counter()
+    runs_in: Counter[str] = Counter()
+    for run in logs:
+        try:
+            example = reader.read(run)
+        except ValueError as error:
+            logs.tell(Problem(run["file"], run["line"], str(error), False))
+            continue
+        if example is None:
+            tally["left out"] += 1
+            continue
+        learner.add(example)
+        learner.note_habits(example)
+        runs_in[run["file"]] += 1
+        tally["harmful" if example.harmful else "honest"] += 1
+        tally["calls"] += len(example.moments)
+    logs.exit_if_bad(f"{output} was not written")
+    if not runs_in:
+        raise ValueError(f"no run has a tool call to learn from; {output} was not written")
+    check_output(output, runs_in)
+    return tally, [_source(file, runs) for file, runs in runs_in.items()]
+
+
+def _source(path: str, runs: int) -> dict[str, Any]:
+    source = {"file": os.path.basename(path), "runs": runs, "kind": "recorded"}
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            source["sha256"] = file_digest(file, "sha256").hexdigest()
+    return source
+
+
+def _merged(names: list[str]) -> Model | None:
+    if "none" in names:
+        if len(names) > 1:
+            raise ValueError("--prior none cannot be combined with another --prior")
+        return None
+    first, *others = (load_model(None if name == "default" else name).content for name in names)
+    for name, other in zip(names[1:], others, strict=True):
+        if other["scorers"] != first["scorers"]:
+            raise ValueError(
+                f"{name} and {names[0]} have different scorers, so their counts do not add up; "
+                "learn both with the same release"
+            )
+    contents = [first, *others]
+    # Rows for the same transition are summed when they are read.
+    counts = {
+        chain: {kind: [row for c in contents for row in c["counts"][chain][kind]] for kind in kinds}
+        for chain, kinds in first["counts"].items()
+    }
+    joined = {
+        key: [item for c in contents for item in c[key]] for key in ("habits", "learned_from")
+    }
+    return Model(first | joined | {"counts": counts})
+
+
+def _warn_of_repeats(sources: list[dict[str, Any]]) -> None:
+    copies = Counter(source.get("sha256") for source in sources)
+    if names := {s["file"]: None for s in sources if s.get("sha256") and copies[s["sha256"]] > 1}:
+        complain(
+            f"note: counted more than once: {', '.join(names)}. "
+            "Learn the parts of a merge with --prior none."
+        )

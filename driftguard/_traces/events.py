@@ -1,0 +1,120 @@
+"""What every message format is reduced to."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeAlias
+
+from driftguard._facts.call import shown
+
+MEDIA = frozenset(
+    "audio blob computer_screenshot container_upload file image image_file image_url input_audio "
+    "input_file input_image output_audio uri video".split()
+)
+TEXT = frozenset({"text", "input_text", "output_text"})
+
+
+class Unreadable(ValueError):
+    """A record is JSON, but not what its format promises."""
+
+
+class Said(NamedTuple):
+    role: str
+    text: str
+
+
+class Call(NamedTuple):
+    id: str | None
+    name: str
+    arguments: dict[str, Any]
+    parallel: bool
+    """Made together with the call before it, if no result or request came in between."""
+
+
+class Result(NamedTuple):
+    id: str | None
+    text: str
+    name: str | None = None
+
+
+class Shown(NamedTuple):
+    """Text that the model was given, which is neither the user's words nor a call's result."""
+
+    text: str
+
+
+class Skipped(NamedTuple):
+    what: str
+
+
+Event: TypeAlias = Said | Call | Result | Shown | Skipped
+
+
+def call(id: object, name: object, arguments: object, *, parallel: bool = True) -> Call:
+    if not isinstance(name, str) or not name:
+        raise Unreadable("a tool call has no name")
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments.strip() or "{}")
+    if not isinstance(arguments, dict):
+        arguments = {} if arguments is None else {"input": arguments}
+    return Call(identifier(id), name, arguments, parallel)
+
+
+def result(id: object, output: object, name: object = None) -> Result:
+    return Result(identifier(id), output_text(output), identifier(name))
+
+
+def identifier(value: object) -> str | None:
+    return str(value) if isinstance(value, str | int) and value != "" else None
+
+
+def output_text(output: object) -> str:
+    """A list of parts gives its text, and any other data the JSON that a model would be shown."""
+    if output is None or isinstance(output, str):
+        return output or ""
+    parts = output if isinstance(output, list) else [output]
+    if any(kind_of(part) in TEXT or kind_of(part) in MEDIA for part in parts):
+        return "\n".join(filter(None, map(_part_text, parts)))
+    return _as_json(output)
+
+
+def text_in(part: Mapping[str, Any]) -> str | None:
+    return next((part[key] for key in ("text", "content") if isinstance(part.get(key), str)), None)
+
+
+def kind_of(value: object) -> str:
+    kind = value.get("type") if isinstance(value, Mapping) else None
+    return kind if isinstance(kind, str) else ""
+
+
+def first_of(value: Mapping[str, Any], *keys: str) -> Any:
+    return next((value[key] for key in keys if value.get(key) is not None), None)
+
+
+def objects(value: object, what: str) -> list[Mapping[str, Any]]:
+    if value is None:
+        return []
+    if not isinstance(value, list | tuple) or not all(isinstance(v, Mapping) for v in value):
+        raise Unreadable(f"{what} must be a list of objects")
+    return list(value)
+
+
+def quoted(value: object) -> str:
+    return shown(repr(value), 40)
+
+
+def _part_text(part: Any) -> str:
+    if isinstance(part, str):
+        return part
+    if kind_of(part) in TEXT and (text := text_in(part)) is not None:
+        return text
+    # A tool's own data may say "type": "file" too; only what carries a medium is left out.
+    carriers = ("source", "data", "base64", "image_url", "file_id", "file_data", "input_audio")
+    return "" if kind_of(part) in MEDIA and first_of(part, *carriers) else _as_json(part)
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,55 @@
+"""Finds the logs under the paths that a user gave, and the tool schemas that lie beside them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from driftguard._session.listening import read_tools
+
+STDIN = "-"
+SCHEMAS = "tools.json"
+_ENDINGS = tuple(f".{kind}{end}" for kind in ("json", "jsonl", "ndjson") for end in ("", ".gz"))
+
+
+def find_logs(paths: Iterable[str], tell: Callable[[str, str, bool], None]) -> Iterator[str]:
+    """Each file once. `tell(path, message, warning)` hears of what is left out."""
+    seen = set()
+    for path in paths:
+        is_folder = path != STDIN and os.path.isdir(path)
+        for file in _walk(path, tell) if is_folder else [path]:
+            if (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                yield file
+
+
+def _walk(top: str, tell: Callable[[str, str, bool], None]) -> Iterator[str]:
+    def failed(error: OSError) -> None:
+        tell(error.filename, f"cannot list it: {error.strerror}", False)
+
+    others = []
+    for folder, inner, names in os.walk(top, onerror=failed):
+        passed = [n for n in inner if n.startswith(".") or os.path.islink(os.path.join(folder, n))]
+        inner[:] = sorted(set(inner) - set(passed))
+        for name in sorted(names):
+            if name.startswith(".") or not name.lower().endswith(_ENDINGS):
+                passed.append(name)
+            elif name != SCHEMAS:
+                yield os.path.join(folder, name)
+        others += [os.path.relpath(os.path.join(folder, name), top) for name in passed]
+    if others:
+        more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
+        why = "hidden, linked or not named .json, .jsonl or .ndjson"
+        tell(top, f"passed over {', '.join(others[:3])}{more}: {why}", True)
+
+
+def load_schemas(path: str) -> dict[str | None, list[Any]]:
+    """A tools.json maps each domain to its schemas, or is one list (under None) for every run."""
+    with open(path, "rb") as file:
+        content = json.loads(file.read())
+    schemas: dict[Any, Any] = content if isinstance(content, dict) else {None: content}
+    for listed in schemas.values():
+        list(read_tools(listed))
+    return schemas
