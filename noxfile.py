@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 
 import nox
@@ -34,6 +35,15 @@ def tests(session: nox.Session) -> None:
     """The tests that need no framework. The others are skipped, and listed."""
     session.install("-e", ".[test]")
     session.run("pytest", *session.posargs)
+
+
+@nox.session
+def redis(session: nox.Session) -> None:
+    """The stores and the audit trail, with a real redis-server on loopback, and OpenTelemetry."""
+    if not shutil.which("redis-server"):
+        session.skip("redis-server is not installed")
+    session.install("-e", ".[test,redis,opentelemetry]", "opentelemetry-sdk")
+    session.run("pytest", "tests/stores", *session.posargs)
 
 
 @nox.session

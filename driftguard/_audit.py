@@ -116,6 +116,11 @@ class AuditTrail:
             return
         line = json.dumps(record).encode() + b"\n"
         with open(_open_for_append(self._path), "a+b", buffering=0) as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                # Or another worker's line, half written, would look cut short.
+                fcntl.flock(file, fcntl.LOCK_EX)
             if file.seekable() and file.seek(0, os.SEEK_END):
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # A full disk cut the last line short.

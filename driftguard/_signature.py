@@ -100,7 +100,7 @@ def _is_served(function: object) -> bool:
     nearby = [*frame.f_locals.values(), *frame.f_globals.values()] if frame else []
     for server in nearby:
         if any(base.__module__.startswith("mcp.server") for base in type(server).__mro__):
-            tools = getattr(getattr(server, "_tool_manager", None), "list_tools", list)()
+            tools: Any = getattr(getattr(server, "_tool_manager", None), "list_tools", list)()
             if any(getattr(tool, "fn", None) is function for tool in tools):
                 return True
     return False

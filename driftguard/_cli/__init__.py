@@ -19,6 +19,7 @@ COMMANDS = [
     "replay",
     "evaluate",
     "learn",
+    "sessions",
 ]
 
 _BROKEN_PIPE = 141

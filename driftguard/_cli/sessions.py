@@ -14,7 +14,7 @@ from rich.table import Table
 from driftguard._audit import VERSION, Record, outcome
 from driftguard._cli._terminal import console, printable
 from driftguard._session.ledger import StoreError
-from driftguard._stores import open_store
+from driftguard._stores import home_store, open_store
 from driftguard._stores.base import Store
 
 
@@ -41,10 +41,6 @@ def command(
         print("The store has no sessions.")
     else:
         console().print(_sessions_table(rows) if session_id is None else _records_table(rows))
-
-
-def home_store() -> str:
-    raise NotImplementedError
 
 
 def _existing(url: str) -> Store:

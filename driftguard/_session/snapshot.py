@@ -11,12 +11,11 @@ from driftguard._session.state import SessionState
 def to_snapshot(state: SessionState) -> bytes:
     block = bytearray()
     columns = pack([state], SessionState, block)
-    return b"%b\n%b" % (json.dumps(columns, separators=(",", ":")).encode(), block)
+    return json.dumps(columns, separators=(",", ":")).encode() + b"\n" + block
 
 
 def from_snapshot(data: bytes) -> SessionState:
     end = data.index(b"\n")
-    state: SessionState = unpack(json.loads(data[:end]), SessionState, memoryview(data)[end + 1 :])[
-        0
-    ]
+    columns, block = json.loads(data[:end]), memoryview(data)[end + 1 :]
+    state: SessionState = unpack(columns, SessionState, block)[0]
     return state

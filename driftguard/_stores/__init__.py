@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -9,6 +10,12 @@ if TYPE_CHECKING:
 
 _CENTURY = 100 * 365 * 86_400.0
 _HOUR = 3_600.0
+
+
+def home_store() -> str:
+    """The URL of the commands' own store."""
+    home = os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"
+    return f"sqlite:///{os.path.join(home, 'sessions.db')}"
 
 
 def open_store(

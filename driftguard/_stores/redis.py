@@ -132,7 +132,7 @@ class RedisStore:
         with _failing_as_store():
             version, *reply = script(keys, (VERSION, *arguments))
         check_version(int(version) if version.isdigit() else version.decode(errors="replace"))
-        return reply
+        return list(reply)
 
 
 def _audit_key(session_id: str) -> str:

@@ -32,6 +32,8 @@ COMMIT;
 """
 _HEAD = "SELECT version, birth, length, base, expires FROM driftguard_sessions WHERE id = ?"
 _SET_HEAD = "INSERT OR REPLACE INTO driftguard_sessions VALUES (?, ?, ?, ?, ?, ?)"
+_BATCHES = "SELECT data FROM driftguard_batches WHERE id = ? AND number > ? ORDER BY number"
+_ADD_BATCH = "INSERT INTO driftguard_batches VALUES (?, ?, ?)"
 _SECONDS_BETWEEN_SWEEPS = 60.0
 _SWEPT_AT_ONCE = 200
 _stores: weakref.WeakSet[SQLiteStore] = weakref.WeakSet()
@@ -62,12 +64,8 @@ class SQLiteStore:
                 if (row := db.execute(query, (session_id,)).fetchone()) is None:
                     raise StoreError("the stored session is damaged: its snapshot is missing")
                 snapshot, start = row[0], base
-            query = (
-                "SELECT data FROM driftguard_batches WHERE id = ? AND number > ? ORDER BY number"
-            )
-            return Tail(
-                head, base, snapshot, [r[0] for r in db.execute(query, (session_id, start))]
-            )
+            batches = [data for (data,) in db.execute(_BATCHES, (session_id, start))]
+            return Tail(head, base, snapshot, batches)
 
     def append(
         self, session_id: str, after: Position, batch: bytes, snapshot: bytes | None
@@ -83,9 +81,7 @@ class SQLiteStore:
                 base = after.length
                 _replace_past(db, session_id, snapshot)
             db.execute(_SET_HEAD, (session_id, VERSION, after.birth, length, base, self._expiry()))
-            db.execute(
-                "INSERT INTO driftguard_batches VALUES (?, ?, ?)", (session_id, length, batch)
-            )
+            db.execute(_ADD_BATCH, (session_id, length, batch))
             return True
 
     def reset(self, session_id: str, birth: str) -> None:
