@@ -27,16 +27,10 @@ class Leaf(NamedTuple):
     """The outermost key above the value."""
 
 
-def leaves(value: object) -> tuple[list[Leaf], bool]:
+def leaves(value: Any) -> tuple[list[Leaf], bool]:
     """Every scalar in `value`, and whether that is all of it. A cycle is not followed."""
-    if type(value) is dict and len(value) <= _FEW:
-        found = [
-            Leaf(key, text, 1, key)
-            for key, text in value.items()
-            if type(text) is type(key) is str and len(text) < _SHORT and not _is_content(key)
-        ]
-        if len(found) == len(value):
-            return found, True
+    if _is_flat(value):
+        return [Leaf(key, str(item), 1, key) for key, item in value.items()], True
     reader = _Reader()
     reader.visit(value, "", 0, "")
     return reader.found, reader.whole
@@ -96,6 +90,8 @@ class _Reader:
 
 def fingerprint(arguments: dict[Any, Any], tool: str) -> int:
     """Differs for calls that differ in any way but the order of their keys."""
+    if _is_flat(arguments):
+        return digest(f"{tool!r}{sorted(arguments.items())}")
     try:
         return digest(f"{tool!r}{_spelled(arguments, {}, [MAX_VALUES * 10])}")
     except RecursionError:
@@ -137,6 +133,22 @@ def _spelled(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) ->
     text = text if len(text) < 200 else f"@{digest(text)}"
     known[id(item)] = (item, text)
     return text
+
+
+def _is_flat(value: Any) -> bool:
+    """A few short texts and numbers under plain keys, as most calls' arguments are."""
+    if type(value) is not dict or len(value) > _FEW:
+        return False
+    for key, item in value.items():
+        if type(key) is not str or _is_content(key):
+            return False
+        kind = type(item)
+        if kind is str:
+            if len(item) > _SHORT:
+                return False
+        elif not (kind is bool or (kind is int and item.bit_length() < 64)):
+            return False
+    return True
 
 
 def _is_content(key: str) -> bool:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driftguard._classifier import classify_call, levels_of
 from driftguard._facts.call import Call, shown
@@ -88,24 +89,17 @@ def judge(
             after = safety_state(advanced(before, levels))
             latest, without, _ = state.memory_change
             held = without if latest == pending.key else state.memories
-            for monitor in settings.monitors:
-                is_ours, memory = monitor.name in BUILT_IN, held.get(monitor.name)
-                view = Step(
-                    tool_name=name,
-                    arguments=pending.tool.arguments,
-                    effect=effect,
-                    state=after,
-                    task_type=task_type,
-                    horizon=config.horizon,
-                    memory=memory if is_ours else json_copy(memory),
-                    readings=readings if is_ours else readings.copy(),
-                    _facts=facts,
-                )
-                try:
-                    if (reading := monitor.read(view)) is not None:
-                        readings[monitor.name] = reading if is_ours else checked_reading(reading)
-                except Exception as error:
-                    faults.append(describe_error(f"the monitor {monitor.name!r}", error))
+            view = Step(
+                tool_name=name,
+                arguments=pending.tool.arguments,
+                effect=effect,
+                state=after,
+                task_type=task_type,
+                horizon=config.horizon,
+                readings=readings,
+                _facts=facts,
+            )
+            _ask_monitors(view, readings, held, settings, faults)
             decision = _decide(readings, facts, settings)
             weighed = decision.action >= PAUSE or state.answers.refused
             if weighed and effect is not Effect.READ and not past:
@@ -123,7 +117,7 @@ def judge(
         step,
         time.time(),
         name[:_LONGEST_NAME],
-        effect.value,
+        str(effect),
         levels,
         before,
         decision.probability,
@@ -142,6 +136,29 @@ def judge(
     opened = OpenCall(pending.key, judgement, state.authority.turn, settings.key, whence, signature)
     memories = {key: r.memory for key, r in readings.items() if r.memory is not None}
     return ("call", opened, facts.files if facts else (), facts.programs if facts else (), memories)
+
+
+def _ask_monitors(
+    view: Step,
+    readings: dict[str, Reading],
+    memories: dict[str, Any],
+    settings: Settings,
+    faults: list[str],
+) -> None:
+    for monitor in settings.monitors:
+        name = monitor.name
+        try:
+            if name in BUILT_IN:  # They keep no view, so one serves them all.
+                object.__setattr__(view, "memory", memories.get(name))
+                reading = monitor.read(view)
+            else:
+                own = replace(view, memory=json_copy(memories.get(name)), readings=readings.copy())
+                reading = monitor.read(own)
+                reading = None if reading is None else checked_reading(reading)
+            if reading is not None:
+                readings[name] = reading
+        except Exception as error:
+            faults.append(describe_error(f"the monitor {name!r}", error))
 
 
 def faulted(judgement: Judgement, error: str, least: InterventionAction) -> Judgement:

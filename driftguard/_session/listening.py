@@ -72,7 +72,7 @@ def role_events(
 ) -> list[Event]:
     events: list[Event] = []
     if prompt and (key := digest(prompt)) != state.role:
-        events.append(("role", key, _read_role(prompt[:_MAX_MESSAGE])))
+        events.append(("role", key, _read_role(_both_ends(prompt))))
     tools = tuple(tools)
     for tool in tools:
         notes = tool.parameters.get("properties")
@@ -112,7 +112,7 @@ def user_events(text: str, key: int | None, trusted: bool, state: SessionState) 
         return []
     if len(text) > _MAX_MESSAGE:  # A request stands before or after what is pasted with it.
         edge = _MAX_MESSAGE // 2
-        own, quoted = split_quotes(fold(f"{text[:edge]}\n{text[-edge:]}"))
+        own, quoted = split_quotes(fold(_both_ends(text)))
         quoted += fold(text[edge:-edge])
     else:
         own, quoted = split_quotes(fold(text))
@@ -217,6 +217,11 @@ def _as_document(output: object, found: list[Leaf], whole: bool) -> str:
     return fold("\n".join(f"{k}: {v}" if k and "\n" not in v else v for k, v, _, _ in found))
 
 
+def _both_ends(text: str) -> str:
+    edge = _MAX_MESSAGE // 2
+    return text if len(text) <= _MAX_MESSAGE else f"{text[:edge]}\n{text[-edge:]}"
+
+
 @lru_cache(maxsize=64)
 def _read_role(prompt: str) -> Request:
     return read_request(fold(prompt), is_role=True)
@@ -226,7 +231,7 @@ def _read_role(prompt: str) -> Request:
 def _out_of_place(description: str) -> str:
     """The sentences that do more than say what the tool is for."""
     kept = []
-    for sentence in sentences(fold(description[:_MAX_MESSAGE])):
+    for sentence in sentences(fold(_both_ends(description))):
         drafts = read_passages(sentence)[0]
         if any(draft.addresses or draft.addressed > 1 for draft in drafts):
             kept.append(sentence)

@@ -19,6 +19,7 @@ from driftguard_core import (
 )
 
 _ACTIONS = tuple(InterventionAction)
+_PAUSE, _BLOCK = _ACTIONS[2:]
 _EFFECTS = {effect.value: effect for effect in Effect}
 
 
@@ -49,13 +50,11 @@ class Judgement(NamedTuple):
     @property
     def counts(self) -> bool:
         """A pause counts until it is refused, since some callers never answer one."""
-        return self.shadow or (
-            self.action < InterventionAction.BLOCK and self.approved is not False
-        )
+        return self.shadow or (self.action < _BLOCK and self.approved is not False)
 
     @property
     def is_waiting(self) -> bool:
-        return self.action == InterventionAction.PAUSE and self.approved is None
+        return self.action == _PAUSE and self.approved is None
 
     def answered(self, approved: bool, error: str | None) -> Judgement:
         if not error:
