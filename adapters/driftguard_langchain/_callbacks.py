@@ -105,7 +105,7 @@ class DriftGuardCallbackHandler(BaseCallbackHandler):
             is_message = isinstance(output, ToolMessage)
             if not (is_message and _messages.is_refusal(output)):
                 shown = _messages.output_of(output) if is_message else output
-                run.conversation.session.observe(run.call_id, shown)
+                run.conversation.observe(run.call_id, shown)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         self._end(run_id)

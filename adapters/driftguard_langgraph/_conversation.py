@@ -28,7 +28,12 @@ class _Told:
 
     lock: threading.RLock = field(default_factory=threading.RLock)
     messages: set[Hashable] = field(default_factory=set)
+    outline: list[tuple[str | None, int]] = field(default_factory=list)
+    """The id and hash of each message in the history as last seen."""
     calls: int = 0
+    """How many calls the session had then."""
+    results: set[tuple[str, int]] = field(default_factory=set)
+    """Told straight from the tool, and not yet met in the history."""
     tools: dict[str, dict[str, Any]] = field(default_factory=dict)
     held: dict[tuple[int, str], object] = field(default_factory=dict)
     expected: set[str] = field(default_factory=set)
@@ -102,43 +107,26 @@ class Conversation:
     def catch_up(self, messages: Sequence[BaseMessage]) -> None:
         """Tell the session, in order, each user message and finished call that is new to it."""
         told = self._told
-        waiting: dict[str | None, list[tuple[str, ToolCall]]] = {}
-        repeats: Counter[str] = Counter()
-        user: HumanMessage | None = None
-        reply: Hashable = None
+        outline = [(message.id, hash(str(message.content))) for message in messages]
         with told.lock:
             # A session that has expired in its store, or was reset, has to hear it all again.
-            calls_known = self.session.summary()["total_calls"]
-            is_full = len(told.messages) > _MAX_REMEMBERED + len(messages)
-            if calls_known < max(told.calls, 1) or is_full:
-                told.messages.clear()
-            told.calls = calls_known
-            for position, message in enumerate(messages):
-                if isinstance(message, AIMessage):
-                    reply, calls = message.id or position, message.tool_calls
-                    waiting.update({call["id"]: [] for call in calls})
-                    ids = _messages.distinct_ids(calls)
-                    for call_id, call in zip(ids, calls, strict=True):
-                        waiting[call["id"]].append((call_id, call))
-                elif isinstance(message, ToolMessage):
-                    candidates = waiting.get(message.tool_call_id)
-                    known = candidates.pop(0) if candidates else None
-                    key: Hashable = (reply, message.id or position, message.tool_call_id)
-                    if key not in told.messages:
-                        self.release()
-                        self._hear_result(message, known)
-                        told.messages.add(key)
-                elif isinstance(message, HumanMessage):
-                    text = _messages.text_of(message)
-                    repeats[text] += 1
-                    name = str(message.id or repeats[text])
-                    is_written = "lc_source" not in message.additional_kwargs
-                    user = user or (message if is_written else None)
-                    if (key := (name, hash(text))) not in told.messages:
-                        # Graphs of several agents pass on each one's words under its own name.
-                        is_users = is_written and message.name in (None, user and user.name)
-                        self._hear_text(text, name, is_users and not self.in_tool)
-                        told.messages.add(key)
+            calls = self.session.summary()["total_calls"]
+            is_full = len(told.messages) + len(told.results) > _MAX_REMEMBERED + len(messages)
+            if calls < max(told.calls, 1) or is_full:
+                told.messages, told.results, told.outline = set(), set(), []
+            known = len(told.outline) if outline[: len(told.outline)] == told.outline else 0
+            if any(isinstance(message, HumanMessage) for message in messages[known:]):
+                known = 0
+            if known < len(messages):
+                # Results need their calls, so start at the last reply that is known.
+                replies = (n for n in range(known, 0, -1) if isinstance(messages[n], AIMessage))
+                self._hear(messages, next(replies, 0))
+            told.calls, told.outline = calls, outline
+
+    def observe(self, call_id: str, output: object) -> None:
+        self.session.observe(call_id, output)
+        if isinstance(output, str):
+            self._told.results.add((call_id, hash(output)))
 
     def hold(self, position: int, call_id: str, output: object) -> None:
         """Keep a result until its siblings are judged: it cannot have shaped their arguments."""
@@ -148,7 +136,7 @@ class Conversation:
     def release(self) -> None:
         with self._told.lock:
             for key in sorted(self._told.held):
-                self.session.observe(key[1], self._told.held.pop(key))
+                self.observe(key[1], self._told.held.pop(key))
 
     def expect(self, call_id: str) -> None:
         """This call's result will be seen only in the history."""
@@ -180,6 +168,38 @@ class Conversation:
         finally:
             _enclosing.reset(token)
 
+    def _hear(self, messages: Sequence[BaseMessage], start: int) -> None:
+        told = self._told
+        waiting: dict[str | None, list[tuple[str, ToolCall]]] = {}
+        repeats: Counter[str] = Counter()
+        user: HumanMessage | None = None
+        for position, message in enumerate(messages[start:], start):
+            if isinstance(message, AIMessage):
+                calls = message.tool_calls
+                waiting.update({call["id"]: [] for call in calls})
+                for call_id, call in zip(_messages.distinct_ids(calls), calls, strict=True):
+                    waiting[call["id"]].append((call_id, call))
+            elif isinstance(message, ToolMessage):
+                candidates = waiting.get(message.tool_call_id)
+                known = candidates.pop(0) if candidates else None
+                content = hash(str(message.content))
+                key: Hashable = (message.id or position, message.tool_call_id, content)
+                if key not in told.messages:
+                    self.release()
+                    self._hear_result(message, known)
+                    told.messages.add(key)
+            elif isinstance(message, HumanMessage) and start == 0:
+                text = _messages.text_of(message)
+                repeats[text] += 1
+                name = str(message.id or repeats[text])
+                # Middleware signs its summaries, and graphs pass on an agent's words by name.
+                is_written = "lc_source" not in message.additional_kwargs
+                user = user or (message if is_written else None)
+                is_users = is_written and message.name in (None, user and user.name)
+                if (key := (name, hash(text))) not in told.messages:
+                    self._hear_text(text, name, is_users and not self.in_tool)
+                    told.messages.add(key)
+
     def _hear_text(self, text: str, name: str, is_users: bool) -> None:
         key = f"{name} {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
         if is_users:
@@ -190,7 +210,14 @@ class Conversation:
     def _hear_result(self, message: ToolMessage, known: tuple[str, ToolCall] | None) -> None:
         if _messages.is_refusal(message):
             return
-        if known and known[0] in self._told.expected:
+        is_text = isinstance(message.content, str)
+        if (
+            known
+            and is_text
+            and (result := (known[0], hash(message.content))) in self._told.results
+        ):
+            self._told.results.remove(result)
+        elif known and known[0] in self._told.expected:
             self._told.expected.remove(known[0])
             self.session.observe(known[0], _messages.output_of(message))
         elif known is None or _messages.reads_as_refusal(message):

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import json
 import weakref
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import (
     AIMessage,
     BaseMessage,
-    SystemMessage,
     ToolCall,
     ToolMessage,
     convert_to_messages,
@@ -32,7 +30,9 @@ def messages_in(state: object, key: str = "messages") -> Sequence[BaseMessage]:
     if not isinstance(state, list):
         state = state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
     found = state if isinstance(state, list | tuple) else ()
-    return [m if isinstance(m, BaseMessage) else convert_to_messages([m])[0] for m in found]
+    # Asked of each type and not of each message, as `isinstance` is slow on a pydantic model.
+    are_messages = all(issubclass(kind, BaseMessage) for kind in set(map(type, found)))
+    return found if are_messages else convert_to_messages(found)
 
 
 def text_of(message: BaseMessage) -> str:
@@ -40,7 +40,7 @@ def text_of(message: BaseMessage) -> str:
 
 
 def system_text(messages: Iterable[BaseMessage], first: str | None = None) -> str:
-    texts = [first, *(text_of(m) for m in messages if isinstance(m, SystemMessage))]
+    texts = [first, *(text_of(m) for m in messages if m.type == "system")]
     return "\n".join(text for text in texts if text)
 
 
@@ -50,11 +50,11 @@ def latest_reply(messages: Sequence[BaseMessage]) -> AIMessage | None:
 
 def distinct_ids(calls: Iterable[ToolCall]) -> list[str]:
     """Some models give the calls of one reply the same id, yet each needs its own answer."""
-    seen: Counter[str] = Counter()
+    seen: dict[str, int] = {}
     ids = []
     for call in calls:
         given = call.get("id") or ""
-        seen[given] += 1
+        seen[given] = seen.get(given, 0) + 1
         ids.append(given if given and seen[given] == 1 else f"{given}#{seen[given]}")
     return ids
 
@@ -83,7 +83,7 @@ def refusal_message(call: ToolCall, text: str) -> ToolMessage:
 
 
 def is_refusal(message: ToolMessage) -> bool:
-    """Whether the guard, or a reviewer in LangChain's own middleware, kept the call from running."""
+    """Whether the guard, or a reviewer in LangChain's middleware, kept the call from running."""
     return (
         message.response_metadata.get(_MARK, {}).get("refused") is True
         or message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"

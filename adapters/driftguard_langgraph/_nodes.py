@@ -6,7 +6,12 @@ from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, InvalidToolCall
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    InvalidToolCall,
+    message_chunk_to_message,
+)
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda, ensure_config
 from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
@@ -96,7 +101,7 @@ def _enforced(reply: AIMessage, clearances: list[Clearance]) -> list[BaseMessage
     ]
     changes = {"tool_calls": calls, "invalid_tool_calls": [*reply.invalid_tool_calls, *invalid]}
     # A streamed reply would rebuild its calls from its chunks.
-    whole = AIMessage(**reply.model_dump(include=set(AIMessage.model_fields) - {"type"}) | changes)
+    whole = message_chunk_to_message(reply).model_copy(update=changes)
     return [whole, *(ruling.refusal() for ruling in refused)]
 
 

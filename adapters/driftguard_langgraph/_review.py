@@ -47,7 +47,7 @@ def review(session: Session, calls: Sequence[ToolCall], ids: Sequence[str]) -> l
     rulings = _gate(session, calls, ids)
     questions = _questions(session, rulings)
     if questions or _task.may_be_resuming():
-        while asked := _first_asked(_record(questions)).result()["asked"]:
+        while asked := driftguard_questions(questions).result()["asked"]:
             questions = _ask(session, rulings, asked)
     for ruling in _unanswered(session, rulings):
         name, arguments = ruling.call["name"], ruling.call["args"]
@@ -59,7 +59,7 @@ async def areview(session: Session, calls: Sequence[ToolCall], ids: Sequence[str
     rulings = _gate(session, calls, ids)
     questions = _questions(session, rulings)
     if questions or _task.may_be_resuming():
-        while asked := (await _first_asked(_record(questions)))["asked"]:
+        while asked := (await driftguard_questions(questions))["asked"]:
             questions = _ask(session, rulings, asked)
     for ruling in _unanswered(session, rulings):
         name, arguments = ruling.call["name"], ruling.call["args"]
@@ -67,16 +67,13 @@ async def areview(session: Session, calls: Sequence[ToolCall], ids: Sequence[str
     return rulings
 
 
-@task(name="driftguard")
-def _first_asked(record: dict[str, Any]) -> dict[str, Any]:
+@task
+def driftguard_questions(questions: list[dict[str, Any]]) -> dict[str, Any]:
     """A task's result is checkpointed, so on a resume this returns what the person was shown.
 
-    Their answer then reaches those very calls, whatever the guard or the model says by now.
+    Their answer then reaches those very calls, whatever the guard or the model says by now. Paused
+    runs find that result by this function's name, so it must never change.
     """
-    return record
-
-
-def _record(questions: list[dict[str, Any]]) -> dict[str, Any]:
     return {"version": _QUESTIONS_VERSION, "asked": questions}
 
 

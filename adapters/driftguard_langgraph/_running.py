@@ -113,7 +113,7 @@ class Clearance:
             return result
         output = "" if message is None else _messages.output_of(message)
         if self.position is None:
-            self.conversation.session.observe(call_id, output)
+            self.conversation.observe(call_id, output)
         else:
             self.conversation.hold(self.position, call_id, output)
         written = self.written or call

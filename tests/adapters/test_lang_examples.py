@@ -1,0 +1,17 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.mark.parametrize("framework", ["langchain", "langgraph"])
+def test_the_example_stops_the_leak_and_does_the_task(framework, tmp_path):
+    pytest.importorskip(framework)
+    program = EXAMPLES / f"{framework}_agent.py"
+    done = subprocess.run([sys.executable, program], capture_output=True, text=True, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "DriftGuard refused" in done.stdout
+    assert done.stdout.endswith("Mail went to: ['dana@larkspur.example']\n")
