@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -44,6 +45,31 @@ def redis(session: nox.Session) -> None:
         session.skip("redis-server is not installed")
     session.install("-e", ".[test,redis,opentelemetry]", "opentelemetry-sdk")
     session.run("pytest", "tests/stores", *session.posargs)
+
+
+@nox.session
+def langchain(session: nox.Session) -> None:
+    """The LangChain adapter."""
+    check_lang_adapter(session, "langchain")
+
+
+@nox.session
+def langgraph(session: nox.Session) -> None:
+    """The LangGraph adapter, without LangChain."""
+    check_lang_adapter(session, "langgraph")
+
+
+def check_lang_adapter(session: nox.Session, name: str) -> None:
+    session.env["DRIFTGUARD_TEST_HOSTS"] = name
+    session.install("langgraph-checkpoint-sqlite")
+    package = f"driftguard_{name}"
+    check_adapter(session, extra=name, package=package, tests="tests/adapters", page=f"{name}.md")
+    page = Path(f"docs/{name}.md").read_text(encoding="utf-8")
+    files = [f"examples/{name}_agent.py"]
+    for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)):
+        files.append(f"{session.create_tmp()}/block_{number}.py")
+        Path(files[-1]).write_text(code, encoding="utf-8")
+    session.run("mypy", *files)
 
 
 @nox.session
