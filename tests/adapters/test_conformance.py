@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import os
 import subprocess
 import sys
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
-from hosts import BARE, REQUIRED
+from hosts import BARE
 from office import (
     ALSO_PAUSED,
     BLOCKED,
@@ -307,10 +306,8 @@ class TestPause:
         agent = host.build(office(READ_MARKED, PAUSED), guard, tmp_path)
         assert say(host, agent, guard) == [PAUSED]
         program = Path(__file__).with_name("resume_elsewhere.py")
-        driver = type(host).__module__.rpartition(".")[2]
         done = subprocess.run(
             [sys.executable, program, host.name, tmp_path, store, reply, pauses],
-            env={**os.environ, REQUIRED: driver},
             capture_output=True,
             text=True,
         )
