@@ -83,7 +83,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def types(session: nox.Session) -> None:
     """Strict mypy. Each adapter is checked in its own session, beside its host."""
-    session.install("-e", ".[test]", "mypy", "nox")
+    session.install("-e", ".[test,opentelemetry,redis]", "mypy", "nox")
     session.run("mypy", "driftguard", "driftguard_core", "training", "noxfile.py", "run.py")
 
 
