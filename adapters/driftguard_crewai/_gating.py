@@ -1,0 +1,164 @@
+"""`guard_crew`: CrewAI's process-wide hooks, which act only inside its block."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from crewai import hooks
+from crewai.hooks import HookAborted, LLMCallHookContext, ToolCallHookContext
+
+from driftguard import DriftAssessment, Guard, InterventionAction, Session, current_session
+from driftguard.adapting import cleared
+from driftguard_crewai._listening import Listener
+
+_BLOCKED_BY_A_HOOK = "Tool execution blocked by hook. Tool: "
+_log = logging.getLogger("driftguard")
+
+
+@dataclass
+class Block:
+    """One `with guard_crew()` block."""
+
+    listener: Listener
+    asking: threading.Lock = field(default_factory=threading.Lock)
+    blocked: DriftAssessment | None = None
+    """The first call that was blocked and that no step callback has halted the crew for."""
+    others: dict[Session, Listener] = field(default_factory=dict)
+
+    def current(self) -> Listener:
+        """A `with session:` inside the block has a listener of its own."""
+        session = current_session()
+        if session is None or session is self.listener.session:
+            return self.listener
+        return self.others.setdefault(session, Listener(session))
+
+
+@dataclass
+class _Call:
+    """From its before-hook to its after-hook. Another agent may work inside it meanwhile."""
+
+    arguments: dict[str, Any]
+    outer: _Call | None
+    prompt: str = ""
+    verdict: DriftAssessment | None = None
+    clearance: ExitStack = field(default_factory=ExitStack)
+
+
+block: ContextVar[Block | None] = ContextVar("driftguard_crew", default=None)
+_call: ContextVar[_Call | None] = ContextVar("driftguard_crew_call", default=None)
+_registering = threading.Lock()
+
+
+@contextmanager
+def guard_crew(guard: Guard | None = None) -> Iterator[Session]:
+    """Gate every tool call of the crews and agents that are kicked off inside the block.
+
+    Yields the session: the current one, or else a fresh one. A PAUSE goes to the guard's approver,
+    and is refused if there is none.
+    """
+    if not isinstance(guard, Guard | None):
+        raise TypeError(
+            f"guard must be a driftguard.Guard or None, not {type(guard).__name__}. "
+            "Write `with guard_crew(): crew.kickoff()`."
+        )
+    session = current_session() or (guard or Guard.default()).session()
+    register_model_hook(_before_model)
+    _register_tool_hooks()
+    token = block.set(Block(Listener(session)))
+    try:
+        with session:
+            yield session
+    finally:
+        block.reset(token)
+
+
+def register_model_hook(hook: Callable[[LLMCallHookContext], None]) -> None:
+    with _registering:
+        if hook not in hooks.get_before_llm_call_hooks():
+            hooks.register_before_llm_call_hook(hook)
+
+
+def _register_tool_hooks() -> None:
+    """Last in line, to judge arguments as other hooks leave them and to have the last word.
+
+    Adding comes before removing, so that a crew in another thread is never without them.
+    """
+    with _registering:
+        if (before := hooks.get_before_tool_call_hooks())[-1:] != [_before_tool]:
+            hooks.register_before_tool_call_hook(_before_tool)
+            if _before_tool in before:
+                hooks.unregister_before_tool_call_hook(_before_tool)
+        if (after := hooks.get_after_tool_call_hooks())[-1:] != [_after_tool]:
+            hooks.register_after_tool_call_hook(_after_tool)
+            if _after_tool in after:
+                hooks.unregister_after_tool_call_hook(_after_tool)
+
+
+@contextmanager
+def ending_the_run_on_error(session: Session) -> Iterator[None]:
+    """CrewAI swallows any other error, which would leave the guard without what it was told."""
+    try:
+        yield
+    except Exception as error:
+        _log.exception("DriftGuard failed to follow the crew")
+        if not session.config.shadow:
+            raise HookAborted(f"DriftGuard failed: {type(error).__name__}") from error
+
+
+def _before_model(context: LLMCallHookContext) -> None:
+    if (entered := block.get()) is None or context.executor is None:
+        return
+    listener, outer = entered.current(), _call.get()
+    with ending_the_run_on_error(listener.session):
+        _register_tool_hooks()
+        listener.hear_turn(context, outer.prompt if outer else None)
+
+
+def _before_tool(context: ToolCallHookContext) -> bool | None:
+    """Only `False` blocks, and an error would let the tool run."""
+    if (entered := block.get()) is None:
+        return None
+    listener, outer = entered.current(), _call.get()
+    if outer and outer.arguments is context.tool_input:
+        return None  # Registered twice for a moment, and allowed the first time.
+    session, call = listener.session, _Call(context.tool_input, outer)
+    _call.set(call)
+    try:
+        call.prompt = listener.hear_call(context, outer.prompt if outer else None)
+        name, arguments = context.tool_name, context.tool_input
+        verdict = session.gate(name, arguments, call_id=listener.id_of(context))
+        if verdict.action is InterventionAction.PAUSE and not verdict.allowed:
+            with entered.asking:  # Parallel calls arrive in threads of their own.
+                verdict = session.authorize(name, arguments, call_id=verdict.call_id)
+        tool = getattr(context.tool, "_original_tool", context.tool)
+        call.clearance.enter_context(cleared(verdict, function=getattr(tool, "func", None)))
+    except Exception:
+        _log.exception("DriftGuard failed to judge a call")
+        return None if session.config.shadow else False
+    call.verdict = verdict
+    if verdict.action is InterventionAction.BLOCK and not verdict.allowed:
+        entered.blocked = entered.blocked or verdict
+    return None if verdict.allowed else False
+
+
+def _after_tool(context: ToolCallHookContext) -> str | None:
+    """Fires for blocked calls too, which is the only way to give the model a reason."""
+    entered, call = block.get(), _call.get()
+    # There is no call id, but both hooks are given one and the same dictionary.
+    if entered is None or call is None or call.arguments is not context.tool_input:
+        return None
+    _call.set(call.outer)
+    call.clearance.close()
+    if call.verdict is None or not call.verdict.allowed:
+        return call.verdict.refusal if call.verdict else None
+    result, session = context.raw_tool_result, entered.current().session
+    if not (isinstance(result, str) and result == _BLOCKED_BY_A_HOOK + context.tool_name):
+        with ending_the_run_on_error(session):
+            session.observe(call.verdict.call_id, result)
+    return None

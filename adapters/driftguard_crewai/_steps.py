@@ -1,0 +1,129 @@
+"""`step_callback`: judges steps that have run already, and halts the crew on a BLOCK."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from crewai.agents.parser import AgentAction, AgentFinish
+from crewai.execution import get_execution_uuid
+from crewai.hooks import HookAborted, LLMCallHookContext
+
+from driftguard import DriftAssessment, Guard, InterventionAction, Refused, current_session
+from driftguard_crewai import _messages
+from driftguard_crewai._gating import block, ending_the_run_on_error, register_model_hook
+from driftguard_crewai._listening import Listener
+
+_KICKOFFS_KEPT = 1000
+
+
+def step_callback(
+    guard: Guard | None = None, then: Callable[[Any], object] | None = None
+) -> Callable[[Any], object]:
+    """A `step_callback` for a Crew or an Agent, which calls `then` with each step as well.
+
+    CrewAI reports a step after its tool has run, and in native mode only once the task is over. So
+    this stops no call; on a BLOCK, it makes `kickoff` raise `driftguard.Refused`. Inside
+    `guard_crew`, which does stop calls, it only adds that halt.
+    """
+    if not isinstance(guard, Guard | None):
+        raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
+    if then is not None and not callable(then):
+        raise TypeError(f"then must be a function that takes a step, not {then!r}")
+    register_model_hook(_before_model)
+    return _Callback(guard, then)
+
+
+class _Halted(Refused, HookAborted):
+    """On any error but `HookAborted`, CrewAI would run the whole task again."""
+
+    def __init__(self, verdict: DriftAssessment) -> None:
+        super().__init__(verdict)
+        self.args = (f"DriftGuard halted the crew. {verdict.reason}",)
+        self.reason, self.source, self.__notes__ = verdict.reason, "driftguard", []
+
+
+@dataclass
+class _Kickoff:
+    listener: Listener
+    working: dict[int, list[Any]] = field(default_factory=dict)
+    """The messages of each agent at work, and how many of them have been read."""
+    blocked: DriftAssessment | None = None
+
+
+class _Callback:
+    def __init__(self, guard: Guard | None, then: Callable[[Any], object] | None) -> None:
+        self._guard, self._then = guard, then
+        self._lock = threading.RLock()
+        self._kickoffs: OrderedDict[str | None, _Kickoff] = OrderedDict()
+
+    def __deepcopy__(self, memo: object) -> _Callback:
+        return self  # `kickoff_for_each` copies the crew.
+
+    def __call__(self, step: Any) -> object:
+        if entered := block.get():
+            blocked = entered.blocked
+        else:
+            with self._lock:
+                kickoff = self.kickoff()
+                with ending_the_run_on_error(kickoff.listener.session):
+                    self._judge(kickoff, step)
+            blocked = kickoff.blocked
+        outcome = self._then(step) if self._then else None
+        if blocked is None:
+            return outcome
+        if inspect.iscoroutine(outcome):
+            outcome.close()
+        raise _Halted(blocked)
+
+    def kickoff(self) -> _Kickoff:
+        key, current = get_execution_uuid(), current_session()
+        with self._lock:
+            kickoff = self._kickoffs.get(key)
+            if kickoff is None or (current and current is not kickoff.listener.session):
+                session = current or (self._guard or Guard.default()).session()
+                kickoff = self._kickoffs[key] = _Kickoff(Listener(session))
+            self._kickoffs.move_to_end(key)
+            if len(self._kickoffs) > _KICKOFFS_KEPT:
+                self._kickoffs.popitem(last=False)
+            return kickoff
+
+    def _judge(self, kickoff: _Kickoff, step: object) -> None:
+        if isinstance(step, AgentAction):
+            ran = [(*_messages.call_of(step), step.result)]
+        else:
+            ran = list(_native_calls(kickoff)) if isinstance(step, AgentFinish) else []
+        session = kickoff.listener.session
+        for name, arguments, result in ran:
+            verdict = session.gate(name, arguments)
+            session.observe(verdict.call_id, result)
+            if verdict.action is InterventionAction.BLOCK and not verdict.allowed:
+                kickoff.blocked = kickoff.blocked or verdict
+
+
+def _native_calls(kickoff: _Kickoff) -> Iterator[tuple[str, dict[str, Any], str | None]]:
+    """CrewAI reports no step for these, so they are read from the agents' messages."""
+    for progress in kickoff.working.values():
+        messages, start = progress
+        calls = {id: call for m in messages for id, *call in _messages.calls(m)}
+        progress[1] = len(messages)
+        for message in messages[start : progress[1]]:
+            if message["role"] == "tool" and (call := calls.get(str(message["tool_call_id"]))):
+                yield call[0], call[1], _messages.text(message)
+
+
+def _before_model(context: LLMCallHookContext) -> None:
+    """A step says nothing of the task, so a callback that works alone listens here for it."""
+    callback = getattr(context.executor, "step_callback", None)
+    if not isinstance(callback, _Callback) or block.get():
+        return
+    kickoff, task, crew = callback.kickoff(), context.task, context.crew
+    is_delegated = task is not None and crew is not None and all(t is not task for t in crew.tasks)
+    with ending_the_run_on_error(kickoff.listener.session):
+        kickoff.listener.hear_turn(context, "" if is_delegated else None)
+    if context.iterations == 0:
+        kickoff.working[id(context.agent)] = [context.messages, len(context.messages)]

@@ -1,0 +1,80 @@
+"""Agent hooks that tell the session what goes on, and then call the user's own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from agents import (
+    Agent,
+    AgentHookContext,
+    AgentHooks,
+    FunctionTool,
+    ModelResponse,
+    RunContextWrapper,
+    Tool,
+    TResponseInputItem,
+)
+from agents.tool_context import ToolContext
+
+from driftguard_openai_agents._history import catch_up
+from driftguard_openai_agents._run import Run, run_of
+
+
+def _run(context: RunContextWrapper[Any], agent: Agent[Any]) -> Run:
+    return run_of(context, getattr(agent, "_guard", None))
+
+
+class Listener(AgentHooks[Any]):
+    def __init__(self, own: AgentHooks[Any] | None) -> None:
+        self._own = AgentHooks[Any]() if own is None else own
+
+    def __getattr__(self, name: str) -> Any:
+        """So that `agent.hooks` still shows the attributes of the user's hooks."""
+        return getattr(object.__getattribute__(self, "_own"), name)
+
+    async def on_llm_start(
+        self,
+        context: RunContextWrapper[Any],
+        agent: Agent[Any],
+        system_prompt: str | None,
+        input_items: list[TResponseInputItem],
+    ) -> None:
+        catch_up(_run(context, agent), context, system_prompt, input_items)
+        await self._own.on_llm_start(context, agent, system_prompt, input_items)
+
+    async def on_llm_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
+    ) -> None:
+        await self._own.on_llm_end(context, agent, response)
+        run = _run(context, agent)
+        for item in response.output:
+            if item.type == "function_call":
+                run.issued.add(item.call_id)
+                # A tool reads "" as no arguments, but the SDK's approval check would pause on it.
+                item.arguments = item.arguments or "{}"
+
+    async def on_tool_end(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object
+    ) -> None:
+        if isinstance(tool, FunctionTool) and isinstance(context, ToolContext):
+            run = _run(context, agent)
+            if context.tool_call_id in run.running:
+                run.running.remove(context.tool_call_id)
+                run.session.observe(run.key(context.tool_call_id), result)
+        await self._own.on_tool_end(context, agent, tool, result)
+
+    async def on_start(self, context: AgentHookContext[Any], agent: Agent[Any]) -> None:
+        await self._own.on_start(context, agent)
+
+    async def on_end(self, context: AgentHookContext[Any], agent: Agent[Any], output: Any) -> None:
+        await self._own.on_end(context, agent, output)
+
+    async def on_handoff(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], source: Agent[Any]
+    ) -> None:
+        await self._own.on_handoff(context, agent, source)
+
+    async def on_tool_start(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
+    ) -> None:
+        await self._own.on_tool_start(context, agent, tool)

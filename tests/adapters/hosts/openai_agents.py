@@ -1,0 +1,86 @@
+"""The OpenAI Agents SDK, streamed and not."""
+
+import asyncio
+import json
+
+from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from scenario import FINAL_ANSWER, Call
+
+from driftguard_openai_agents import guard_agent
+from hosts import BARE, Host
+
+set_tracing_disabled(True)
+
+
+def scripted_model(script):
+    def respond(call):
+        model.enqueue(ModelStep.respond(respond))
+        results = [i["output"] for i in call.input if i.get("type") == "function_call_output"]
+        calls = [function_call(c.name, c.arguments, call_id=c.id) for c in script.reply(results)]
+        return calls or [assistant_message(FINAL_ANSWER)]
+
+    model = ScriptedModel([ModelStep.respond(respond)])
+    return model
+
+
+def tool_of(script, tool, **options):
+    made = function_tool(script.function(tool), strict_mode=False, **options)
+    made.description, made.params_json_schema = tool.description, tool.parameters
+    return made
+
+
+def agent_of(script, name="assistant", **options):
+    options.setdefault("tools", [tool_of(script, tool) for tool in script.tools])
+    return Agent(name, instructions=script.system_prompt, model=scripted_model(script), **options)
+
+
+class Conversations:
+    """Keeps each conversation as JSON, the way a web application would."""
+
+    def __init__(self, agent, streamed, folder):
+        self.agent, self.streamed = agent, streamed
+        self.file = folder and folder / "conversations.json"
+        self.kept = json.loads(self.file.read_text()) if self.file and self.file.exists() else {}
+
+    def say(self, text, conversation=None):
+        history = self.kept.get(conversation, {}).get("history", [])
+        return asyncio.run(self.run([*history, {"role": "user", "content": text}], conversation))
+
+    def answer(self, approvals, conversation):
+        async def resume():
+            state = await RunState.from_string(self.agent, self.kept[conversation]["state"])
+            for item, approved in zip(state.get_interruptions(), approvals, strict=True):
+                (state.approve if approved else state.reject)(item)
+            return await self.run(state, conversation)
+
+        return asyncio.run(resume())
+
+    async def run(self, start, conversation):
+        if self.streamed:
+            result = Runner.run_streamed(self.agent, start, max_turns=100)
+            async for _ in result.stream_events():
+                pass
+        else:
+            result = await Runner.run(self.agent, start, max_turns=100)
+        if conversation is not None:
+            state = result.to_state().to_string() if result.interruptions else None
+            self.kept[conversation] = {"history": result.to_input_list(), "state": state}
+            if self.file:
+                self.file.write_text(json.dumps(self.kept))
+        return [Call(item.name, json.loads(item.arguments)) for item in result.interruptions]
+
+
+class OpenAIAgents(Host):
+    durable_pause = keeps_history = is_async = True
+
+    def __init__(self, name, streamed):
+        self.name, self.streamed = name, streamed
+
+    def build(self, script, guard, folder=None):
+        agent = agent_of(script)
+        agent = agent if guard is BARE else guard_agent(agent, guard)
+        return Conversations(agent, self.streamed, folder)
+
+
+HOSTS = [OpenAIAgents("openai-agents", False), OpenAIAgents("openai-agents-streamed", True)]
