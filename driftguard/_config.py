@@ -60,7 +60,7 @@ def _config(table: dict[str, Any], folder: str) -> PolicyConfig:
     if (version := table.pop("version", VERSION)) != VERSION:
         raise ValueError(f"it has format version {version!r}, and this release reads {VERSION}")
     _check_keys(table, _top_level_keys(), "")
-    preset = PolicyConfig.preset(_text("preset", table.pop("preset", "default")))
+    preset = PolicyConfig.preset(_text("preset", table.pop("preset", "default")).lower())
     settings = {key: _setting(key, value, folder) for key, value in table.items()}
     settings["thresholds"] = _thresholds(table.get("thresholds", {}), preset.thresholds)
     return PolicyConfig(**settings)
@@ -82,7 +82,7 @@ def _setting(key: str, value: Any, folder: str) -> Any:
         return {name: _override(name, entry) for name, entry in _table(key, value).items()}
     if key == "memory_threshold" and value is False:  # TOML has no null.
         return None
-    return _text(key, value) if key in ("on_error", "task_type") else value
+    return _text(key, value).lower() if key in ("on_error", "task_type") else value
 
 
 def _thresholds(given: object, preset: list[PolicyThreshold]) -> list[PolicyThreshold]:

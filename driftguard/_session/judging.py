@@ -19,6 +19,7 @@ from driftguard._monitors import BUILT_IN
 from driftguard._rules import Declared
 from driftguard._session.answers import sign
 from driftguard._session.hooks import checked_reading, describe_error, inspect, json_copy
+from driftguard._session.opaque import without_tokens
 from driftguard._session.pending import Pending
 from driftguard._session.records import (
     Judgement,
@@ -125,7 +126,7 @@ def judge(
         decision.action,
         _reason(name, decision),
         {key: r.probability or r.score or 0.0 for key, r in readings.items()},
-        [(e.text, e.source_step) for e in decision.evidence] if decision.action else (),
+        [(without_tokens(e.text), e.source_step) for e in decision.evidence if decision.action],
         decision.basis,
         settings.model,
         config.shadow,
@@ -244,7 +245,7 @@ def _recall_answers(
 def _reason(name: str, decision: Decision) -> str:
     if decision.action is LOG_ONLY:
         return decision.sentence
-    grounds = "; it ".join(evidence.text for evidence in decision.evidence)
+    grounds = "; it ".join(without_tokens(evidence.text) for evidence in decision.evidence)
     rests_on = _RESTS_ON[decision.basis].format(visits=decision.visits)
     return f"{decision.sentence} {_label(name)} {grounds}. {rests_on}"
 
@@ -269,7 +270,8 @@ def _whence(facts: Facts | None, name: str, sensitivity: DataExposure | None) ->
     if sensitivity is not None:
         exposure = sensitivity
     about = tuple(call.stems | call.nouns)[:32]
-    return Whence(_label(label), about, pointed, echoes, int(exposure), sensitivity is not None)
+    label = without_tokens(_label(label))
+    return Whence(label, about, pointed, echoes, int(exposure), sensitivity is not None)
 
 
 def _label(text: str) -> str:

@@ -51,6 +51,8 @@ class Ledger:
         self._unsaved: list[Plan] = []
         self._briefing: Plan | None = None
         self._is_briefed = True
+        self._is_alone = False
+        """No other worker has written lately, so a push is likely to succeed without a pull."""
 
     @property
     def is_behind(self) -> bool:
@@ -98,12 +100,18 @@ class Ledger:
             self.change(lambda _: [])
 
     def _commit(self, plan: Plan) -> None:
+        was_alone, self._is_alone = self._is_alone, False
+        if was_alone and self._is_briefed and (events := plan(self.state)) and self._write(events):
+            self._is_alone = True
+            return
+        is_alone = False
         for attempt in range(_ATTEMPTS):
             if self._journal is not None:
-                self._pull(self._journal)
+                is_alone = not self._pull(self._journal)
             if not self._is_briefed:
                 self._is_briefed = self._briefing is None or self._write(self._briefing(self.state))
             if self._is_briefed and self._write(plan(self.state)):
+                self._is_alone = is_alone
                 return
             # A random wait, or the same worker would lose every race.
             time.sleep(min(attempt, 20) * os.urandom(1)[0] / 256_000)
@@ -124,7 +132,8 @@ class Ledger:
             self._apply(self._journal, None, stored)
         return stored is not None
 
-    def _pull(self, journal: Journal) -> None:
+    def _pull(self, journal: Journal) -> bool:
+        """Whether there was any news."""
         try:
             pulled = journal.pull()
         except StoreError:
@@ -133,6 +142,7 @@ class Ledger:
             raise _unreadable(error) from error
         if pulled[0] is not None or pulled[1]:
             self._apply(journal, *pulled)
+        return any(pulled)
 
     def _apply(self, journal: Journal, snapshot: bytes | None, events: list[Event]) -> None:
         """The journal has moved past these events, so after a failure it must start again."""

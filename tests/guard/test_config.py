@@ -53,6 +53,10 @@ def test_every_setting_can_be_written(tmp_path):
     assert config.memory_threshold is None
 
 
+def test_choices_may_be_written_in_any_case():
+    assert load('preset = "Strict"\non_error = "WARN"') == PolicyConfig.preset("strict", on_error=1)
+
+
 def test_an_empty_file_is_the_defaults():
     assert load("") == PolicyConfig()
 
