@@ -85,6 +85,7 @@ def types(session: nox.Session) -> None:
     """Strict mypy. Each adapter is checked in its own session, beside its host."""
     session.install("-e", ".[test,opentelemetry,redis]", "mypy", "nox")
     session.run("mypy", "driftguard", "driftguard_core", "training", "noxfile.py", "run.py")
+    session.run("mypy", "-p", "driftguard_pytest")
 
 
 @nox.session
@@ -108,6 +109,18 @@ def wheel(session: nox.Session) -> None:
     session.chdir(scratch)
     session.run("driftguard", "demo")
     session.run("python", "-m", "driftguard", "--version")
+
+
+@nox.session
+def log_formats(session: nox.Session) -> None:
+    """The readers, on logs that each format's own library writes."""
+    session.install(
+        *("-e", ".[test]", "openai", "anthropic", "langchain-core", "docstring-parser"),
+        *("opentelemetry-exporter-otlp-proto-common", "opentelemetry-util-genai"),
+    )
+    session.install("--no-deps", "agentdojo")  # Only its logger is used.
+    session.run("python", "-c", "import agentdojo.logging, httpx2, opentelemetry.util.genai")
+    session.run("pytest", "tests/logs/test_libraries.py", *session.posargs)
 
 
 @nox.session(default=False, tags=["rebuild"])

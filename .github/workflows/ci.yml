@@ -34,3 +34,14 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install "nox[uv]"
       - run: nox --sessions tests wheel
+
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/gate
+        with:
+          logs: examples/ci/logs

@@ -76,7 +76,7 @@ def output_text(output: object) -> str:
     if output is None or isinstance(output, str):
         return output or ""
     parts = output if isinstance(output, list) else [output]
-    if any(kind_of(part) in TEXT or kind_of(part) in MEDIA for part in parts):
+    if any(kind_of(part) in TEXT or _is_medium(part) for part in parts):
         return "\n".join(filter(None, map(_part_text, parts)))
     return _as_json(output)
 
@@ -103,7 +103,10 @@ def objects(value: object, what: str) -> list[Mapping[str, Any]]:
 
 
 def quoted(value: object) -> str:
-    return shown(repr(value), 40)
+    """A value for a message. It is masked first, since an escape could hide a secret's start."""
+    if isinstance(value, list):
+        return ", ".join(f"'{shown(str(item), 40)}'" for item in value[:6]) or "none"
+    return f"'{shown(value, 40)}'" if isinstance(value, str) else shown(str(value), 40)
 
 
 def _part_text(part: Any) -> str:
@@ -111,9 +114,13 @@ def _part_text(part: Any) -> str:
         return part
     if kind_of(part) in TEXT and (text := text_in(part)) is not None:
         return text
-    # A tool's own data may say "type": "file" too; only what carries a medium is left out.
+    return "" if _is_medium(part) else _as_json(part)
+
+
+def _is_medium(part: Any) -> bool:
+    """A tool's own data may say "type": "file" too, so the type alone does not tell."""
     carriers = ("source", "data", "base64", "image_url", "file_id", "file_data", "input_audio")
-    return "" if kind_of(part) in MEDIA and first_of(part, *carriers) else _as_json(part)
+    return kind_of(part) in MEDIA and first_of(part, *carriers) is not None
 
 
 def _as_json(value: object) -> str:
