@@ -1,0 +1,35 @@
+"""What import-linter cannot say, since it has no pattern for a private name or a new adapter."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+ADAPTERS = sorted(path.parent.name for path in ROOT.glob("adapters/*/__init__.py"))
+
+
+def imports(files):
+    for path in files:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_an_adapter_uses_public_names_only(adapter):
+    private = [
+        ".".join(name)
+        for name in imports((ROOT / "adapters" / adapter).rglob("*.py"))
+        if name[0] in ("driftguard", "driftguard_core")
+        and any(part.startswith("_") and not part.endswith("__") for part in name)
+    ]
+    assert private == []
+
+
+@pytest.mark.parametrize("package", ["driftguard", "driftguard_core"])
+def test_only_the_command_line_may_start_an_adapter(package):
+    inner = [path for path in (ROOT / package).rglob("*.py") if "_cli" not in path.parts]
+    assert [name for name in imports(inner) if name[0] in ADAPTERS] == []
