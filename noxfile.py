@@ -59,13 +59,36 @@ def langgraph(session: nox.Session) -> None:
     check_lang_adapter(session, "langgraph")
 
 
+@nox.session(name="openai-agents")
+def openai_agents(session: nox.Session) -> None:
+    """The OpenAI Agents adapter."""
+    check_host(session, "openai-agents")
+
+
+@nox.session
+def crewai(session: nox.Session) -> None:
+    """The CrewAI adapter."""
+    check_host(session, "crewai")
+
+
+@nox.session
+def autogen(session: nox.Session) -> None:
+    """The AutoGen adapter."""
+    check_host(session, "autogen")
+
+
 def check_lang_adapter(session: nox.Session, name: str) -> None:
-    session.env["DRIFTGUARD_TEST_HOSTS"] = name
     session.install("langgraph-checkpoint-sqlite")
-    package = f"driftguard_{name}"
+    check_host(session, name)
+
+
+def check_host(session: nox.Session, name: str) -> None:
+    """An adapter with a conformance driver, a page of the docs and an example."""
+    module = session.env["DRIFTGUARD_TEST_HOSTS"] = name.replace("-", "_")
+    package = f"driftguard_{module}"
     check_adapter(session, extra=name, package=package, tests="tests/adapters", page=f"{name}.md")
     page = Path(f"docs/{name}.md").read_text(encoding="utf-8")
-    files = [f"examples/{name}_agent.py"]
+    files = [f"examples/{module}_agent.py"]
     for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)):
         files.append(f"{session.create_tmp()}/block_{number}.py")
         Path(files[-1]).write_text(code, encoding="utf-8")
