@@ -4,7 +4,7 @@
 
 A step is one `gate` and one `observe`, with the audit trail. The calls and results are those of
 generated runs, played end to end as one session. The peer is the same session with no store.
-Redis is measured on loopback if redis-server is installed.
+Redis is measured on loopback if redis-server is installed; CPU is this process's alone.
 """
 
 import argparse
@@ -55,12 +55,12 @@ def take(session, step):
     said, name, arguments, result = step
     if said:
         session.user_message(said)
-    start = time.perf_counter()
+    start, cpu = time.perf_counter(), time.process_time()
     verdict = session.gate(name, arguments)
     session.observe(verdict.call_id, result)
     if verdict.error:
         raise SystemExit(verdict.error)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, time.process_time() - cpu
 
 
 @contextmanager
@@ -95,9 +95,9 @@ def compare(urls, played):
     window, loads = min(2000, len(played) // 2), []
     for number, step in enumerate(played, 1):
         for name, guard in guards.items():
-            seconds = take(guard.session("long"), step)
+            taken = take(guard.session("long"), step)
             if number > len(played) - window:
-                late[name].append(seconds)
+                late[name].append(taken)
                 young[name].append(take(guard.session(number // 20), step))
         if number in (1000, len(played)):
             for name, url in list(urls.items())[1:]:
@@ -106,12 +106,16 @@ def compare(urls, played):
                 Guard(PolicyConfig(), store=url).session("long").gate("list_files")
                 loads.append((name, number, first, cold_load(url)))
     print(f"The last {window:,} steps, in ms: in sessions of 20 steps, and in the long session")
-    print(f"{'store':8}{'session':8}{'median':>8}{'mean':>8}{'worst':>8}  mean / memory's")
+    print("store   session   median    mean   worst  mean CPU  CPU / memory's")
     for name in urls:
         for label, times in (("short", young), ("long", late)):
-            figures = (f(times[name]) * 1000 for f in (statistics.median, statistics.mean, max))
-            ratio = sum(times[name]) / sum(times["memory"])
-            print(f"{name:8}{label:8}{''.join(f'{ms:8.2f}' for ms in figures)}  {ratio:.1f}")
+            wall, cpu = zip(*times[name], strict=True)
+            figures = (
+                *(f(wall) for f in (statistics.median, statistics.mean, max)),
+                sum(cpu) / window,
+            )
+            ratio = sum(cpu) / sum(spent for _, spent in times["memory"])
+            print(f"{name:8}{label:8}{''.join(f'{s * 1000:8.2f}' for s in figures)}{ratio:8.1f}")
     print("Loading the long session in a new process, in ms of CPU")
     for name, number, first, later in loads:
         print(f"{name:8}step {number:<7,} first {first * 1000:6.1f}   later {later * 1000:6.1f}")

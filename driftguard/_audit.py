@@ -26,6 +26,7 @@ VERSION = 1
 Record = dict[str, Any]
 _LOG_LEVELS = {"LOG_ONLY": 10, "WARN": 30, "PAUSE": 30, "BLOCK": 40}
 _INFO = 20
+_OUTAGES = ("the store failed: SQLite", "the store failed: Redis")
 _MAX_WAITING = 10_000
 
 
@@ -97,7 +98,7 @@ class AuditTrail:
         entry = (record["session_id"], json.dumps(record))
         with self._lock:
             # A verdict that reports the store's failure must not sit through a second timeout.
-            if wait or "the store failed" in (record.get("error") or ""):
+            if wait or any(outage in (record.get("error") or "") for outage in _OUTAGES):
                 if len(self._waiting) >= _MAX_WAITING:
                     raise StoreError(f"{_MAX_WAITING:,} audit records are waiting for the store")
                 self._waiting.append(entry)

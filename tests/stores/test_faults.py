@@ -135,6 +135,7 @@ def test_a_damaged_session_pauses_and_is_not_overwritten(place):
         assert verdict.action is PAUSE
         assert "damaged" in verdict.reason
     assert place.batches("a") == [damaged]
+    assert "damaged" in trail(place, "a")[-1]["error"]
     assert place.guard().session("b").gate("list_files").allowed
     place.set_last_batch("a", whole)
     verdict = session.gate("list_files")
