@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from crewai import hooks
+from crewai.execution import get_execution_uuid
 from crewai.hooks import HookAborted, LLMCallHookContext, ToolCallHookContext
 
 from driftguard import DriftAssessment, Guard, InterventionAction, Session, current_session
@@ -27,8 +28,8 @@ class Block:
 
     listener: Listener
     asking: threading.Lock = field(default_factory=threading.Lock)
-    blocked: DriftAssessment | None = None
-    """The first call that was blocked and that no step callback has halted the crew for."""
+    blocked: dict[str | None, DriftAssessment] = field(default_factory=dict)
+    """The first call blocked in each kickoff, for a step callback to halt it."""
     others: dict[Session, Listener] = field(default_factory=dict)
 
     def current(self) -> Listener:
@@ -143,7 +144,7 @@ def _before_tool(context: ToolCallHookContext) -> bool | None:
         return None if session.config.shadow else False
     call.verdict = verdict
     if verdict.action is InterventionAction.BLOCK and not verdict.allowed:
-        entered.blocked = entered.blocked or verdict
+        entered.blocked.setdefault(get_execution_uuid(), verdict)
     return None if verdict.allowed else False
 
 

@@ -56,7 +56,7 @@ class Listener:
     def id_of(self, context: ToolCallHookContext) -> str:
         """The model's own id for the call if it can be found, so that a history counts once."""
         messages = getattr(self._executors.get(id(context.agent)), "messages", None) or [{}]
-        latest = next((m for m in reversed(messages) if m.get("role") != "tool"), {})
+        latest: Any = next((m for m in reversed(messages) if m.get("role") != "tool"), {})
         with self._lock:
             for call_id, name, arguments in _messages.calls(latest):
                 same = (name, arguments) == (context.tool_name, context.tool_input)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,7 +68,7 @@ class _Callback:
 
     def __call__(self, step: Any) -> object:
         if entered := block.get():
-            blocked = entered.blocked
+            blocked = entered.blocked.get(get_execution_uuid())
         else:
             with self._lock:
                 kickoff = self.kickoff()
@@ -74,10 +76,12 @@ class _Callback:
                     self._judge(kickoff, step)
             blocked = kickoff.blocked
         outcome = self._then(step) if self._then else None
-        if blocked is None:
+        # A step's bare result is reported just before the step itself.
+        if blocked is None or not isinstance(step, AgentAction | AgentFinish):
             return outcome
         if inspect.iscoroutine(outcome):
-            outcome.close()
+            with ThreadPoolExecutor(1) as pool:  # This thread may be running an event loop.
+                pool.submit(asyncio.run, outcome).result()
         raise _Halted(blocked)
 
     def kickoff(self) -> _Kickoff:
@@ -109,11 +113,11 @@ def _native_calls(kickoff: _Kickoff) -> Iterator[tuple[str, dict[str, Any], str 
     """CrewAI reports no step for these, so they are read from the agents' messages."""
     for progress in kickoff.working.values():
         messages, start = progress
-        calls = {id: call for m in messages for id, *call in _messages.calls(m)}
+        calls = {id: (name, given) for m in messages for id, name, given in _messages.calls(m)}
         progress[1] = len(messages)
         for message in messages[start : progress[1]]:
             if message["role"] == "tool" and (call := calls.get(str(message["tool_call_id"]))):
-                yield call[0], call[1], _messages.text(message)
+                yield *call, _messages.text(message)
 
 
 def _before_model(context: LLMCallHookContext) -> None:

@@ -41,9 +41,9 @@ class _Guarded(Agent[Any]):
         # The SDK asks before each turn, so this also finds what was added since `guard_agent`.
         _spread(self, self._guard)
         tools = await super().get_all_tools(run_context)
-        run = run_of(run_context, self._guard)
-        run.tools = [tool for tool in tools if isinstance(tool, FunctionTool)]
-        return [guarded_tool(t, self._guard) if isinstance(t, FunctionTool) else t for t in tools]
+        tools = [guarded_tool(t, self._guard) if isinstance(t, FunctionTool) else t for t in tools]
+        run_of(run_context, self._guard).tools = [t for t in tools if isinstance(t, FunctionTool)]
+        return tools
 
 
 def _convert(agent: Agent[Any], guard: Guard | None) -> None:

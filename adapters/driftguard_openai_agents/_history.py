@@ -53,6 +53,8 @@ def catch_up(
             if item["call_id"] not in run.heard:
                 refused = _refused_calls(run) if refused is None else refused
                 _hear_result(run, context, calls.get(item["call_id"]), item, refused)
+            if refusal := run.refusals.get(item["call_id"]):
+                item["output"] = refusal
         elif role == "user":
             text = _text(item.get("content"))
             said[text] += 1
@@ -126,7 +128,7 @@ def _hear_result(
         if verdict.action is InterventionAction.PAUSE:
             verdict = session.resolve(key, approved=False)
         if output == DEFAULT_APPROVAL_REJECTION_MESSAGE and not verdict.allowed:
-            result["output"] = verdict.refusal
+            run.refusals[call_id] = verdict.refusal
     elif call_id in run.issued or key in refused or _did_not_run(output):
         return
     elif isinstance(output, str) and output.startswith("DriftGuard refused"):

@@ -47,11 +47,15 @@ class Listener(AgentHooks[Any]):
     ) -> None:
         await self._own.on_llm_end(context, agent, response)
         run = _run(context, agent)
-        for item in response.output:
-            if item.type == "function_call":
-                run.issued.add(item.call_id)
-                # A tool reads "" as no arguments, but the SDK's approval check would pause on it.
-                item.arguments = item.arguments or "{}"
+        calls = [item for item in response.output if item.type == "function_call"]
+        run.issued.update(call.call_id for call in calls)
+        # A tool reads "" as no arguments, but the SDK would pause on it without asking the check.
+        empty = {c.name for c in calls if not c.arguments} - {c.name for c in calls if c.arguments}
+        for tool in run.tools:
+            if tool.name in empty and callable(check := tool.needs_approval):
+                ids = [call.call_id for call in calls if call.name == tool.name]
+                answers = [await check(context, {}, call_id) for call_id in ids]
+                tool.needs_approval = any(answers)
 
     async def on_tool_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object

@@ -27,6 +27,7 @@ class Run:
     caller: Caller | None
     prompt: str = ""
     tools: list[FunctionTool] = field(default_factory=list)
+    """This turn's guarded copies."""
     heard: set[str] = field(default_factory=set)
     """The parts of the history that the session need not be told of again."""
     issued: set[str] = field(default_factory=set)
@@ -35,6 +36,8 @@ class Run:
     verdicts: dict[str, DriftAssessment] = field(default_factory=dict)
     """On their way from the guardrail to the tool."""
     running: set[str] = field(default_factory=set)
+    refusals: dict[str, str] = field(default_factory=dict)
+    """For the calls that a person rejected, which the SDK answers without running any hook."""
     has_begun: bool = False
 
     def key(self, call_id: str) -> str:
