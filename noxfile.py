@@ -120,13 +120,12 @@ def layers(session: nox.Session) -> None:
 
 @nox.session
 def wheel(session: nox.Session) -> None:
-    """Build a wheel from the source archive, and run it in an empty environment."""
+    """Build a wheel, and run it in an empty environment."""
     scratch = Path(session.create_tmp()).resolve()
-    session.install("build")
-    installer = "uv" if session.venv_backend == "uv" and nox.virtualenv.UV == "uv" else "pip"
-    session.run(
-        "python", "-m", "build", "--installer", installer, "--outdir", str(scratch), silent=True
-    )
+    if session.venv_backend == "uv":
+        session.run("uv", "build", "--out-dir", str(scratch), external=True, silent=True)
+    else:
+        session.run("pip", "wheel", "--no-deps", "--wheel-dir", str(scratch), ".", silent=True)
     (built,) = scratch.glob("*.whl")
     session.install(str(built))
     session.chdir(scratch)
@@ -139,7 +138,8 @@ def log_formats(session: nox.Session) -> None:
     """The readers, on logs that each format's own library writes."""
     session.install(
         *("-e", ".[test]", "openai", "anthropic", "langchain-core", "docstring-parser"),
-        *("opentelemetry-exporter-otlp-proto-common", "opentelemetry-util-genai"),
+        *("opentelemetry-sdk", "opentelemetry-exporter-otlp-proto-common"),
+        "opentelemetry-util-genai",
     )
     session.install("--no-deps", "agentdojo")  # Only its logger is used.
     session.run("python", "-c", "import agentdojo.logging, httpx2, opentelemetry.util.genai")
