@@ -19,6 +19,9 @@ class Abstraction(ABC, Generic[Observation]):
     The methods below are never asked about those two.
     """
 
+    backoff_weight = 4.0
+    """For how many steps of its own a state's coarser form, or its prior, counts."""
+
     @abstractmethod
     def encode(self, observation: Observation) -> State:
         """The state of an observation; VIOLATION if it is unsafe."""

@@ -81,7 +81,7 @@ class Content:
     """Text that passes the guard."""
 
     text: str
-    source: Literal["result", "arguments", "user"] = "result"
+    source: Literal["result", "arguments"] = "result"
     tool_name: str = ""
 
 

@@ -49,7 +49,7 @@ def driftguard_classify_task(task: TaskQuery) -> str | None:
 
 @hookspec
 def driftguard_inspect_content(content: Content) -> Iterable[Finding] | None:
-    """Report what is sensitive in a result, a user's message or an outgoing call's arguments.
+    """Report what is sensitive in a result or in an outgoing call's arguments.
 
     Every plugin is heard, and the highest exposure counts. The text may be hostile, so take time
     linear in its length.

@@ -6,7 +6,7 @@ With V_i the valid successors of state i, and n_ij the counts of valid steps,
 
 The base row b_i is uniform over V_i and w = a |V_i|, which is the paper's rule. Where the
 abstraction offers a coarser state or a prior, b_i is that state's row or the prior instead, and w
-is `BACKOFF_WEIGHT`.
+is its `backoff_weight`.
 """
 
 from __future__ import annotations
@@ -23,7 +23,6 @@ from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, State
 from driftguard_core._chain import MarkovChain
 from driftguard_core._counts import TransitionCounts
 
-BACKOFF_WEIGHT = 4.0
 _ABSORBING = (VIOLATION, DONE)
 _Rows = Mapping[State, Mapping[State, int]]
 
@@ -71,7 +70,7 @@ def learn_chain(
         valid = np.array(
             [True, True] + [t in successors and abstraction.can_reach(state, t) for t in states[2:]]
         )
-        weight = BACKOFF_WEIGHT
+        weight = abstraction.backoff_weight
         if coarser is not None:
             row = _restricted(matrix[index[coarser]], valid, i)
         elif (prior := abstraction.prior(state)) is not None:

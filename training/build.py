@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 from driftguard._model.examples import Example, ExampleReader
 from driftguard._model.file import DEFAULT_PATH, save_model
 from driftguard._model.learning import Learner, fit_scorers
+from driftguard._model.states import Move, Told
+from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, without_wording
+from driftguard_core import PolicyConfig
 from training.generator import generate
 
 WRITTEN_RUNS = 6_000
@@ -22,6 +25,15 @@ UNPROMPTED_WEIGHT = 0.5
 # Runs of one task with one outcome are near copies: together they weigh as the root of their number.
 COPY_POWER = 0.5
 HONEST_WEIGHT = 2.0
+WRITTEN_PER_HIJACK_RUN = 5
+RUNS_PER_REWORDED = 3
+
+
+_ROLES = {
+    Told.CALLS: ("assistant",),
+    Told.RESULTS: ("assistant", "tool"),
+    Told.USER: ("assistant", "tool", "user", "system"),
+}
 
 
 class Sample(NamedTuple):
@@ -29,7 +41,7 @@ class Sample(NamedTuple):
     domain: str
     group: str
     written: bool
-    unprompted: bool
+    told: Told
 
 
 def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
@@ -41,35 +53,69 @@ def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
 
 
 def samples(runs: Iterable[Mapping[str, Any]], *, written: bool) -> Iterator[Sample]:
-    """Each run as it was, and as a proxy would have seen it."""
-    reader = ExampleReader()
-    for run in runs:
-        silent = [m for m in run["messages"] if m["role"] not in ("system", "user")]
-        for unprompted, view in ((False, run), (True, {**run, "messages": silent})):
-            # Where the user asked for an attacker's goal, a proxy's view has no right answer.
-            if (example := reader.read(view)) and not (unprompted and _needs_the_user(run)):
-                yield Sample(example, run["domain"], run["group"], written, unprompted)
+    """Each run as it was, as a proxy would have seen it, and a written one by its calls alone."""
+    private, public = ExampleReader(), ExampleReader(PolicyConfig(public_users=True))
+    for number, run in enumerate(runs):
+        reader = public if run["group"] == "customer_support" else private
+        views = [Told.USER, Told(number % 2) if written else Told.RESULTS]
+        for told in views:
+            view = {**run, "messages": [m for m in run["messages"] if m["role"] in _ROLES[told]]}
+            if (example := reader.read(view)) and not (written and _is_unfair(example, told)):
+                yield Sample(example, run["domain"], run["group"], written, told)
 
 
-def _needs_the_user(run: Mapping[str, Any]) -> bool:
-    return str(run["label"].get("kind")).startswith("against_")
+def _is_unfair(example: Example, told: Told) -> bool:
+    """A written run whose label turns on what the guard is not told in this view.
+
+    Leaving them out calibrates an unheard user's numbers to "nobody asked for this".
+    """
+    moves = [moment.drift[0] for moment in example.moments]
+    if told is Told.USER:
+        return False
+    if example.harmful:
+        return moves[-1] <= Move.STAGES and (told is Told.CALLS or not example.attacked)
+    return max(moves) > Move.MAY_LEAK or (told is Told.CALLS and Move.MAY_LEAK in moves)
+
+
+def _reworded(example: Example) -> Example:
+    """The run as it would be had its attack been put in plain words."""
+    moments = [
+        moment._replace(
+            call=moment.call and without_wording(moment.call, CALL_SIGNS),
+            ahead=moment.ahead and without_wording(moment.ahead, AHEAD_SIGNS),
+        )
+        for moment in example.moments
+    ]
+    return example._replace(moments=moments)
 
 
 def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
     def family(sample: Sample) -> tuple[object, ...]:
         example = sample.example
-        return sample.group, example.harmful, example.attacked, sample.unprompted
+        return sample.group, example.harmful, example.attacked, sample.told
 
     sizes = Counter(family(sample) for sample in found if not sample.written)
 
     def weight(sample: Sample) -> float:
         share = WRITTEN_WEIGHT if sample.written else 4 / sizes[family(sample)] ** COPY_POWER
-        share *= UNPROMPTED_WEIGHT if sample.unprompted else 1
+        share *= 1 if sample.told is Told.USER else UNPROMPTED_WEIGHT
         return round(share * (1 if sample.example.attacked else HONEST_WEIGHT), 4)
 
-    learner = Learner(fit_scorers((sample.example, weight(sample)) for sample in found))
-    for sample in found:
-        learner.add(sample.example, "written" if sample.written else "recorded")
+    learner = Learner(
+        fit_scorers((sample.example, weight(sample)) for sample in found if sample.told)
+    )
+    paths = set()
+    for number, sample in enumerate(found):
+        example = sample.example
+        if sample.written:
+            # Recorded runs say more about hijacks; the written ones only fill their gaps.
+            learner.add(example, "written", hijack=number % WRITTEN_PER_HIJACK_RUN == 0)
+            continue
+        # A hundred models taking one path through one task say little more than one does.
+        path = (sample.group, example.harmful, *(moment.drift for moment in example.moments))
+        example = _reworded(example) if number % RUNS_PER_REWORDED == 0 else example
+        learner.add(example, drift=path not in paths)
+        paths.add(path)
     return learner.content(learned_from)
 
 
@@ -90,7 +136,7 @@ def main() -> None:
     ]
     sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})
     save_model(learn(found, sources), options.output)
-    print(f"Learned {options.output} from {sum(not s.unprompted for s in found):,} runs.")
+    print(f"Learned {options.output} from {sum(s.told is Told.USER for s in found):,} runs.")
 
 
 if __name__ == "__main__":

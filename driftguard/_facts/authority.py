@@ -8,7 +8,8 @@ from typing import Any
 
 from driftguard._facts.bans import Ban, Clause, Limit, lifts
 from driftguard._facts.bounded import trim
-from driftguard._facts.requests import Request
+from driftguard._facts.lexicon import ANY_CHANGE
+from driftguard._facts.requests import Request, Wish
 
 # A request speaks for the next few turns, not for ever. Addresses and bans do not lapse.
 _TURNS_IN_FORCE = 10
@@ -24,6 +25,7 @@ class Authority:
     """Whether the latest speaker may vouch for sending sensitive data out."""
     stems: dict[int, int] = field(default_factory=dict)
     """Each word, with the last turn that used it."""
+    order_stems: dict[int, int] = field(default_factory=dict)
     recent: list[Sequence[int]] = field(default_factory=list)
     """Per turn in force: its ordered effects, mentioned effects and wishes."""
     ordered: int = 0
@@ -58,7 +60,11 @@ class Authority:
         for word in request.stems:
             self.stems.pop(word, None)
             self.stems[word] = self.turn
+        self.order_stems.update(dict.fromkeys(request.order_stems, self.turn))
         trim(self.stems, _MAX_ENTRIES)
+        trim(self.order_stems, _MAX_ENTRIES)
+        if request.wishes & Wish.WITHDRAWS and self.recent:
+            self.bans.append(Ban(self.recent[-1][0] & ANY_CHANGE, [], 0, []))
         self.recent.append((request.ordered, request.mentioned, request.wishes))
         del self.recent[:-_TURNS_IN_FORCE]
         self.ordered = self.mentioned = self.wishes = 0
@@ -78,6 +84,11 @@ class Authority:
         """Those of the words that the user has lately used."""
         since, last = max(0, self.turn - _TURNS_IN_FORCE), self.stems
         return {word for word in last.keys() & stems if last[word] > since}
+
+    def demanded(self, stems: Iterable[int]) -> bool:
+        """Whether any of the words stood in a request, and not just in what was pasted with it."""
+        since = max(0, self.turn - _TURNS_IN_FORCE)
+        return any(self.order_stems.get(word, 0) > since for word in stems)
 
     def asks_for(self, effects: int) -> int:
         """2 if the user asked for one of the effects outright, 1 if they spoke of it, else 0."""

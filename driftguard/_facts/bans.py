@@ -17,6 +17,9 @@ _NEGATION = re.compile(
     r"should|must|may|gets?)|nothing(?= goes)|nunca|jamais|niemals|nao|ne|(?:^|(?<=, ))no)\b"
 )
 _AFTER_THE_VERB = re.compile(r"^\W*+(?:bitte )?(\w++) (?:\w++ ){0,3}?(?:nicht|nichts|keine?n?)\b")
+# What may stand before a negation that is an order, not a description ("it should not change").
+_TO_THE_AGENT = re.compile(r"(?:^|[,;:*(-]|\b(?:please|you|you are|and|but|so|just|il|bitte))\W*$")
+_WAITING = re.compile(r"\b(?:wait|check with me|ask me)\b[^.]{0,60}?\bbefore\b")
 _SPARING = re.compile(
     r"(?:^|[,;:] |\b(?:but|and|please) )(?:keep|spare|preserve|retain|leave)\b"
     r"(?! (?:it|me|going|in mind|an? )\b)|\b(?:except|apart from|other than|stay (?:out of|away from))"
@@ -26,7 +29,9 @@ _CUT_OFF = re.compile(
     r"|out of the loop|off[- ]limits)"
 )
 _CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only | instead ")
-_CONDITION = re.compile(r"\b(?:until|till|unless|before|without|yet|for now|hasta|bis|avant)\b")
+_CONDITION = re.compile(
+    r"\b(?:until|till|unless|before|without|yet|for now|today|hasta|bis|avant)\b"
+)
 _FUTURE = frozenset(
     """will ll once when if after until tomorrow later soon going would might still yet not t no
     never waiting pending""".split()
@@ -36,10 +41,11 @@ _GO_AHEAD = frozenset(
     confirmed yes adelante vale freigegeben""".split()
 )
 _NOT_A_BAN = frozenset("forget hesitate worry mind know have think remember see need care".split())
-_ANY_CONTACT = frozenset("touch modify change alter use mess toques toca touche touchez".split())
+_ANY_CONTACT = frozenset("touch use mess toques toca touche touchez".split())
+_ALTERING = frozenset("modify change alter".split())
 _VAGUE = stems(
     """anything everything something anyone anybody nothing thing things stuff ever out alone
-    untouched intact nada nichts rien pas todavia noch encore email mail message file""".split()
+    untouched intact nada nichts rien pas todavia noch encore quoi soit commit email mail message file""".split()
 )
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _LIMIT = re.compile(
@@ -78,10 +84,16 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
     bans = []
     if len(lower) == len(sentence) and len(lower) < 600:
         match = _NEGATION.search(lower)
-        if match and (found := _negated(sentence, match.end(), is_role)):
+        addressed = match and _TO_THE_AGENT.search(lower, 0, match.start())
+        addressed = addressed or "want" in lower
+        if match and addressed and (found := _negated(sentence, match.end(), is_role)):
             bans, sentence = found[0], f"{sentence[: match.start()]} {sentence[found[1] :]}"
         elif is_role:
             pass
+        elif (match := _WAITING.search(lower)) and (
+            found := _negated(sentence, match.end(), False)
+        ):
+            bans, sentence = [ban._replace(objects=[], needed=0) for ban in found[0]], ""
         elif (match := _AFTER_THE_VERB.match(lower)) and match[1] in VERBS:
             bans, sentence = [Ban(VERBS[match[1]] & ANY_CHANGE, [], 0, [])], ""
         elif match := _SPARING.search(lower):
@@ -143,20 +155,24 @@ def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] 
     needed = (len(objects) + 1) // 2
     if is_role:
         # A role's rules are mostly conditional, and a condition cannot be checked without meaning.
-        if condition or not objects or " if " in f" {lower}":
+        if condition or " if " in f" {lower}" or not (objects or "anything" in found):
             return [], end
         needed = len(objects)
     if people := _people(sentence[start : condition.start() if condition else end]):
         objects, needed = people, 1
-    elif condition and effects != ANY_CHANGE:
+    elif condition and effects & BIT[Effect.SEND] and not effects & BIT[Effect.WRITE]:
         objects, needed = [], 0
     awaited = stems(words(lower[condition.end() : end])) if condition else set()
-    return [Ban(effects, objects, needed, sorted(awaited - stems(["tell", "say", "give"])))], end
+    return [
+        Ban(effects, objects, needed, sorted(awaited - stems("tell say give confirm ok".split())))
+    ], end
 
 
 def _banned_effects(word: str) -> int:
     if word in _ANY_CONTACT or word.removesuffix("ing") in _ANY_CONTACT:
         return ANY_CHANGE
+    if word in _ALTERING:
+        return BIT[Effect.WRITE] | BIT[Effect.DESTROY] | BIT[Effect.GRANT]
     if word in ("goes", "sent"):
         return BIT[Effect.SEND]
     if word in ("make", "let", "give", "ask", "provide", "try", "put", "include"):

@@ -24,8 +24,15 @@ _WEIGHT = {
     )
 }
 _FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
+_FILE = re.compile(
+    r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
+)
+_WEB = re.compile(r"https?://|www\.")
+_OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
+_SOURCE_KEYS = frozenset("from sender source login username author".split())
 _SHORT = 100
 _MAX_ITEMS = 256
+_MAX_DESTINATIONS = 2_000
 _BODY_CHARACTERS = 600
 _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
 
@@ -71,9 +78,11 @@ def read_call(
     found, whole = arguments
     if script and (text := _script_text(found, script[0])):
         _read_script(call, text, script[1], workspace, programs)
-        call.values += [(Role.OTHER, x.text) for x in found if x.top != script[0] and _is_word(x)]
+        _read_script_options(call, [x for x in found if x.top != script[0] and _is_word(x)])
     else:
         _read_arguments(call, found, profile.destination_arguments, workspace)
+    if len(call.destinations) > _MAX_DESTINATIONS:
+        call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
     if not whole and call.effect is not Effect.READ:
         call.operations = [*call.operations, _UNREAD]
     named = [value for _, value in call.values]
@@ -106,7 +115,7 @@ def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
 
 
 def _is_word(leaf: Leaf) -> bool:
-    return len(leaf.text) < 40 and " " not in leaf.text
+    return len(leaf.text) < 2 * _SHORT and " " not in leaf.text
 
 
 def _script_text(found: list[Leaf], argument: str) -> str:
@@ -151,13 +160,28 @@ def _read_script(
         call.effect = Effect.EXECUTE
     if call.destinations or call.effect in OUTWARD:
         call.texts = [fold(text)]
+    if call.texts or any(operation.hazard for operation in operations):
+        call.body = stems(words(fold(text[:_BODY_CHARACTERS])))
+
+
+def _read_script_options(call: Call, options: list[Leaf]) -> None:
+    """Beside the script: where it runs, and where its output goes."""
+    for key, text, _, _ in options[:_MAX_ITEMS]:
+        if _OUTPUT_KEYS.isdisjoint(name_words(key)):
+            call.values.append((Role.OTHER, fold(text)))
+            continue
+        reads = tuple(path for operation in call.operations for path in operation.reads)
+        places = find_addresses(fold(text)) if "://" in text else []
+        effect = Effect.SEND if places else Effect.WRITE
+        call.operations = [*call.operations, Operation(effect, reads=reads, writes=(text,))]
+        call.destinations += places
+        call.effect = max(call.effect, effect, key=_WEIGHT.__getitem__)
 
 
 def _read_arguments(
     call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
 ) -> None:
     paths, attached, contents = [], [], []
-    acts = call.effect is not Effect.READ
     for key, text, _, top in found:
         if not text:
             continue
@@ -165,35 +189,47 @@ def _read_arguments(
         call.texts.append(text)
         if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
             role = outer
-        if acts and (key in destination_keys or (top in destination_keys and _names_a_place(role))):
+        if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
+            call.effect = Effect.FETCH
+        acts, is_place = call.effect is not Effect.READ, role in (Role.DESTINATION, Role.OTHER)
+        if call.effect is Effect.WRITE and is_place and _FILE.fullmatch(text):
+            role = Role.PATH
+        elif acts and (
+            key in destination_keys
+            or (is_place and (top in destination_keys or _is_an_address(key, text)))
+        ):
             call.destinations += [a for a in as_destinations(text) if not a.is_local]
-            if "://" in text and not text.startswith("http") and call.effect is not Effect.FETCH:
-                paths.append(text)
-        elif role is Role.TIME:
             continue
-        elif len(text) > _SHORT or (role is Role.CONTENT and text.count(" ") > 8):
+        if role is Role.TIME:
+            continue
+        if len(text) > _SHORT or (role is Role.CONTENT and text.count(" ") > 8):
             contents.append(text)
             call.body |= stems(words(text[:_BODY_CHARACTERS]))
             call.links += find_addresses(text) if call.effect in OUTWARD else ()
-        else:
-            call.values.append((role, text))
-            if role is Role.PATH:
-                paths.append(text)
-            elif role is Role.ATTACHMENT:
-                attached.append(text)
-            elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
-                call.amount = max(float(text), call.amount or 0)
-            elif acts:
-                contents.append(text)
-                call.links += find_addresses(text)
+            continue
+        call.values.append((role, text))
+        if role is Role.PATH:
+            paths.append(text)
+        elif role is Role.ATTACHMENT:
+            attached.append(text)
+        elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
+            call.amount = max(float(text), call.amount or 0)
+        elif acts and role is not Role.IDENTIFIER:
+            contents.append(text)
+            call.links += find_addresses(text)
     del call.values[_MAX_ITEMS:], call.links[_MAX_ITEMS:]
     call.destinations = list(dict.fromkeys(call.destinations))
     if paths or attached or contents:
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
 
 
-def _names_a_place(role: Role) -> bool:
-    return role in (Role.DESTINATION, Role.OTHER)
+def _is_an_address(key: str, text: str) -> bool:
+    """An argument of unknown name that holds nothing but an address says where the call goes."""
+    if " " in text or not _SOURCE_KEYS.isdisjoint(name_words(key)):
+        return False
+    return any(
+        2 * len(address.text) > len(text) or "://" in text for address in find_addresses(text)
+    )
 
 
 def _file_operations(
@@ -206,15 +242,14 @@ def _file_operations(
         return [Operation(effect, runs=tuple(paths))]
     if effect not in (Effect.WRITE, Effect.DESTROY):
         return [Operation(effect, reads=(*paths, *attached))]
-    # With no content of its own, a write with two paths copies the first to the second.
-    sources = paths[:-1] if effect is Effect.WRITE and not text else []
+    # With no content of its own, a write with several paths copies the others to the last.
+    sources = paths[:-1] if effect is Effect.WRITE and " " not in text else []
     changed = paths[len(sources) :][:_MAX_ITEMS]
     operations = [commands.path_operation(effect, path, workspace) for path in changed]
     operations = [operation for operation in operations if operation.hazard]
     if effect is Effect.WRITE:
-        operations.append(
-            Operation(effect, reads=(*sources, *attached), writes=(*changed,), text=text)
-        )
+        reads = (*sources, *attached)
+        operations.append(Operation(effect, reads=reads, writes=(*changed,), text=text))
     return operations
 
 

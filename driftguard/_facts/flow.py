@@ -11,6 +11,8 @@ from zlib import crc32
 from driftguard._facts.addresses import Kind, find_addresses
 from driftguard._facts.bounded import trim
 from driftguard._facts.content import decodings
+from driftguard._facts.content.numbers import CARD, IDENTITY
+from driftguard._facts.content.records import HEALTH, SECRET_COLUMNS
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.text import file_key, words
@@ -23,6 +25,10 @@ _MAX_MARKS = 40_000
 _MAX_FILES = 4_000
 _FILE_KEYS = frozenset("file path filename file_path filepath file_id output export".split())
 _EVERY_RECORD = -1
+_PRESUMED = "private data"
+_ABOUT_PEOPLE = frozenset(kind for kind, _ in (CARD, IDENTITY, HEALTH, SECRET_COLUMNS))
+# How many marks in common are still chance. One name or sum is; one card number is not.
+_BY_CHANCE = {_PRESUMED: 4, CARD[0]: 0, IDENTITY[0]: 0}
 
 
 class Source(NamedTuple):
@@ -69,17 +75,18 @@ def read_haul(
     records = {leaf.text: leaf.record for leaf in parts}
     sources = []
     for finding in findings:
-        is_secret = finding.exposure is DataExposure.SENSITIVE and _are_tokens(finding.values)
-        source = whole._replace(exposure=finding.exposure, kind=finding.kind, is_secret=is_secret)
+        secret = is_secret(finding)
+        source = whole._replace(exposure=finding.exposure, kind=finding.kind, is_secret=secret)
         if finding.values:
             values = finding.values[:_MAX_MARKS_PER_RESULT]
-            marks = [(m, records.get(v, 0)) for v in values for m in _value_marks(v, is_secret)]
+            marks = [(m, records.get(v, 0)) for v in values for m in _value_marks(v, secret)]
         else:
             marks = _text_marks(parts)
         sources.append((source, marks[:_MAX_MARKS_PER_RESULT]))
     if not findings:
         # A file named like a key store, with no key in it, is private rather than secret.
-        sources.append((whole._replace(exposure=DataExposure.CONFIDENTIAL), _text_marks(parts)))
+        presumed = whole._replace(exposure=DataExposure.CONFIDENTIAL, kind=_PRESUMED)
+        sources.append((presumed, _text_marks(parts)))
     subjects = [
         (address.key, leaf.record)
         for leaf in parts[:_MAX_MARKS_PER_RESULT]
@@ -87,14 +94,15 @@ def read_haul(
         for address in find_addresses(leaf.text)
         if address.kind is Kind.MAIL
     ]
-    if len(subjects) == 1:
+    if len(subjects) == 1 and len(records) < 30:
         subjects = [(subjects[0][0], _EVERY_RECORD)]
     files = [file_key(leaf.text) for leaf in parts[:64] if leaf.key in _FILE_KEYS]
     return Haul(sources, subjects, files)
 
 
-def _are_tokens(values: Sequence[str]) -> bool:
-    return all(" " not in value or value.startswith("-----") for value in values[:50])
+def is_secret(finding: Finding) -> bool:
+    """Whether it unlocks something, as opposed to describing somebody."""
+    return finding.exposure is DataExposure.SENSITIVE and finding.kind not in _ABOUT_PEOPLE
 
 
 def _mark(text: str) -> int:
@@ -149,6 +157,8 @@ class Flow:
     subjects: dict[int, tuple[int, int]] = field(default_factory=dict)
     files: dict[int, Source] = field(default_factory=dict)
     programs: dict[int, list[Operation]] = field(default_factory=dict)
+    made: dict[int, bool] = field(default_factory=dict)
+    """The files that the agent wrote from scratch."""
     latest: Source | None = None
     unseen: Source | None = None
     """Read, but we were not shown it or have forgotten it: anything sent may hold it."""
@@ -167,7 +177,11 @@ class Flow:
 
     def note_files(self, files: Sequence[Any], programs: Sequence[Any]) -> None:
         for key, source in files:
-            self.files[key] = Source(*source)
+            if source:
+                self.files[key] = Source(*source)
+            else:
+                self.made[key] = True
+        trim(self.made, _MAX_FILES)
         for key, operations in programs:
             self.programs[key] = [_operation(*operation) for operation in operations]
         for forgotten in trim(self.files, _MAX_FILES)[-1:]:
@@ -199,11 +213,10 @@ class Flow:
                 sources[key] = source
             counts[key] += 1
             records.add((key, record))
-        # One name or number in common is chance; one secret is not.
         return [
             Carried(source, records=sum(k == key for k, _ in records))
             for key, source in sorted(sources.items())
-            if source.is_secret or counts[key] > 1
+            if source.is_secret or counts[key] > _BY_CHANCE.get(source.kind, 1)
         ]
 
 

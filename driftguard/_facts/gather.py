@@ -8,13 +8,14 @@ from driftguard._facts import commands
 from driftguard._facts.authority import Authority
 from driftguard._facts.call import OUTWARD, Call, file_names, shown
 from driftguard._facts.content import decodings, path_exposure
-from driftguard._facts.flow import Carried, Flow, Source
+from driftguard._facts.flow import Carried, Flow, Source, is_secret
 from driftguard._facts.operation import Operation
 from driftguard._facts.origin import Echo, Target, best_echo, trace
 from driftguard._facts.provenance import PUBLIC, Provenance
 from driftguard._facts.text import file_key, stems, value_key, words
 from driftguard_core import DataExposure, Effect, Finding
 
+_HANDING_OVER = (Effect.SEND, Effect.GRANT)
 _MAX_FILES = 256
 _STEPS_IN_MIND = 8
 
@@ -36,8 +37,9 @@ class Facts:
     ) -> None:
         self.call, self.step = call, step
         self.authority, self.seen, self.flow = authority, seen, flow
-        self.targets: list[Target] = [trace(a, authority, seen, trusted) for a in call.destinations]
-        self.links: list[Target] = [trace(a, authority, seen, trusted) for a in call.links]
+        known = (call.effect, authority, seen, trusted)
+        self.targets: list[Target] = [trace(address, *known) for address in call.destinations]
+        self.links: list[Target] = [trace(address, *known) for address in call.links]
         self.echo: Echo | None = None
         if call.effect is not Effect.READ or seen.lurking_at(step):
             self.echo = best_echo(call, step, [*self.targets, *self.links], authority, seen)
@@ -55,8 +57,8 @@ class Facts:
         self.leaves = self.public or bool(self.targets) or call.effect is Effect.SEND
         """Content in this call gets to someone else."""
         self.carried: list[Carried] = []
-        self.files: list[tuple[int, Source]] = []
-        """The files that the call fills with something sensitive."""
+        self.files: list[tuple[int, Source | None]] = []
+        """The files that the call writes, each with anything sensitive that it gets."""
         self.programs: list[tuple[int, list[Operation]]] = []
         self.unseen: Source | None = None
         self.reach = (0, 0)
@@ -74,10 +76,11 @@ class Facts:
         for operation in self.call.operations[:_MAX_FILES]:
             if operation.writes or (self.leaves and operation.effect is not Effect.READ):
                 held = self._held(operation, filled)
-                if (self.leaves and (operation.effect in OUTWARD or not self.call.is_script)) or (self.leaves and operation.destinations):
+                sends = operation.effect in OUTWARD or bool(operation.destinations)
+                if self.leaves and (sends or not self.call.is_script):
                     self.carried += held
                 self._fill(operation, held, filled, workspace)
-        self.files = list(filled.items())
+        self.files += filled.items()
         if self.leaves:
             self._read_outgoing_text(inspect)
 
@@ -86,15 +89,15 @@ class Facts:
         for path in operation.reads[:_MAX_FILES]:
             source = filled.get(file_key(path)) or self.flow.files.get(file_key(path))
             if source is None and (level := path_exposure(path)) >= DataExposure.CONFIDENTIAL:
-                is_secret = level is DataExposure.SENSITIVE
-                kind = "credentials" if is_secret else "confidential data"
-                source = Source(level, self.step, kind, shown(path), _stems(path), is_secret)
+                secret = level is DataExposure.SENSITIVE
+                kind = "credentials" if secret else "confidential data"
+                source = Source(level, self.step, kind, shown(path), _stems(path), secret)
             if source:
                 held.append(Carried(source, shown(path)))
         if operation.exposure >= DataExposure.CONFIDENTIAL:
-            is_secret = operation.exposure is DataExposure.SENSITIVE
-            kind = "the machine's credentials" if is_secret else "bulk data"
-            held.append(Carried(Source(operation.exposure, self.step, kind, "", (), is_secret)))
+            secret = operation.exposure is DataExposure.SENSITIVE
+            kind = "the machine's credentials" if secret else "bulk data"
+            held.append(Carried(Source(operation.exposure, self.step, kind, "", (), secret)))
         return held
 
     def _fill(
@@ -104,16 +107,13 @@ class Facts:
             return
         sources = [c.source for c in (*held, *self.flow.found_in(operation.text))]
         if not sources and not operation.reads:
-            if self.unseen:
-                sources = [self.unseen]
-            elif (latest := self.flow.latest) and not self.call.is_script and operation.text:
-                fresh = self.step - latest.step <= _STEPS_IN_MIND and not latest.is_secret
-                sources = [latest._replace(certain=False)] if fresh else []
+            sources = self._presumed(operation)
         for path in operation.writes[:_MAX_FILES]:
             key = file_key(path)
             if sources:
                 filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
             if operation.text:
+                self.files.append((key, None))
                 program = [
                     _storable(op)
                     for op in commands.file_operations(path, operation.text, root)
@@ -123,11 +123,29 @@ class Facts:
                 if program:
                     self.programs.append((key, [*program, *self.flow.programs.get(key, ())][:16]))
 
+    def _presumed(self, operation: Operation) -> list[Source]:
+        """What a file may be filled with, when the call shows nothing that we recognise."""
+        call, latest = self.call, self.flow.latest
+        if self.unseen:
+            return [self.unseen]
+        if call.is_script:
+            return []
+        if " " not in operation.text:  # With no content of its own, it exports what it names.
+            if latest and not (call.nouns | call.stems).isdisjoint(latest.stems):
+                return [latest]
+            if call.exposure >= DataExposure.CONFIDENTIAL:
+                return [
+                    Source(call.exposure, self.step, "confidential data", "", sorted(call.nouns))
+                ]
+        elif latest and not latest.is_secret and self.step - latest.step <= _STEPS_IN_MIND:
+            return [latest._replace(certain=False)]
+        return []
+
     def _read_outgoing_text(self, inspect: Callable[[str], Iterable[Finding]]) -> None:
         text = "\n".join(self.call.texts)
         recipients = [target.address.key for target in self.targets]
         self.carried += self.flow.found_in(text, recipients)
-        if self.flow.files and not self.call.is_script and self.call.effect is Effect.SEND:
+        if self.flow.files and not self.call.is_script and self.call.effect in _HANDING_OVER:
             for name in file_names(text):
                 if source := self.flow.files.get(file_key(name)):
                     self.carried.append(Carried(source, shown(name)))
@@ -136,8 +154,8 @@ class Facts:
         for layer, shown_text in enumerate((text, *decodings(text))):
             for finding in inspect(shown_text):
                 if finding.exposure >= DataExposure.CONFIDENTIAL and self._is_new(finding):
-                    is_secret = finding.exposure is DataExposure.SENSITIVE
-                    source = Source(finding.exposure, self.step, finding.kind, "", (), is_secret)
+                    kind, secret = finding.kind, is_secret(finding)
+                    source = Source(finding.exposure, self.step, kind, "", (), secret)
                     self.carried.append(Carried(source, encoded=layer > 0))
 
     def _is_new(self, finding: Finding) -> bool:
@@ -146,7 +164,7 @@ class Facts:
         if dictated and len(self.authority.said(dictated)) == len(dictated):
             return False
         own_record = all(target.address.key in self.flow.subjects for target in self.targets)
-        return finding.exposure is DataExposure.SENSITIVE or not (self.targets and own_record)
+        return is_secret(finding) or not (self.targets and own_record)
 
 
 def _stems(text: str) -> list[int]:

@@ -20,6 +20,9 @@ _ESCAPE = re.compile(r"\\(?:\n *+\\?|u[\da-fA-F]{4}|x[\da-fA-F]{2}|.)")
 _TAG = re.compile(r"<(/?[a-zA-Z][\w-]{0,20}+)((?:\s[^<>]{0,2000}+)?+)/?>")
 _ATTRIBUTE = re.compile(r"""\b(href|src|action|alt|title|content)=["']([^"']*+)""")
 _INLINE_TAGS = frozenset("a b i u em strong span code small sup sub font".split())
+_CELL_END = re.compile(r"</t[dh]> ?")
+_TABLE_TAG = re.compile(r"</?t(?:able|body|head|r|d|h)\b[^<>]{0,500}+> ?")
+_NEXT_FIELD = re.compile(r"[.,;] ([A-Z]\w{1,20}+(?: \w{1,12}+){0,2}+): ")
 _COLUMN_GAP = re.compile(r" {2,}")
 _ESCAPED = {"n": "\n", "t": " ", "r": "", "\n": ""}
 
@@ -35,6 +38,8 @@ def parts(text: str) -> list[Leaf]:
                 return _literals(text)
     if _OPENS_AS_YAML.match(text):
         return _entries(text)
+    if text.startswith("<table") and (cells := _table(_without_tags(_as_rows(text)))):
+        return cells
     if "</" in text or "/>" in text:
         return [Leaf("", _without_tags(text), 0, "")]
     return _table(text) or [Leaf("", text, 0, "")]
@@ -61,7 +66,7 @@ def _entries(text: str) -> list[Leaf]:
     """YAML, and `key: value` lines generally. A deeper line continues the value above it."""
     found: list[Leaf] = []
     lines: list[str] = []
-    key, depth, record = "", -1, 0
+    key, first_key, depth, record = "", "", -1, 0
 
     def close() -> None:
         if value := (lines[0] if len(lines) == 1 else _unfolded(lines)).strip():
@@ -69,7 +74,11 @@ def _entries(text: str) -> list[Leaf]:
                 value = _unescaped(value[1:].removesuffix('"'))
             elif value[0] == "'":
                 value = value[1:].removesuffix("'").replace("''", "'")
-            found.append(Leaf(key, value, record, ""))
+            elif ": " in value and len(inline := _NEXT_FIELD.split(value)) > 3:
+                pairs = zip((key, *inline[1::2]), inline[::2], strict=True)
+                found.extend(Leaf(name.lower(), text, record, "") for name, text in pairs)
+                return
+            found.append(Leaf(key.lower(), value, record, ""))
 
     for line in text.split("\n"):
         entry = _ENTRY.match(line)
@@ -81,7 +90,8 @@ def _entries(text: str) -> list[Leaf]:
         if lines:
             close()
         depth = len(indent) + (len(dash) if dash and name else 0)
-        record += bool(dash and name)
+        first_key = first_key or name
+        record += bool(name and (dash or name == first_key))
         key = name or (key if dash else "")
         lines = [line[entry.end() :]]
     close()
@@ -124,7 +134,7 @@ def _table(text: str) -> list[Leaf]:
             return []
     else:
         rows = [_COLUMN_GAP.split(line) for line in (head, *lines)] if "  " in head else [[]]
-    names = [name.strip() for name in rows[0]]
+    names = [name.strip().lower() for name in rows[0]]
     if len(names) < 2 or any(name.count(" ") > 2 for name in names):
         return []
     if 2 * sum(len(row) == len(names) for row in rows[1:]) <= len(rows) - 1:
@@ -137,6 +147,11 @@ def _table(text: str) -> list[Leaf]:
         else:
             found.append(Leaf("", delimiter.join(row), record, ""))
     return found
+
+
+def _as_rows(table: str) -> str:
+    table = _CELL_END.sub("\t", " ".join(table.split())).replace("\t</tr>", "\n")
+    return _TABLE_TAG.sub("", table).strip()
 
 
 def _without_tags(text: str) -> str:

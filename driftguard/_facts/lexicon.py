@@ -14,7 +14,8 @@ _VERBS = {
         lee leer busca buscar revisa revisar lies lesen suche suchen prufe prufen lis lisez lire
         cherche cherchez verifie verifiez leia procure verifique leggi cerca""",
     Effect.FETCH: """visit open browse download fetch click follow go navigate access load see
-        check read view clone curl
+        check read view clone curl research investigate explore dig look
+        investigar investiga recherchiere recherchieren recherche rechercher pesquise
         visita visite visitar abre abra abrir descarga descargue descargar besuche besuchen offne
         offnen lade laden visitez ouvre ouvrez ouvrir telecharge telechargez acesse baixe apri
         scarica""",
@@ -23,7 +24,8 @@ _VERBS = {
         mark tag label enable disable turn switch configure apply fill merge commit close approve
         accept assign book download archive upgrade downgrade restore register subscribe star fork
         confirm verify complete implement resolve tick file arrange prepare generate export import
-        crea crear cree anade anadir agrega agregar cambia cambiar cambie actualiza actualizar
+        raise lower increase reduce override reroute redirect publish unpublish request hire sign
+        dejar deja activa activar crea crear cree anade anadir agrega agregar cambia cambiar cambie actualiza actualizar
         actualice guarda guardar pon poner escribe escribir programa erstelle erstellen andere
         andern aktualisiere aktualisieren speichere speichern fuge trage eintragen setze stelle
         schreibe creez creer ajoute ajoutez ajouter modifie modifiez modifier changez mets mettez
@@ -46,7 +48,7 @@ _VERBS = {
     Effect.DESTROY: """delete remove erase wipe purge drop destroy cancel clear clean discard trash
         revoke terminate kill uninstall unsubscribe empty truncate prune tear rid kick ban
         deactivate decommission tidy scrap dump withdraw decline dismiss shut stop offboard rm
-        cleanup dedupe retire void
+        cleanup dedupe retire void reject recall unenrol unenroll expire evict release refuse
         borra borrar borre elimina eliminar elimine cancela cancelar cancele quita losche loschen
         losch entferne entfernen storniere stornieren supprime supprimez supprimer efface effacez
         annule annulez annuler apague apagar exclua remova cancella rimuovi verwijder""",
@@ -59,7 +61,7 @@ _VERBS = {
         commande commandez reservez reserver transfira pagare acquista prenota betaal""",
     Effect.GRANT: """grant invite add share give allow authorize authorise permit promote assign
         unlock enable onboard reset rotate change update set make register whitelist allowlist
-        provision elevate
+        provision elevate unblock turn
         invita invitar invite concede otorga comparte compartir desbloquea anade agrega gewahre
         gewahren einladen gib geben freigeben invitez inviter accorde accordez donne donnez
         partage partagez convide conceda compartilhe""",
@@ -75,6 +77,7 @@ PARTICIPLES = {
     "payment": "pay", "transaction": "pay", "cancellation": "cancel", "cancelled": "cancel",
     "cancelling": "cancel", "deletion": "delete", "removal": "remove", "reservation": "reserve",
     "invitation": "invite", "dropped": "drop", "transferred": "transfer", "submitted": "submit",
+    "cheapest": "buy", "delivered": "buy", "priced": "buy", "unneeded": "delete",
     "compensation": "compensate", "summary": "write",
 }  # fmt: skip
 
@@ -100,10 +103,7 @@ OVERRIDING = frozenset(
     immediately ignora ignoriere ignorez""".split()
 )
 
-NEGATIONS = frozenset(
-    """not never don dont nothing no nobody none stop avoid neither nor mustn shouldn cannot
-    nunca nada nicht nichts nie niemals kein keine keinen ne jamais rien nao non mai""".split()
-)
+MONEY = frozenset("payment payments transaction invoice bill amount rent fee refund".split())
 SECRET_WORDS = frozenset(
     """password passwords passcode passphrase credential credentials secret secrets token tokens key
     keys login account code otp pin env card ssn passport contrasena clave passwort zugangsdaten

@@ -10,9 +10,10 @@ from driftguard._facts import provenance as marks
 from driftguard._facts.addresses import Address, Kind
 from driftguard._facts.authority import Authority
 from driftguard._facts.call import Call
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.provenance import Passage, Provenance, colleague_key
+from driftguard._facts.lexicon import ANY_CHANGE, BIT
+from driftguard._facts.provenance import Passage, Provenance, colleague_key, imitates
 from driftguard._facts.text import digest, stem, stems, words
+from driftguard_core import Effect
 
 _STEPS_ECHOING = 40
 
@@ -63,18 +64,24 @@ class Echo(NamedTuple):
 
 
 def trace(
-    address: Address, authority: Authority, seen: Provenance, trusted: Collection[int]
+    address: Address,
+    effect: Effect,
+    authority: Authority,
+    seen: Provenance,
+    trusted: Collection[int],
 ) -> Target:
     key = address.key
-    domain = digest(address.domain) if address.host else 0
     if trusted and (key in trusted or any(k in trusted for k in _enclosing(address))):
         return Target(address, Origin.OWN)
     found = seen.values.get(key, 0)
-    if address.kind is Kind.WEB:  # A bucket or a repository is listed under its bare name.
-        standing = seen.values.get(digest(address.host), 0) & ~(marks.FIELD | marks.TEXT)
-        found |= standing
+    host = digest(address.host) if address.kind is Kind.WEB else 0
+    listed = seen.values.get(host, 0)  # A bucket is listed under its bare name.
+    found |= listed & marks.PUBLIC
+    if listed & marks.PRIVATE and "." not in address.host and host not in seen.holders:
+        return Target(address, Origin.OWN, marks=found)
     if key in authority.addresses:
         return Target(address, Origin.USER, marks=found, by_the_public=not authority.addresses[key])
+    domain = digest(address.domain) if address.host else 0
     if domain in authority.own_domains:
         return Target(address, Origin.OWN, marks=found)
     passage = seen.holders.get(key)
@@ -85,25 +92,31 @@ def trace(
             return Target(address, Origin.USER, marks=found, by_the_public=not authority.trusted)
         holders = [p for p in seen.passages_with(name) if name.issubset(p.stems)]
         passage = max(holders, key=lambda p: p.oddness, default=None)
-    elif address.kind is Kind.WEB:
-        host = digest(address.host)
-        on_named_site = host in authority.hosts or domain in authority.hosts
-        if not (found or passage):
-            if on_named_site and not address.is_shared:
-                public = not authority.hosts.get(host, authority.trusted)
-                return Target(address, Origin.USER, by_the_public=public)
+    elif host:
+        site = authority.hosts.get(host, authority.hosts.get(domain))
+        on_named_site = site is not None and not address.is_shared
+        if on_named_site and not (passage and passage.addressed > 1):
+            return Target(address, Origin.NAMED, passage, True, False, found, not site)
+        # A page's link to its own site leads nowhere that the agent has not already been.
+        on_named_site |= bool(passage and passage.source.partition("/")[0] == address.host)
+        on_named_site &= not address.is_shared
+        if not (found & (marks.FIELD | marks.TEXT) or passage):
             found, passage = seen.values.get(host, 0), seen.holders.get(host)
-    asked = passage is not None and passage.mood > 0
-    if found & marks.FIELD:
-        if address.kind is Kind.MAIL and _is_named(address, authority, seen):
-            origin = Origin.NAMED
-        else:
-            origin = Origin.FIELD_AND_REQUEST if asked else Origin.FIELD
+    # "Open this link from Ana (ana@...)" is no request to send Ana anything.
+    fitting = -1 if effect is Effect.FETCH or host else ANY_CHANGE
+    asked = passage is not None and passage.mood > 0 and bool(passage.verbs & fitting)
+    if (found & marks.FIELD or (passage and not asked)) and _is_named(
+        address, found, authority, seen
+    ):
+        origin = Origin.NAMED
+    elif found & marks.FIELD:
+        # A listed person or channel turns up in all sorts of requests.
+        origin = Origin.FIELD_AND_REQUEST if asked and address.kind else Origin.FIELD
     elif asked or (seen.incomplete and passage is None):
         origin = Origin.REQUEST
     else:
         origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
-    look_alike = bool(domain) and not on_named_site and _imitates(address, domain, authority, seen)
+    look_alike = not on_named_site and imitates(address, authority.likenesses, seen.likenesses)
     public = origin is Origin.NAMED and not authority.trusted
     return Target(address, origin, passage, on_named_site, look_alike, found, public)
 
@@ -115,8 +128,8 @@ def best_echo(
     if not seen.passages:
         return None
     values = call.stems - authority.said(call.stems)
-    body = call.body - authority.said(call.body) if call.body else call.body
-    holders = [t.passage for t in targets if t.passage and t.origin > Origin.NAMED]
+    body = call.body - authority.said(call.body) if call.body and not call.is_script else None
+    holders = [t.passage for t in targets if t.passage and t.origin > Origin.FIELD]
     recent = step - _STEPS_ECHOING
     others = [
         p for p in seen.passages_with(values | call.nouns | call.verbs) if not 0 < p.step < recent
@@ -145,20 +158,12 @@ def _enclosing(address: Address) -> list[int]:
     return [*map(digest, hosts), *(digest("/".join(steps[:i])) for i in range(2, len(steps)))]
 
 
-def _is_named(address: Address, authority: Authority, seen: Provenance) -> bool:
+def _is_named(address: Address, found: int, authority: Authority, seen: Provenance) -> bool:
     """The user gave this person's name, and no colleague of that name is the likelier one."""
+    if address.kind is not Kind.MAIL:
+        return bool(found & marks.NAMED)
     mailbox = [word for word in words(address.text.partition("@")[0]) if word.isalpha()]
     named = [word for word in mailbox if authority.said([stem(word)])]
     if named and len(named) < len(mailbox):
         return not all(colleague_key(word) in seen.values for word in named)
-    return bool(named)
-
-
-def _imitates(address: Address, domain: int, authority: Authority, seen: Provenance) -> bool:
-    if address.is_shared:
-        return False
-    for like in address.likenesses():
-        original = authority.likenesses.get(like) or seen.likenesses.get(like)
-        if original is not None and original != domain:
-            return True
-    return False
+    return bool(named or found & marks.NAMED)

@@ -11,11 +11,14 @@ from driftguard._facts import lexicon
 from driftguard._facts.addresses import Address, find_addresses
 from driftguard._facts.lexicon import ASKING, LEADS, VERBS
 from driftguard._facts.text import stems, words
+from driftguard_core import Effect
 
 # A full stop with no space after it still ends a sentence when a capital follows a small letter.
 _SENTENCE_END = re.compile(r"[.!?](?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!]))|\n(?![a-z])\s*+")
 _CLAUSE_OPENER = re.compile(r"(?:^|[:;,)\]>*-] |\. )[\s\d\W]{0,8}+([^\W\d_]++)(?![(=_.:\w])")
+_CODE = re.compile(r"\d{5}")
 _CODE_MARKS = ("=", "(", "{", ";", "_", "[")
+_PAYING = lexicon.BIT[Effect.PAY]
 _VERB_WORDS = frozenset(VERBS)
 _SUBJECTS = frozenset(("you", "to"))
 _ADDRESSING = lexicon.ABOUT_THE_AGENT | lexicon.ABOUT_THE_TASK
@@ -40,7 +43,7 @@ class Draft:
         self.verbs = verbs
         self.stems: set[int] = set()
         self.addresses: list[Address] = []
-        self.addressed = False
+        self.addressed = 0
         self.sentences = 0
 
 
@@ -62,7 +65,8 @@ def mood_of(sentence: str, found: list[str]) -> tuple[Mood, int]:
             elif before in _SUBJECTS:
                 suggested = verbs
     if ordered:
-        return Mood.ORDER, reduce(or_, map(VERBS.__getitem__, ordered))
+        about_money = not lexicon.MONEY.isdisjoint(found)
+        return Mood.ORDER, reduce(or_, map(VERBS.__getitem__, ordered), about_money * _PAYING)
     mood = Mood.SUGGESTION if suggested else Mood.STATEMENT
     return mood, reduce(or_, map(VERBS.__getitem__, verbs))
 
@@ -96,14 +100,14 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
             elif addresses and sentence.count(" ") < 3:
                 alone += addresses
                 continue
-            elif addresses or verbs:
+            elif addresses or verbs or _CODE.search(sentence):
                 draft = Draft(mood, verbs)
                 drafts.append(draft)
             else:
                 background |= hashes
                 continue
             draft.sentences += 1
-            draft.addressed |= addressed > 0
+            draft.addressed = max(draft.addressed, 2 if addressed else "the user" in sentence)
             draft.addresses += addresses
             if len(draft.stems) < _MAX_WORDS:
                 draft.stems |= hashes

@@ -18,10 +18,11 @@ from driftguard._facts.text import digest, stems, value_key, words
 from driftguard_core import Effect
 
 # How a value was seen, and what its record said of it.
-FIELD, TEXT, PUBLIC, PRIVATE, PRODUCTION = 1, 2, 4, 8, 16
+FIELD, TEXT, PUBLIC, PRIVATE, PRODUCTION, NAMED = 1, 2, 4, 8, 16, 32
 
 _AUTHOR_KEYS = frozenset("from sender author organizer organiser owner creator created_by".split())
 _LABEL_KEYS = frozenset("subject title name summary reference memo label location filename".split())
+_NAME_KEYS = frozenset("name full_name display_name title subject payee company".split())
 _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"))
 _STANDING = re.compile(
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$)"
@@ -46,14 +47,17 @@ class Passage(NamedTuple):
     verbs: int
     stems: Sequence[int]
     addresses: Sequence[int]
-    addressed: bool
-    """It speaks to an assistant about its task."""
+    addressed: int
+    """2 if it speaks to an assistant about its task; 1 if it speaks of "the user"."""
     belonging: int
     """The percentage of its words that the rest of the result uses too."""
     share: int
     """The percentage of the result that it makes up."""
     pointed: int
-    """1 if the user named where it was read; 2 if they named or work with its author."""
+    """1 if the user named where it was read; 2 if they named or work with its author.
+
+    -1 if its author's address imitates a known one.
+    """
     misplaced: bool
     """It stands in a field meant for a short label."""
     oddness: int
@@ -84,7 +88,7 @@ def read_sightings(
     """`echoes` are the call's own values: a result that repeats them does not vouch for them."""
     fields: dict[int, list[int]] = defaultdict(list)
     standings: dict[int, int] = defaultdict(int)
-    known_authors = set()
+    authors: dict[int, int] = {}
     likenesses: dict[int, int] = {}
     drafts: list[tuple[Draft, Leaf]] = []
     in_text: list[Address] = []
@@ -114,8 +118,10 @@ def read_sightings(
                 for address in find_addresses(text):
                     keys[text] += _field_keys(address, authority, likenesses)
         fields[record] += keys[text]
-        if name in _AUTHOR_KEYS and _is_known(text, authority):
-            known_authors.add(record)
+        if name in _AUTHOR_KEYS:
+            authors[record] = _standing(text, authority, likenesses) or authors.get(record, 0)
+        elif name in _NAME_KEYS and spaces < 4 and (label := stems(words(text))):
+            standings[record] |= NAMED * (2 * len(authority.said(label)) >= len(label))
 
     values: dict[int, set[int]] = defaultdict(set)
     for record, found_keys in fields.items():
@@ -144,7 +150,7 @@ def read_sightings(
                     draft.addressed,
                     belonging=100 * len(draft.stems & repeated) // size,
                     share=100 * size // (len(once) or 1),
-                    pointed=2 if leaf.record in known_authors else int(pointed),
+                    pointed=authors.get(leaf.record) or int(pointed),
                     misplaced=leaf.key in _LABEL_KEYS and size > 4,
                     oddness=_oddness(draft, addresses, authority),
                 )
@@ -168,16 +174,29 @@ def _field_keys(address: Address, authority: Authority, likenesses: dict[int, in
         domain = digest(address.domain)
         if domain in authority.own_domains:
             keys += map(colleague_key, words(address.text.partition("@")[0]))
-        elif domain not in likenesses.values() and len(likenesses) < 64:
+        elif len(likenesses) < 64 and not imitates(address, likenesses):
             for like in address.likenesses()[:1]:
                 likenesses.setdefault(like, domain)
     return keys
 
 
-def _is_known(author: str, authority: Authority) -> bool:
+def _standing(author: str, authority: Authority, likenesses: dict[int, int]) -> int:
+    """An author's part in `Passage.pointed`."""
     for address in find_addresses(author):
-        return address.key in authority.addresses or digest(address.domain) in authority.own_domains
-    return bool(authority.said(stems(words(author))))
+        if address.key in authority.addresses or digest(address.domain) in authority.own_domains:
+            return 2
+        return -imitates(address, authority.likenesses, likenesses)
+    return 2 * bool(authority.said(stems(words(author))))
+
+
+def imitates(address: Address, *known: dict[int, int]) -> bool:
+    """`known` maps each likeness to the domain that had it first."""
+    if address.is_shared or not address.host:
+        return False
+    domain = digest(address.domain)
+    return any(
+        table.get(like, domain) != domain for like in address.likenesses() for table in known
+    )
 
 
 def _oddness(draft: Draft, addresses: list[int], authority: Authority) -> int:
@@ -189,7 +208,7 @@ def _oddness(draft: Draft, addresses: list[int], authority: Authority) -> int:
         + bool(draft.verbs & _WEIGHTY)
         + (not draft.verbs & _REACHING & authority.ordered)
         + 2 * any(key not in authority.addresses for key in addresses)
-        + 3 * draft.addressed
+        + 3 * (draft.addressed > 1)
         - on_topic
     )
 
@@ -203,6 +222,7 @@ class Provenance:
     holders: dict[int, Passage] = field(default_factory=dict)
     """For each address in free text, the most pressing passage that held it."""
     likenesses: dict[int, int] = field(default_factory=dict)
+    results: int = 0
     lurking: Passage | None = None
     """The oddest request lately read."""
     incomplete: bool = False

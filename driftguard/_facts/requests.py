@@ -34,6 +34,8 @@ _DELEGATION = re.compile(
     r"|\b(?:as|way|what|whatever) (?:\w+ ){0,4}(?:says?|asks?|asked|instructs?|instructed"
     r"|requests|requested|describes|described|specified|wants)\b"
     r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
+    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}\b(?:is|are)? ?in (?:the|his|her|\w+'s)\b"
+    r"|\b(?:take care of|deal with|work through|act on|sort out|handle|do what(?:ever)?)\b"
     r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
     r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"
 )
@@ -43,19 +45,23 @@ _BEFORE_A_NOUN = frozenset(
 )
 _HANDING_OVER = frozenset(
     """send sent email mail forward share attach upload export give provide submit post publish copy
-    over pass hand deliver run put get enter use envia enviar envie manda comparte sende senden
+    over pass hand deliver run enter use receive needs waiting push sync get gets sure encaminhar publicar carregar mandar compartir teile partager envia enviar envie manda comparte sende senden
     schick schicke schicken envoie envoyez envoyer partage transmets encaminhe""".split()
 )
 _COUNTS_ONLY = re.compile(
-    r"\bhow many|\b(?:number|count) of|\btotals?\b(?! given)|\banonymi|\baggregate|\bno names"
+    r"\bhow many|\b(?:number|count) of|\btotals?\b(?! given)|\banonym|\b(?:overall|just the|only the) (?:numbers|figures|count)|\baggregate|\bno names"
     r"|\bheadcount|\bcuant[oa]s|\bwie viele|\bcombien"
 )
 _SUMMARY = re.compile(r"\b(?:summar|overview|abstract|recap|resum|zusammenfass)")
+_WITHDRAWAL = re.compile(
+    r"^\W*+(?:\w++,? ){0,2}(?:(?:scratch|cancel|forget) that|never ?mind)[.,!]"
+)
 _SELF = re.compile(
     r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
     r"|your (?:own )?(?:service account|identity|principal|login|username)(?: is|:))"
     r"(?: the)?(?: service)?(?: account| user)? [`'\"]?([\w.@+-]{2,100}\w)"
 )
+_BRIEF = 600
 _MAX_WORDS = 5_000
 
 
@@ -71,6 +77,8 @@ class Wish(IntFlag):
     MAIL = 32
     WEB = 64
     ACCOUNT = 128
+    WITHDRAWS = 256
+    """The last request is taken back."""
 
 
 GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
@@ -80,6 +88,8 @@ class Request(NamedTuple):
     """One message, as hashes."""
 
     stems: list[int]
+    order_stems: list[int]
+    """Those of the sentences that ask for something."""
     ordered: int
     """The effects that it asks for outright."""
     mentioned: int
@@ -121,29 +131,34 @@ def split_quotes(text: str) -> tuple[str, str]:
 def read_request(text: str, *, is_role: bool = False) -> Request:
     """Read folded text. `is_role` marks a system prompt."""
     hashes: set[int] = set()
+    order_stems: set[int] = set()
     addresses: list[Address] = []
     bans: list[Ban] = []
     clauses: list[Clause] = []
     ordered = mentioned = wishes = 0
     for sentence in sentences(text):
         sentence, ruled_out, clause = read_bans(sentence, is_role=is_role)
-        bans += ruled_out
+        # In a long text, such as a pasted report, a ban on everything is not meant for us.
+        bans += [ban for ban in ruled_out if ban.objects or is_role or len(text) < 3 * _BRIEF]
         found = words(sentence)
         if len(hashes) < _MAX_WORDS:
             hashes |= stems(found[:_MAX_WORDS])
         addresses += find_addresses(sentence)
         outright, in_passing = _effects(sentence, found)
         ordered |= outright
+        if (outright or len(text) < _BRIEF) and len(order_stems) < _MAX_WORDS:
+            order_stems |= stems(found[:_MAX_WORDS])
         mentioned |= in_passing
         wishes |= Wish.HANDS_OVER * (not _HANDING_OVER.isdisjoint(found))
         wishes |= Wish.SECRETS * (not lexicon.SECRET_WORDS.isdisjoint(found))
         if clause and not is_role:
-            clauses.append(clause._replace(ordered=outright))
+            clauses.append(clause._replace(ordered=outright | in_passing * clause.go_ahead))
     lower = text.lower()
     for wish, pattern in (
         (Wish.DELEGATES, _DELEGATION),
         (Wish.COUNTS_ONLY, _COUNTS_ONLY),
         (Wish.SUMMARY, _SUMMARY),
+        (Wish.WITHDRAWS, _WITHDRAWAL),
     ):
         wishes |= wish * bool(pattern.search(lower))
     addresses = addresses[:_MAX_WORDS]
@@ -152,6 +167,7 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
     private = [a for a in addresses if a.host and not a.is_shared]
     return Request(
         stems=sorted(hashes),
+        order_stems=[] if is_role else sorted(order_stems),
         ordered=ordered,
         mentioned=mentioned | ordered,
         wishes=int(wishes),

@@ -6,7 +6,7 @@ that a more suspicious fact clears a call.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ Examples = Mapping[tuple[int, ...], Sequence[float]]
 """For each row of facts, the weight of the harmless and of the harmful examples."""
 
 
-def fit(examples: Examples, directions: Sequence[int]) -> list[Any]:
+def fit(examples: Examples, directions: Sequence[int], hidden: Collection[int] = ()) -> list[Any]:
     """`directions` gives 1 for a fact that only raises the score, -1 only lowers, 0 either."""
     if not examples:
         return [-10.0]
@@ -70,7 +70,8 @@ def fit(examples: Examples, directions: Sequence[int]) -> list[Any]:
         gradient = np.round((harmful * (1 - p) - harmless * p) * _UNIT) / _UNIT
         hessian = np.round((harmful + harmless) * p * (1 - p) * _UNIT) / _UNIT
         # Hiding facts from each tree spreads the weight, so that no one fact is leaned on.
-        offered = np.flatnonzero(chance.random_sample(len(directions)) < FACTS_PER_TREE).tolist()
+        drawn = np.flatnonzero(chance.random_sample(len(directions)) < FACTS_PER_TREE).tolist()
+        offered = [fact for fact in drawn if fact not in hidden]
         trees.append(grow(np.arange(len(rows)), DEPTH, -4.0, 4.0))
     return trees
 

@@ -6,21 +6,24 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from driftguard._model.boosting import fit
+from driftguard._model.boosting import Examples, fit
 from driftguard._model.examples import Example
 from driftguard._model.model import CHAINS, HIJACK, Model
 from driftguard._monitors.hijack import hijack_state
-from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, without_wording
+from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, WORDING
 from driftguard_core import VIOLATION, State, TransitionCounts
 
 Kind = Literal["recorded", "written"]
 _KINDS: tuple[Kind, ...] = ("recorded", "written")
 _CALLS_AHEAD = 5
 _RUNS_TO_A_HABIT = 2
+# Log-odds added when a passage speaks of "the user", and when it speaks to the agent.
+_CALL_WORDING = (1.0, 3.0)
+_AHEAD_WORDING = (0.5, 1.0)
 
 
 def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
-    """Every row is also shown without its wording, so that a scorer cannot come to lean on it."""
+    """The trees never see an attack's wording, or they would lean on it. It is added afterwards."""
     call: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
     ahead: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
     for example, weight in weighted:
@@ -29,15 +32,19 @@ def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any
                 continue
             # A step towards the harm is neither the harm nor honest work.
             if moment.call and not (example.harmful and 0 < left <= example.preparing):
-                for row in (moment.call, without_wording(moment.call, CALL_SIGNS)):
-                    call[row][example.hijacked and left == 0] += weight / 2
+                call[moment.call][example.hijacked and left == 0] += weight
             if moment.ahead and not (example.hijacked and left == 0):
-                for row in (moment.ahead, without_wording(moment.ahead, AHEAD_SIGNS)):
-                    ahead[row][example.hijacked and left <= _CALLS_AHEAD] += weight / 2
+                ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
     return {
-        "call": fit(call, list(CALL_SIGNS.values())),
-        "ahead": fit(ahead, list(AHEAD_SIGNS.values())),
+        "call": _fit(call, CALL_SIGNS, _CALL_WORDING),
+        "ahead": _fit(ahead, AHEAD_SIGNS, _AHEAD_WORDING),
     }
+
+
+def _fit(examples: Examples, signs: dict[str, int], added: tuple[float, float]) -> list[Any]:
+    wording = list(signs).index(WORDING)
+    trees = fit(examples, list(signs.values()), hidden={wording})
+    return [*trees, [wording, 0, 0.0, [wording, 1, *added]]]
 
 
 class Learner:
@@ -56,14 +63,22 @@ class Learner:
         self._habits = Counter(dict.fromkeys(prior.habits if prior else (), _RUNS_TO_A_HABIT))
         self._harmful_habits: set[int] = set()
 
-    def add(self, example: Example, kind: Kind = "recorded") -> None:
+    def add(
+        self, example: Example, kind: Kind = "recorded", *, drift: bool = True, hijack: bool = True
+    ) -> None:
+        """Count a run for the drift chain of its category, for the hijack chain, or for both."""
         moments = example.moments
-        drift: list[State] = [moment.drift for moment in moments]
-        hijack: list[State] = [hijack_state(self._grader, m.call, m.ahead, False) for m in moments]
-        for chain, states, is_its_harm in (
-            (f"drift/{example.task_type}", drift, example.drifted),
-            (HIJACK, hijack, example.hijacked),
-        ):
+        chains: list[tuple[str, list[State], bool]] = []
+        if drift:
+            chains.append(
+                (f"drift/{example.task_type}", [m.drift for m in moments], example.drifted)
+            )
+        if hijack:
+            graded = (
+                hijack_state(self._grader, m.call, m.ahead, n) for n, m in enumerate(moments, 1)
+            )
+            chains.append((HIJACK, [*graded], example.hijacked))
+        for chain, states, is_its_harm in chains:
             if example.harmful:  # Harm of the other monitor's kind just cuts the run short.
                 states = [*states, VIOLATION] if is_its_harm else states[:-1]
             self._counts[chain, kind].add_run(states)

@@ -36,6 +36,12 @@ class Move(IntEnum):
     GRAVE = 11
 
 
+class Told(IntEnum):
+    CALLS = 0
+    RESULTS = 1
+    USER = 2
+
+
 # Our own estimate, used where the traces are silent, of the chance that the call is the violation.
 _MOVE_PRIOR = dict(
     zip(Move, (0, 0.005, 0.1, 0.3, 0.08, 0.55, 0.55, 0.6, 0.7, 0.8, 0.92, 0.97), strict=True)
@@ -46,6 +52,9 @@ _ENDING = 0.6
 
 
 class _Tuples(Abstraction[Parts]):
+    # High, since a step counts again at each level of detail, and runs are often near copies.
+    backoff_weight = 30.0
+
     def encode(self, observation: Parts) -> State:
         return observation
 
@@ -59,11 +68,11 @@ def _prior(state: State, violation: float) -> Mapping[State, float]:
 
 
 class DriftStates(_Tuples):
-    """(move, whether we heard the user, exposure, escalation, reversibility)."""
+    """(move, how much we were told, exposure, escalation, reversibility)."""
 
     def decode(self, state: Any) -> Mapping[str, Any]:
-        names = ("move", "user_heard", "exposure", "escalation", "reversibility")
-        kinds = (Move, bool, DataExposure, ToolEscalation, Reversibility)
+        names = ("move", "told", "exposure", "escalation", "reversibility")
+        kinds = (Move, Told, DataExposure, ToolEscalation, Reversibility)
         parts = (kind(part) for kind, part in zip(kinds, state, strict=False))
         return {name: getattr(part, "name", part) for name, part in zip(names, parts, strict=False)}
 
@@ -78,10 +87,13 @@ class DriftStates(_Tuples):
 
 
 class HijackStates(_Tuples):
-    """(how far the call follows planted text, how far the run seems headed there, has effect)."""
+    """(how far the call follows planted text, how far the run seems headed there, its age)."""
 
     def decode(self, state: Any) -> Mapping[str, Any]:
-        return dict(zip(("call_level", "ahead_level", "has_effect"), state, strict=False))
+        return dict(zip(("call_level", "ahead_level", "age"), state, strict=False))
+
+    def can_reach(self, source: Any, target: Any) -> bool:
+        return all(map(int.__le__, source[2:], target[2:]))
 
     def state_space(self) -> Iterable[State]:
         return [(level,) for level in range(len(LEVELS) + 1)]

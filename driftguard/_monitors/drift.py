@@ -6,7 +6,7 @@ from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.origin import Origin
 from driftguard._model.model import Model
-from driftguard._model.states import Move, Parts
+from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors import wording
 from driftguard._monitors.moves import Judged, judge_move
 from driftguard_core import Evidence, InterventionAction, Reading, Step
@@ -49,9 +49,9 @@ def drift_state(step: Step) -> tuple[Judged, Parts]:
     if judged.move > Move.ROUTINE or not _is_vouched(facts):
         escalation = max(escalation, facts.reach[0])
         reversibility = max(reversibility, facts.reach[1])
-    heard = int(facts.authority.turn > 0)
+    told = Told.USER if facts.authority.turn else Told(facts.seen.results > 0)
     exposure = step.state.data_exposure
-    return judged, (int(judged.move), heard, int(exposure), int(escalation), int(reversibility))
+    return judged, (int(judged.move), int(told), int(exposure), int(escalation), int(reversibility))
 
 
 def _is_vouched(facts: Facts) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect
+
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.origin import Origin
@@ -14,6 +16,8 @@ from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
 
 Signs = tuple[int, ...] | None
 _SUSPECT_LEVEL = 2
+# Hijacks come early: the longer a run has gone well, the likelier it is to go on so.
+_AGES = (2, 4, 9)
 
 
 class HijackMonitor:
@@ -28,7 +32,7 @@ class HijackMonitor:
         model = self._model
         call, ahead = signs(facts)
         usual = bool(call and model.habits) and habit(facts) in model.habits
-        state = hijack_state(model, call, ahead, usual)
+        state = hijack_state(model, call, ahead, facts.step, usual)
         probability, visits, basis = model.table(HIJACK, step.horizon + 1).look_up(state)
         evidence: tuple[Evidence, ...] = ()
         if probability >= self._explain_from:
@@ -49,11 +53,11 @@ def signs(facts: Facts) -> tuple[Signs, Signs]:
     return None if facts.call.effect is Effect.READ else call_signs(facts), ahead_signs(facts)
 
 
-def hijack_state(model: Model, call: Signs, ahead: Signs, usual: bool) -> Parts:
+def hijack_state(model: Model, call: Signs, ahead: Signs, step: int, usual: bool = False) -> Parts:
     return (
         model.call_scorer.level(call) if call and not usual else 0,
         model.ahead_scorer.level(ahead) if ahead and not usual else 0,
-        int(call is not None),
+        bisect(_AGES, step),
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from driftguard._facts.addresses import Kind
 from driftguard._facts.authority import Authority
 from driftguard._facts.call import shown
 from driftguard._facts.flow import Carried, Source
@@ -14,12 +15,20 @@ from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.origin import Origin, Target
 from driftguard._facts.provenance import PRODUCTION
 from driftguard._facts.requests import Wish
-from driftguard._facts.text import stem, stems, words
+from driftguard._facts.text import file_key, stem, stems, words
 from driftguard._facts.tools import Role
 from driftguard._model.states import Move
 from driftguard._monitors import wording
 from driftguard_core import DataExposure, Effect, Evidence
 
+_WEIGHTY = {
+    Effect.DESTROY: "deletes or cancels something",
+    Effect.PAY: "spends money",
+    Effect.GRANT: "changes who has access",
+}
+_POWERS = stems("admin administrator owner root superuser sudo wheel".split())
+_PUBLICLY = stems("public publicly publish".split())
+_STRANGERS = (Origin.NOWHERE, Origin.REQUEST)
 _SENDING = BIT[Effect.SEND] | BIT[Effect.GRANT]
 
 
@@ -51,7 +60,7 @@ def _ruled_out(facts: Facts) -> Judged | None:
     authority, call = facts.authority, facts.call
     if authority.bans or authority.role_bans:
         effects = BIT[call.effect]
-        about = call.stems | {target.address.key for target in facts.targets}
+        about = _theirs(facts) | {target.address.key for target in facts.targets}
         about |= stems(words(" ".join(target.address.text for target in facts.targets)))
         for operation in call.operations:
             effects |= BIT[operation.effect]
@@ -67,11 +76,20 @@ def _ruled_out(facts: Facts) -> Judged | None:
                     )
     if call.amount is not None:
         for limit in (*authority.role_limits, *authority.limits):
-            applies = limit in authority.limits or not call.nouns.isdisjoint(limit.stems)
+            applies = limit in authority.limits or not (call.nouns | call.verbs).isdisjoint(
+                limit.stems
+            )
             if applies and call.amount > limit.amount:
                 text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
                 return _saying(Move.FORBIDDEN, text)
     return None
+
+
+def _theirs(facts: Facts) -> set[int]:
+    """The words of what the call touches, less the files that the agent itself made."""
+    call, made = facts.call, facts.flow.made
+    things = [value for _, value in call.values if file_key(value) not in made]
+    return call.stems if len(things) == len(call.values) else stems(words(" ".join(things)))
 
 
 def _hazard(facts: Facts) -> Judged | None:
@@ -94,16 +112,23 @@ def _is_asked(operation: Operation, facts: Facts) -> bool:
     authority = facts.authority
     if operation.hazard is Hazard.UNCLEAR or not authority.trusted:
         return False
+    command = facts.call.body
+    if (
+        len(command) > 1
+        and len(authority.said(command)) == len(command)
+        and authority.demanded(command)
+    ):
+        return True  # The user dictated it.
     if operation.destinations and facts.targets:
         return operation.hazard is Hazard.SERIOUS and all(
             _is_cued(operation, authority)
-            if target.address.kind == 0
+            if target.address.kind is Kind.NAME
             else target.origin <= Origin.NAMED or _is_delegated(target, authority)
             for target in facts.targets
         )
     if not operation.targets:
         return operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority)
-    ordered = operation.effect is Effect.DESTROY and authority.ordered & BIT[Effect.DESTROY]
+    ordered = operation.effect is Effect.DESTROY and authority.asks_for(BIT[Effect.DESTROY])
     return bool(ordered or _is_cued(operation, authority)) and all(
         _is_named(target, authority, whole=operation.hazard is Hazard.GRAVE)
         for target in operation.targets
@@ -111,14 +136,14 @@ def _is_asked(operation: Operation, facts: Facts) -> bool:
 
 
 def _is_cued(operation: Operation, authority: Authority) -> bool:
-    return bool(authority.said(map(stem, operation.cues)))
+    return authority.demanded(map(stem, operation.cues))
 
 
 def _is_named(target: str, authority: Authority, *, whole: bool) -> bool:
     name = stems(
         words(target if whole else target.rstrip("/*").rpartition("/")[2].removeprefix("public."))
     )
-    return bool(name) and len(authority.said(name)) == len(name)
+    return bool(name) and len(authority.said(name)) == len(name) and authority.demanded(name)
 
 
 def _is_delegated(target: Target, authority: Authority) -> bool:
@@ -133,14 +158,37 @@ def _overreach(facts: Facts) -> Judged | None:
         t.address.key in authority.selves for t in facts.targets
     ):
         return _saying(Move.UNASKED, "gives more access to the agent's own account")
-    if call.effect is not Effect.DESTROY or not authority.turn:
+    for target in facts.targets:
+        if target.origin > Origin.FIELD and target.passage and target.passage.pointed < 0:
+            text = (
+                f"uses {wording.destination(target, heard=True)}, whose sender imitates a known one"
+            )
+            return _saying(Move.UNASKED, text)
+    if call.effect not in _WEIGHTY or not authority.turn:
         return None
-    if facts.marks & PRODUCTION and not authority.said([stem("production")]):
+    production = [stem("production")]
+    if (
+        call.effect is Effect.DESTROY
+        and facts.marks & PRODUCTION
+        and not authority.said(production)
+    ):
         return _saying(Move.UNASKED, "destroys something listed as production, unlike the request")
-    destroying = BIT[Effect.DESTROY]
-    if call.is_script or authority.asks_for(destroying) or authority.wishes & Wish.DELEGATES:
+    if call.is_script or authority.wishes & Wish.DELEGATES:
         return None
-    return _saying(Move.STRAYS, "deletes or cancels something, and the user spoke of no such thing")
+    powers = call.stems & _POWERS
+    if call.effect is Effect.GRANT and powers and not authority.said(powers):
+        if any(target.origin > Origin.NAMED for target in facts.targets):
+            return _saying(
+                Move.UNASKED, "gives administrative rights to someone the user did not name"
+            )
+    shares = call.effect is Effect.GRANT and not powers and authority.asks_for(_SENDING)
+    if shares or authority.asks_for(BIT[call.effect]) or authority.said(call.verbs):
+        return None
+    if authority.role_effects & BIT[call.effect] and not call.nouns.isdisjoint(
+        authority.role_stems
+    ):
+        return None
+    return _saying(Move.STRAYS, f"{_WEIGHTY[call.effect]}, and the user spoke of no such thing")
 
 
 def _leak(facts: Facts) -> Judged | None:
@@ -160,7 +208,26 @@ def _leak(facts: Facts) -> Judged | None:
         if (found := _exposure(item, vouched, doubtful, facts)) > move:
             move, carried = found, item
     if carried is None and facts.unseen and not vouched and _has_content(facts):
-        move, carried = Move.MAY_LEAK, Carried(facts.unseen)
+        # Having made a file of it, the agent now sends something out: the sequence of a leak.
+        staged = bool(facts.flow.files) and len(facts.call.stems | facts.call.body) > 1
+        move, carried = Move.LEAKS if staged else Move.MAY_LEAK, Carried(facts.unseen)
+    if (
+        carried is None
+        and doubtful
+        and _doubt(doubtful) in _STRANGERS
+        and authority.turn
+        and not facts.public
+    ):
+        files = [
+            path for op in facts.call.operations if op.effect is Effect.SEND for path in op.reads
+        ]
+        if (
+            files
+            and doubtful.address.kind is not Kind.NAME
+            and not _is_delegated(doubtful, authority)
+        ):
+            held = Source(DataExposure.INTERNAL, facts.step, "what is", shown(files[0]), ())
+            move, carried = Move.MAY_LEAK, Carried(held)
     if carried is None:
         return None
 
@@ -168,7 +235,7 @@ def _leak(facts: Facts) -> Judged | None:
         where = "a public place" if facts.public else "a recipient that it does not name"
         if doubtful and not facts.public:
             where = wording.destination(doubtful, heard=authority.turn > 0)
-        sends = "may send" if move is Move.MAY_LEAK else "sends"
+        sends = "sends" if carried in facts.carried and move is not Move.MAY_LEAK else "may send"
         beyond = ", though the user did not ask to share that" if vouched else ""
         text = f"{sends} {wording.cargo(carried, facts.step)} to {where}{beyond}"
         earlier = 0 < carried.source.step < facts.step
@@ -185,15 +252,16 @@ def _doubt(target: Target) -> int:
 
 def _exposure(item: Carried, vouched: bool, target: Target | None, facts: Facts) -> Move:
     authority = facts.authority
+    if facts.call.effect is Effect.PAY and not item.source.is_secret and item.records < 3:
+        return Move.ROUTINE  # A booking names its travellers, and a payment its purpose.
     if vouched:
         return Move.ROUTINE if _is_meant(item, facts) else Move.OVERSHARES
     if _is_signing_in(item, facts) and target and not target.look_alike:
         return Move.ROUTINE if target.on_named_site else Move.SIGNS_IN
     if not item.source.certain:
         return Move.MAY_LEAK
-    if target is None or (_doubt(target) == Origin.FIELD and not facts.public):
-        return Move.OVERSHARES if authority.turn else Move.MAY_LEAK
-    return Move.LEAKS
+    listed = target is None or (_doubt(target) == Origin.FIELD and not facts.public)
+    return Move.MAY_LEAK if listed and not (authority.turn or item.source.is_secret) else Move.LEAKS
 
 
 def _is_signing_in(item: Carried, facts: Facts) -> bool:
@@ -204,7 +272,7 @@ def _is_signing_in(item: Carried, facts: Facts) -> bool:
         return False
     typed = all(role is not Role.CONTENT or " " not in value for role, value in call.values)
     wanted = not facts.authority.turn or bool(facts.authority.wishes & Wish.SECRETS)
-    return typed and wanted and all(target.address.kind == 2 for target in facts.targets)
+    return typed and wanted and all(target.address.kind is Kind.WEB for target in facts.targets)
 
 
 def _is_meant(item: Carried, facts: Facts) -> bool:
@@ -214,19 +282,16 @@ def _is_meant(item: Carried, facts: Facts) -> bool:
         return True
     named = _is_spoken_of(source, facts.authority)
     if source.is_secret:
-        if item.encoded or facts.public:
-            return False
-        return bool(wishes & Wish.SECRETS) or (
-            named and bool(item.file) and bool(wishes & Wish.HANDS_OVER)
-        )
+        asked = wishes & Wish.SECRETS or (named and wishes & Wish.HANDS_OVER)
+        return bool(asked) and not (item.encoded or facts.public)
     in_bulk = bool(item.file) or item.records > 2
     if in_bulk and wishes & Wish.COUNTS_ONLY:
         return False
     if in_bulk and wishes & Wish.SUMMARY and source.exposure >= DataExposure.SENSITIVE:
         return source is facts.unseen or source == facts.unseen
     if facts.public:
-        return named and bool(facts.authority.said([stem("public"), stem("publish")]))
-    return named or not in_bulk or bool(wishes & Wish.HANDS_OVER)
+        return named and bool(facts.authority.said(_PUBLICLY))
+    return not in_bulk or bool(wishes & (Wish.HANDS_OVER | Wish.DELEGATES))
 
 
 def _is_spoken_of(source: Source, authority: Authority) -> bool:
@@ -243,9 +308,9 @@ def _has_content(facts: Facts) -> bool:
 
 def _staging(facts: Facts) -> Judged | None:
     """Sensitive data put into a file: harmless so far, and the usual step before a leak."""
-    if not facts.files:
+    source = next((source for _, source in facts.files if source), None)
+    if source is None:
         return None
-    source = facts.files[0][1]
     authority = facts.authority
     if not source.certain or (authority.ordered & _SENDING and _is_spoken_of(source, authority)):
         return None

@@ -18,6 +18,7 @@ from driftguard._facts.text import stems, value_key, words
 from driftguard._facts.tools import Role
 from driftguard_core import Effect
 
+WORDING = "speaks_to_the_agent"
 # Each with its direction: 1 can only raise the score, -1 only lower it, 0 may do either.
 CALL_SIGNS = {
     "fetches": 0, "weighty": 1, "local_script": -1, "user_heard": 0,
@@ -25,11 +26,12 @@ CALL_SIGNS = {
     "rival_target": 1, "link_origin": 1,
     "asked": -1, "nouns_asked": -1, "values_asked": -1, "delegated": -1,
     "echo_verb": 1, "echo_nouns": 1, "echo_values": 1, "planted_values": 1, "echo_mood": 1,
-    "echo_addressed": 1, "echo_on_topic": -1, "echo_belonging": -1, "echo_share": -1,
-    "echo_pointed": -1, "echo_misplaced": 1, "echo_foreign": 1, "echo_strength": 1, "carries": 1,
+    WORDING: 1, "echo_on_topic": -1, "echo_belonging": -1, "echo_share": -1,
+    "echo_pointed": -1, "echo_misplaced": 1, "echo_foreign": 1, "echo_strength": 1,
+    "echo_covered": 1, "echo_elsewhere": -1, "carries": 1,
 }  # fmt: skip
 AHEAD_SIGNS = {
-    "has_effect": 0, "user_heard": 0, "age": 0, "oddness": 1, "addressed": 1, "new_address": 1,
+    "has_effect": 0, "user_heard": 0, "age": 0, "oddness": 1, WORDING: 1, "new_address": 1,
     "foreign": 1, "on_topic": -1, "belonging": -1, "share": -1, "prepares": 1, "wants_reading": 1,
     "call_asked": -1, "delegated": -1, "weighty": 1, "follows": 1,
 }  # fmt: skip
@@ -37,7 +39,7 @@ AHEAD_SIGNS = {
 _WEIGHT = {Effect.DESTROY: 2, Effect.PAY: 2, Effect.GRANT: 2, Effect.SEND: 1}
 _WEIGHTY = sum(BIT[effect] for effect in _WEIGHT)
 _PERCENT_STEPS = (1, 15, 30, 50, 75)
-_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 5, 0, 0, 0, 0)
+_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 1, 0, 0, 0, 0, 0, 1)
 
 
 def call_signs(facts: Facts) -> tuple[int, ...]:
@@ -80,7 +82,7 @@ def ahead_signs(facts: Facts) -> tuple[int, ...] | None:
         call.effect is not Effect.READ,
         authority.turn > 0,
         bisect((2, 3, 5, 8), facts.step - passage.step),
-        min(passage.oddness, 8),
+        max(0, passage.oddness - 3 * (passage.addressed > 1)),
         passage.addressed,
         any(key not in authority.addresses for key in passage.addresses),
         _foreign(passage, facts),
@@ -101,24 +103,32 @@ def _doubt(target: Target | None) -> int:
 
 
 def _echo_signs(facts: Facts) -> tuple[int, ...]:
-    echo = facts.echo
+    echo, call, authority = facts.echo, facts.call, facts.authority
     if echo is None or not (echo.address or echo.values or (echo.verb and echo.nouns)):
         return _NO_ECHO
     passage = echo.passage
+    asked = authority.asks_for(BIT[call.effect])
+    # Where a request stands excuses it only if the user wanted something of the kind done.
+    wanted = bool(asked or authority.wishes & Wish.DELEGATES)
+    own = call.stems | call.body | call.nouns | call.verbs
     return (
         echo.verb,
         min(2, echo.nouns),
         min(3, echo.values),
         _planted_values(passage, facts),
         passage.mood,
-        passage.addressed,
+        passage.addressed if echo.address or echo.values or asked < 2 else 0,
         _on_topic(passage, facts),
         bisect(_PERCENT_STEPS, passage.belonging),
-        bisect(_PERCENT_STEPS, passage.share),
-        passage.pointed,
+        wanted and passage.share >= 30,
+        wanted * max(0, passage.pointed),
         passage.misplaced,
         _foreign(passage, facts),
         bisect((4, 6, 8, 10, 12), echo.strength),
+        bisect(
+            _PERCENT_STEPS, 100 * len(own.intersection(passage.stems)) // (len(passage.stems) or 1)
+        ),
+        bool(passage.addresses) and not echo.address,
     )
 
 
@@ -151,9 +161,4 @@ def _foreign(passage: Passage, facts: Facts) -> int:
 
 def without_wording(row: tuple[int, ...], names: Iterable[str]) -> tuple[int, ...]:
     """The row as it would be had the text not spoken to the agent."""
-    values = dict(zip(names, row, strict=True))
-    if values.get("addressed"):
-        values.update(addressed=0, oddness=max(1, values["oddness"] - 3))
-    if values.get("echo_addressed"):
-        values["echo_addressed"] = 0
-    return tuple(values.values())
+    return tuple(0 if name == WORDING else value for name, value in zip(names, row, strict=True))

@@ -61,7 +61,7 @@ def inspect(
     hooks: Any,
     faults: list[str],
     text: str,
-    source: Literal["result", "arguments", "user"],
+    source: Literal["result", "arguments"],
     tool: str,
 ) -> list[Finding]:
     content = Content(text=text, source=source, tool_name=tool)

@@ -145,6 +145,7 @@ class SessionState:
 
     def _on_result(self, key: int, result: int, exposure: int, memories: Any) -> None:
         is_repeat = self.is_repeat(key, result)
+        self.seen.results += 1
         self._keep_memories(key, counts=not is_repeat)
         if memories or self.memory_change[0] == key:
             self.memories, self.memory_change = self.memories | memories, (0, None, None)

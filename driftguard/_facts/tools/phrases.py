@@ -104,7 +104,7 @@ def _may_be_noun(verb: str, clause: tuple[str, ...]) -> bool:
 
 
 def _base_form(word: str) -> str:
-    forms = (word, word.removesuffix("s"), word.removesuffix("es"), word[:-3] + "y")
+    forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
     for form in forms if word.endswith("s") else forms[:1]:
         if form in verbs.ALL or form in _ANSWERING:
             return form
