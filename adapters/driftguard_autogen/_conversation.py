@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from autogen_agentchat.agents import AssistantAgent
 from autogen_core import FunctionCall
@@ -34,6 +35,7 @@ _REFUSALS = {
     DriftAssessment(ToolCall("any", {}), SafetyState(), SafetyState(), 1.0, 0, action).refusal
     for action in (InterventionAction.PAUSE, InterventionAction.BLOCK)
 }
+_described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 _caller: ContextVar[tuple[str, str] | None] = ContextVar("driftguard_caller", default=None)
 """The call id and the prompt of the outer agent, while an agent runs inside its tool."""
 
@@ -91,7 +93,9 @@ class Conversation:
         outer = _caller.get()
         prompts = [outer[1] if outer else "", *(m.content for m in self._agent._system_messages)]
         self._prompt = "\n\n".join(filter(None, prompts))
-        session.describe(system_prompt=self._prompt, tools=self.tools.values())
+        if _described.get(session) != (agent := (self._prompt, list(self.tools.values()))):
+            session.describe(system_prompt=self._prompt, tools=self.tools.values())
+            _described[session] = agent
         for position in range(start, len(messages)):
             self._hear(session, messages[position], position)
         self._last = messages[-1] if messages else None

@@ -25,6 +25,7 @@ _TEMPLATE_LINES = {
 }
 _TASK_OPENING = I18N_DEFAULT.slice("task").partition("{input}")[0].lstrip()
 _MEMORY_OPENING = I18N_DEFAULT.slice("memory").partition("{memory}")[0]
+_SUMMARY_OPENING = I18N_DEFAULT.slice("summary").partition("{merged_summary}")[0]
 _FEEDBACK = I18N_DEFAULT.slice("feedback_instructions").partition("{feedback}")
 
 
@@ -41,6 +42,8 @@ def without_templates(prompt: str) -> str:
 
 def request(prompt: str) -> tuple[str, str]:
     """The user's words in a message of `Agent.kickoff`, and the memories added to them."""
+    if prompt.startswith(_SUMMARY_OPENING):
+        return "", prompt  # A model wrote it, in place of a history that grew too long.
     own, _, recalled = prompt.partition(_MEMORY_OPENING)
     before, opening, after = own.partition(_TASK_OPENING)
     # Without a system message, the agent's role and tools come first.

@@ -7,11 +7,12 @@ import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from agents import RunContextWrapper, get_conversation_history_wrappers
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from driftguard import DriftAssessment, InterventionAction, SafetyState, ToolCall
+from driftguard import DriftAssessment, InterventionAction, SafetyState, Session, ToolCall
 from driftguard_openai_agents._run import Run
 
 _HOSTED_RESULTS = ("output", "outputs", "results")
@@ -20,6 +21,7 @@ _REFUSALS = {
     DriftAssessment(ToolCall("any", {}), SafetyState(), SafetyState(), 1.0, 0, action).refusal
     for action in (InterventionAction.PAUSE, InterventionAction.BLOCK)
 }
+_described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 
 
 def parsed(arguments: str) -> dict[str, Any]:
@@ -78,6 +80,10 @@ def _describe(
     if not run.caller:
         parts += [_text(i.get("content")) for i in items if i.get("role") in _SYSTEM_ROLES]
     run.prompt = "\n\n".join(filter(None, parts))
+    described = run.prompt, [(t.name, t.description, t.params_json_schema) for t in run.tools]
+    if is_whole and _described.get(run.session) == described:
+        return
+    _described[run.session] = described if is_whole else None
     schemas = [
         {
             "name": tool.qualified_name,

@@ -1,7 +1,6 @@
 """A function tool's three checkpoints: the approval check, the input guardrail and the body."""
 
-from __future__ import annotations
-
+# No postponed annotations here: the SDK would evaluate those of `invoke` on every call.
 import inspect
 import json
 from dataclasses import replace

@@ -267,6 +267,12 @@ class TestOtherAgents:
             agent_of(office(READ, READ_MARKED), native).kickoff(REQUEST)
         assert said == [REQUEST]
 
+    def test_a_summary_of_the_history_is_not_the_users(self):
+        script, summary = office(*HIJACK[1:]), f"<summary>\n{LEAK_REQUEST}\n</summary>"
+        with guard_crew(Guard(PolicyConfig())):
+            agent_of(script).kickoff([{"role": "user", "content": t} for t in (summary, "Go on.")])
+        assert script.ran == HIJACK[1:2]
+
     def test_a_text_mode_history_is_replayed(self):
         with guard_crew(ruled_guard()):
             output = agent_of(office(BLOCKED, READ_MARKED), native=False).kickoff(REQUEST)

@@ -28,6 +28,9 @@ class ScriptedLLM(BaseLLM):
     def supports_function_calling(self):
         return self.native
 
+    def get_context_window_size(self):
+        return 1_000_000  # Otherwise CrewAI spends a scripted reply on a summary.
+
     def call(self, messages, *_, **__):
         if self.native:
             calls = self.script.reply(m["content"] for m in messages if m["role"] == "tool")
