@@ -59,6 +59,9 @@ def learn_chain(
     matrix = np.zeros((len(states), len(states)))
     matrix[0, 0] = matrix[1, 1] = 1
 
+    is_successor = np.array([True, True] + [state in successors for state in states[2:]])
+    parents = np.array([-1, -1] + [index.get(abstraction.coarsen(s), -1) for s in states[2:]])
+
     def vector(row: Mapping[State, float]) -> NDArray[np.float64]:
         values = np.zeros(len(states))
         values[[index[target] for target in row]] = list(row.values())
@@ -67,12 +70,11 @@ def learn_chain(
     # Coarse states first, since finer ones lean on their rows.
     for state in sorted(live, key=lambda s: len(list(_lineage(s, abstraction)))):
         i, coarser = index[state], abstraction.coarsen(state)
-        valid = np.array(
-            [True, True] + [t in successors and abstraction.can_reach(state, t) for t in states[2:]]
-        )
+        allowed = np.array([True, True] + [abstraction.can_reach(state, t) for t in states[2:]])
+        valid = allowed & is_successor
         weight = abstraction.backoff_weight
         if coarser is not None:
-            row = _restricted(matrix[index[coarser]], valid, i)
+            row = _restricted(matrix[index[coarser]], allowed, parents, i)
         elif (prior := abstraction.prior(state)) is not None:
             row = vector(prior) / sum(prior.values())
         else:
@@ -105,12 +107,16 @@ def _pooled(counts: TransitionCounts | None, abstraction: Abstraction[Any]) -> _
     return dict(pooled)
 
 
-def _restricted(row: NDArray[np.float64], valid: NDArray[np.bool_], i: int) -> NDArray[np.float64]:
-    """Keep a borrowed row's chances of ending, and move the rest onto valid successors."""
-    kept = row * valid
-    going_on, valid_part = row[2:].sum(), kept[2:].sum()
-    if valid_part > 0:
-        kept[2:] *= going_on / valid_part
-    else:
-        kept[i] = going_on
+def _restricted(
+    row: NDArray[np.float64], allowed: NDArray[np.bool_], parents: NDArray[np.int_], i: int
+) -> NDArray[np.float64]:
+    """A borrowed row, in which a successor out of reach gives way to its coarser form.
+
+    Spreading its share over the others would favour the extreme states, which are always in reach.
+    One with no coarser form in reach gives way to staying in state i.
+    """
+    kept = row.copy()
+    while (strays := np.flatnonzero((kept > 0) & ~allowed & (np.arange(len(row)) != i))).size:
+        shares, kept[strays] = kept[strays], 0
+        np.add.at(kept, np.where(parents[strays] < 0, i, parents[strays]), shares)
     return kept
