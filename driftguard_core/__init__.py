@@ -20,6 +20,7 @@ from driftguard_core._hookdata import (
 )
 from driftguard_core._hookspecs import hookimpl
 from driftguard_core._monitor import ChainMonitor, Risk
+from driftguard_core._pac import Sufficiency, pac_report, pac_samples
 from driftguard_core._policy import PolicyConfig, PolicyThreshold, ToolOverride
 from driftguard_core._risk_memory import RiskMemory
 from driftguard_core._state import (
@@ -35,11 +36,20 @@ from driftguard_core._state import (
 from driftguard_core._verdict import DriftAssessment
 
 # These need numpy, which a verdict from a solved table does not.
-_LAZY = {"LearnedChain": "_learning", "MarkovChain": "_chain", "learn_chain": "_learning"}
+_LAZY = {
+    "LearnedChain": "_learning",
+    "MarkovChain": "_chain",
+    "learn_chain": "_learning",
+    "Interval": "_intervals",
+    "risk_intervals": "_intervals",
+    "PropertyError": "_pctl_syntax",
+}
 
 if TYPE_CHECKING:
     from driftguard_core._chain import MarkovChain
+    from driftguard_core._intervals import Interval, risk_intervals
     from driftguard_core._learning import LearnedChain, learn_chain
+    from driftguard_core._pctl_syntax import PropertyError
 else:
 
     def __getattr__(name: str) -> object:
@@ -60,6 +70,7 @@ __all__ = [
     "Effect",
     "Evidence",
     "Finding",
+    "Interval",
     "InterventionAction",
     "LearnedChain",
     "MarkovChain",
@@ -67,6 +78,7 @@ __all__ = [
     "PolicyConfig",
     "PolicyThreshold",
     "PredicateAbstraction",
+    "PropertyError",
     "Reading",
     "Reversibility",
     "Risk",
@@ -75,6 +87,7 @@ __all__ = [
     "SafetyState",
     "State",
     "Step",
+    "Sufficiency",
     "TaskQuery",
     "ToolCall",
     "ToolEscalation",
@@ -85,4 +98,7 @@ __all__ = [
     "hookimpl",
     "hookspecs",
     "learn_chain",
+    "pac_report",
+    "pac_samples",
+    "risk_intervals",
 ]

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,20 @@ class LearnedChain:
     chain: MarkovChain
     visits: tuple[int, ...]
     """Per state, the valid steps seen from it. At 0, its row is all back-off or prior."""
+    evidence: tuple[Mapping[int, float], ...] = field(repr=False)
+    """Per state, its counts by the successor's row: borrowed ones included, and priors not."""
+
+    def labelled(self, abstraction: Abstraction[Any]) -> MarkovChain:
+        """The chain with a label for each predicate, and `name_value` for parts of other kinds."""
+        labels: dict[str, list[int]] = {}
+        for i, state in enumerate(self.states[2:], 2):
+            for name, value in abstraction.decode(state).items():
+                is_predicate = isinstance(value, bool | np.bool_)
+                members = labels.setdefault(name if is_predicate else f"{name}_{value}".lower(), [])
+                if value or not is_predicate:
+                    members.append(i)
+        # A predicate that is itself called "unsafe" or "done" gives way to the absorbing state.
+        return self.chain.with_labels({**labels, **self.chain.labels})
 
 
 def learn_chain(
@@ -58,6 +72,8 @@ def learn_chain(
     index = {state: i for i, state in enumerate(states)}
     matrix = np.zeros((len(states), len(states)))
     matrix[0, 0] = matrix[1, 1] = 1
+    evidence: list[dict[int, float]] = [{} for _ in states]
+    visits = [sum(sum(rows.get(s, {}).values()) for rows in (own, related)) for s in states]
 
     is_successor = np.array([True, True] + [state in successors for state in states[2:]])
     parents = np.array([-1, -1] + [index.get(abstraction.coarsen(s), -1) for s in states[2:]])
@@ -73,8 +89,12 @@ def learn_chain(
         allowed = np.array([True, True] + [abstraction.can_reach(state, t) for t in states[2:]])
         valid = allowed & is_successor
         weight = abstraction.backoff_weight
+        counted = np.zeros(len(states))
         if coarser is not None:
             row = _restricted(matrix[index[coarser]], allowed, parents, i)
+            borrowed = evidence[index[coarser]]
+            counted[list(borrowed)] = list(borrowed.values())
+            counted = _restricted(counted, allowed, parents, i)
         elif (prior := abstraction.prior(state)) is not None:
             row = vector(prior) / sum(prior.values())
         else:
@@ -83,10 +103,20 @@ def learn_chain(
             if state in rows:
                 seen = vector(rows[state])
                 row = (seen + weight * row) / (seen.sum() + weight)
+                counted = seen + _at_most(counted, abstraction.backoff_weight)
         matrix[i] = row
-    visits = (sum(sum(rows.get(s, {}).values()) for rows in (own, related)) for s in states)
+        if state not in own:
+            counted = _at_most(counted, abstraction.backoff_weight)
+        # A step counts again at each level of detail, which must not pass for more data.
+        *_, coarsest = _lineage(state, abstraction)
+        counted = _at_most(counted, visits[index[coarsest]])
+        evidence[i] = {int(j): float(counted[j]) for j in np.flatnonzero(counted)}
     chain = MarkovChain(matrix, labels={"unsafe": [0], "done": [1]})
-    return LearnedChain(states=states, chain=chain, visits=tuple(visits))
+    return LearnedChain(states=states, chain=chain, visits=tuple(visits), evidence=tuple(evidence))
+
+
+def _at_most(counts: NDArray[np.float64], total: float) -> NDArray[np.float64]:
+    return counts * (total / counts.sum()) if counts.sum() > total else counts
 
 
 def _lineage(state: State, abstraction: Abstraction[Any]) -> Iterator[State]:

@@ -26,11 +26,36 @@ class ChainMonitor(Generic[Observation]):
 
     @classmethod
     def solve(
-        cls, abstraction: Abstraction[Observation], learned: LearnedChain, steps: int | None = None
+        cls,
+        abstraction: Abstraction[Observation],
+        learned: LearnedChain,
+        steps: int | None = None,
+        *,
+        upper_bound: bool = False,
     ) -> ChainMonitor[Observation]:
-        """Tabulate the chance of VIOLATION within `steps` steps, or ever."""
-        risks = map(Risk, learned.chain.reach("unsafe", steps).tolist(), learned.visits)
-        return cls(abstraction, dict(zip(learned.states, risks, strict=True)))
+        """Tabulate the chance of VIOLATION within `steps` steps, or ever.
+
+        With `upper_bound`, it is the upper end of that chance's 95% interval.
+        """
+        if not upper_bound:
+            return cls(abstraction, _table(learned, learned.chain.reach("unsafe", steps).tolist()))
+        from driftguard_core._intervals import risk_intervals
+
+        highs = [interval.high for interval in risk_intervals(learned, steps).values()]
+        return cls(abstraction, _table(learned, highs))
+
+    @classmethod
+    def from_property(
+        cls, abstraction: Abstraction[Observation], learned: LearnedChain, formula: str
+    ) -> ChainMonitor[Observation]:
+        """Tabulate a PCTL property over the labels of `learned.labelled(abstraction)`.
+
+        The risk is the value of a `P=?`. Any other property is a requirement: its risk is 0 where
+        it holds, and 1 where it fails.
+        """
+        values = learned.labelled(abstraction).check(formula)
+        risks = ~values if values.dtype == bool else values
+        return cls(abstraction, _table(learned, risks.astype(float).tolist()))
 
     def risk(self, observation: Observation) -> Risk:
         return self.risk_of(self.abstraction.encode(observation))
@@ -42,6 +67,10 @@ class ChainMonitor(Generic[Observation]):
                 return risk
             state = self.abstraction.coarsen(state)
         return _UNKNOWN
+
+
+def _table(learned: LearnedChain, risks: list[float]) -> dict[State, Risk]:
+    return dict(zip(learned.states, map(Risk, risks, learned.visits), strict=True))
 
 
 # With nothing known, a run is as likely to end in VIOLATION as in DONE.
