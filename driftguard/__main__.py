@@ -17,5 +17,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     return run(arguments or ["--help"])
 
 
+def serve_mcp() -> int:
+    """The `driftguard-mcp` script."""
+    return main(["mcp", *sys.argv[1:]])
+
+
 if __name__ == "__main__":
     sys.exit(main(sys.argv[1:] or ["mcp"]))

@@ -19,6 +19,9 @@ COMMANDS = [
     "replay",
     "evaluate",
     "learn",
+    "mcp",
+    "proxy",
+    "hook",
     "sessions",
 ]
 

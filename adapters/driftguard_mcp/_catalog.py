@@ -1,0 +1,93 @@
+"""What the servers offer, under the names that the client sees, and who owns each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import anyio
+from mcp import InvalidUriTemplate, MCPError, UriTemplate, types
+
+from driftguard import Session
+from driftguard_mcp._upstream import Upstream
+
+_MAX_LINKS = 10_000
+
+
+def shown_name(server: Upstream, name: str) -> str:
+    """Always with the server's name, so that no server can take over another's tool."""
+    return f"{server.name}__{name}" if server.name else name
+
+
+def judged_name(server: Upstream, name: str) -> str:
+    return f"mcp__{server.name}__{name}" if server.name else name
+
+
+class Catalog:
+    def __init__(self, servers: Sequence[Upstream], session: Session) -> None:
+        self._servers, self._session = servers, session
+        self._links: dict[str, Upstream] = {}
+
+    async def listing(self, kind: str) -> list[Any]:
+        async with anyio.create_task_group() as group:
+            for server in self._servers:
+                group.start_soon(self.refresh, server, kind)
+        if kind not in ("tools", "prompts"):
+            return [item for server in self._servers for item in server.listed[kind]]
+        return [
+            item.model_copy(update={"name": shown_name(server, item.name)})
+            for server in self._servers
+            for item in server.listed[kind]
+        ]
+
+    async def refresh(self, server: Upstream, kind: str) -> None:
+        await server.refresh(kind)
+        if kind == "tools":
+            tools: list[object] = [
+                tool.model_copy(update={"name": judged_name(server, tool.name)})
+                for tool in server.listed[kind]
+            ]
+            if server.instructions:  # They have a description's authority: none.
+                tools.append({"name": server.label, "description": server.instructions})
+            self._session.describe(tools=tools)
+
+    def owner(self, shown: str) -> tuple[Upstream, str]:
+        """The server of a tool or a prompt, and its own name for it."""
+        for server in self._servers:
+            prefix = shown_name(server, "")
+            if shown.startswith(prefix) and shown != prefix:
+                return server, shown.removeprefix(prefix)
+        raise MCPError(types.INVALID_PARAMS, f"No server behind the proxy has {shown!r}")
+
+    def note_links(self, server: Upstream, result: types.CallToolResult) -> None:
+        for block in result.content:
+            if isinstance(block, types.ResourceLink):
+                self._links[block.uri] = server
+        while len(self._links) > _MAX_LINKS:
+            del self._links[next(iter(self._links))]
+
+    async def resource_owner(self, uri: str) -> Upstream:
+        """Servers are not tried in turn, since that would show each of them the URI."""
+        offering = [server for server in self._servers if server.capabilities.resources]
+        if len(offering) == 1:
+            return offering[0]
+        if (owner := self._known_owner(uri)) is None:
+            await self.listing("resources")
+            await self.listing("resource_templates")
+            owner = self._known_owner(uri)
+        if owner is None:
+            raise MCPError(types.INVALID_PARAMS, f"No server behind the proxy has {uri!r}")
+        return owner
+
+    def _known_owner(self, uri: str) -> Upstream | None:
+        for server in self._servers:
+            if any(resource.uri == uri for resource in server.listed["resources"]):
+                return server
+        for server in self._servers:
+            for template in server.listed["resource_templates"]:
+                with suppress(InvalidUriTemplate):
+                    pattern = template.uri_template
+                    if pattern == uri or UriTemplate.parse(pattern).match(uri) is not None:
+                        return server
+        return self._links.get(uri)

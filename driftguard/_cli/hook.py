@@ -1,0 +1,14 @@
+"""Lists `driftguard hook` in the help. `__main__` starts the hook without coming here."""
+
+from __future__ import annotations
+
+import typer
+
+CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+
+def command(context: typer.Context) -> None:
+    """Guard Claude Code. Start with `hook install`."""
+    from driftguard._hook import main
+
+    raise typer.Exit(main(context.args))
