@@ -85,6 +85,7 @@ def check_lang_adapter(session: nox.Session, name: str) -> None:
 def check_host(session: nox.Session, name: str) -> None:
     """An adapter with a conformance driver, a page of the docs and an example."""
     module = session.env["DRIFTGUARD_TEST_HOSTS"] = name.replace("-", "_")
+    session.env["MYPY_CACHE_DIR"] = str(session.cache_dir / f"mypy-{name}")
     package = f"driftguard_{module}"
     check_adapter(session, extra=name, package=package, tests="tests/adapters", page=f"{name}.md")
     page = Path(f"docs/{name}.md").read_text(encoding="utf-8")
