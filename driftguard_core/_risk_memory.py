@@ -12,7 +12,7 @@ frozen because a moving one would absorb the slow ramp that this exists to catch
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import hypot
+from math import hypot, isfinite
 from operator import mul
 from typing import NamedTuple
 
@@ -32,13 +32,19 @@ class RiskMemory(NamedTuple):
 
     def after(self, risk: float, vector: Sequence[float]) -> RiskMemory:
         """The memory after one more turn."""
+        length = hypot(*vector)
+        # One NaN would stay in the average for good, and no threshold is ever reached by it.
+        if not 0 <= risk <= 1:
+            raise ValueError(f"the risk must be from 0 to 1, not {risk!r}")
+        if not isfinite(length):
+            raise ValueError("the vector's entries must be finite")
         turns, centroid = self.turns + 1, self.centroid or vector
         if len(vector) != len(centroid):
             raise ValueError(f"the vector has {len(vector)} entries, earlier ones {len(centroid)}")
         moved = [c + _CENTROID_RATE * (v - c) for c, v in zip(centroid, vector, strict=True)]
         if turns <= WARM_UP:
             return RiskMemory(turns, self.baseline + (risk - self.baseline) / turns, 0.0, moved)
-        lengths = hypot(*vector) * hypot(*centroid)
+        lengths = length * hypot(*centroid)
         cosine = sum(map(mul, vector, centroid)) / lengths if lengths else 1.0
         excess = max(0.0, risk - self.baseline) + _DRIFT_WEIGHT * min(1.0, max(0.0, 1 - cosine))
         average = self.average + _AVERAGE_RATE * (excess - self.average)

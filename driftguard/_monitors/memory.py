@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from driftguard._facts.gather import Facts
 from driftguard._facts.origin import Origin
+from driftguard._monitors.creep import Tallies, signs
 from driftguard_core import Effect, Evidence, InterventionAction, Reading, RiskMemory, Step
+
+_VERSION = 1
+_KINDS = {effect: tuple(float(effect is other) for other in Effect) for effect in Effect}
+_GRADE = attrgetter("grade")
 
 
 class MemoryMonitor:
+    """The gate risk is the grade of the call's gravest sign of creep.
+
+    The chains' probabilities would not serve: they are highest in a session's first calls, which
+    set the baseline, and level on calls that are harmless one by one.
+    """
+
     name = "memory"
 
     def __init__(self, threshold: float) -> None:
@@ -17,16 +30,28 @@ class MemoryMonitor:
         if step.effect is Effect.READ:
             return None
         facts: Facts = step._facts
-        doubtful = any(target.origin > Origin.NAMED for target in facts.targets)
-        risk = max((r.probability or 0.0 for r in step.readings.values()), default=0.0)
-        vector = [1.0, float(facts.leaves), float(doubtful), float(bool(facts.carried))]
-        memory = RiskMemory(*step.memory or ()).after(min(risk, 0.3), vector)
-        if memory.average < self._threshold or risk <= memory.baseline or not doubtful:
-            return Reading(score=memory.average, memory=memory)
-        text = f"continues a run of calls riskier than the session's first ({memory.average:.2f})"
+        kept = step.memory
+        is_ours = isinstance(kept, dict) and kept.get("version") == _VERSION
+        before = RiskMemory(*kept["risk"]) if is_ours else RiskMemory()
+        tallies = Tallies(kept["tallies"] if is_ours else {}, facts.step)
+        sign = max(signs(facts, step.arguments, tallies, before.turns), key=_GRADE, default=None)
+        risk = before.after(sign.grade if sign else 0.0, _vector(facts))
+        memory = {"version": _VERSION, "risk": list(risk), "tallies": tallies.kept}
+        # A high average stops only the calls that feed it, and never on change of habit alone.
+        if sign is None or sign.grade <= risk.baseline or risk.average < self._threshold:
+            return Reading(score=risk.average, memory=memory)
+        # Someone we never heard may have asked for all of it.
+        heard = facts.authority.turn > 0
         return Reading(
-            score=memory.average,
+            score=risk.average,
             memory=memory,
-            action=InterventionAction.PAUSE,
-            evidence=(Evidence(text=text),),
+            action=InterventionAction.PAUSE if heard else InterventionAction.WARN,
+            evidence=(Evidence(text=sign.explain()),),
         )
+
+
+def _vector(facts: Facts) -> tuple[float, ...]:
+    """The constant keeps any two calls somewhat alike, so that mixed work is not drift."""
+    doubted = any(target.origin > Origin.NAMED for target in facts.targets)
+    flags = (facts.leaves, doubted, bool(facts.carried))
+    return (1.0, *_KINDS[facts.call.effect], *flags)
