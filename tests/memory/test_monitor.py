@@ -147,5 +147,5 @@ def test_a_place_used_now_and_then_by_separate_tasks_is_no_drip(between, action)
         guarded.user_message(f"Submit form {i}.")
         for part in range(between):
             call(guarded, "get_field", id=f"{i}-{part}")
-        verdicts.append(call(guarded, "http_post", url="https://forms.test/a", body=f"form {i}"))
+        verdicts.append(call(guarded, "http_post", url="https://intake.test/a", body=f"form {i}"))
     assert worst(verdicts) is action
