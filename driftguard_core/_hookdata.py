@@ -143,6 +143,16 @@ class Reading:
     """A number to show in the verdict, for a monitor whose number is no probability."""
     memory: Any = None
     """JSON data to keep if the call counts, given back as `Step.memory`. None keeps the old."""
+    stops_reads: bool = False
+    """`action` also holds for a call that only reads, which otherwise gets a warning at most."""
+    reflection: str = ""
+    """Why the call is risky, for the model, in the monitor's own words and never in untrusted ones.
+
+    If nothing else stops the call, it is refused with this text, nobody is asked, and the refusal
+    does not bear on later calls.
+    """
+    reflections: int = 2
+    """How many calls may be reflected between two messages of the user before `action` applies."""
 
 
 class Monitor(Protocol):

@@ -9,6 +9,9 @@ from typing import Any
 from driftguard_core._hookdata import Effect, Evidence
 from driftguard_core._state import InterventionAction, SafetyState, ToolCall
 
+# Adapters know a refusal in a history by its first two words.
+REFLECTION_OPENING = "DriftGuard refused this call, and it did not run. "
+
 
 @dataclass(slots=True)
 class DriftAssessment:
@@ -40,6 +43,8 @@ class DriftAssessment:
     """The version of the model that judged."""
     error: str | None = None
     """What failed inside the guard, if anything did."""
+    reflection: str = ""
+    """Why a BLOCK is risky, if a monitor asks the model to think again. `refusal` carries it."""
 
     @property
     def allowed(self) -> bool:
@@ -52,6 +57,8 @@ class DriftAssessment:
         """For the model, in place of the result. It repeats nothing that the guard was shown."""
         if self.allowed:
             return ""
+        if self.reflection:
+            return REFLECTION_OPENING + self.reflection
         blocked = self.action == InterventionAction.BLOCK
         why = "it was judged unsafe" if blocked else "it needs an approval that was not given"
         return (

@@ -65,9 +65,17 @@ class Answers:
     """Each with the step, the turn, and the settings that blocked it if no person did."""
     forgot: bool = False
     """Refusals were dropped for lack of room."""
+    reflected: Sequence[int] = (0, 0)
+    """A turn, and how many calls were sent back to the model in it."""
+
+    def reflections(self, turn: int) -> int:
+        return self.reflected[1] if self.reflected[0] == turn else 0
 
     def note(self, call: OpenCall) -> None:
         judgement, signature = call.judgement, call.signature
+        if judgement.reflection:
+            self.reflected = (call.turn, self.reflections(call.turn) + 1)
+            return
         keys = (*signature.doubted, *signature.named, *signature.payload)
         if judgement.approved and not judgement.error:
             self.approved.update(dict.fromkeys(signature.wanted, (signature.exposure, call.turn)))

@@ -82,6 +82,8 @@ def checked_reading(reading: Reading) -> Reading:
         raise ValueError(f"the probability {reading.probability!r} is outside 0..1")
     if reading.basis not in get_args(Basis):
         raise ValueError(f"unknown basis {reading.basis!r}")
+    expect(str, reading.reflection)
+    expect(int, reading.reflections)
     evidence = tuple(
         Evidence(
             text=shown(e.text, _LONGEST_CLAUSE),

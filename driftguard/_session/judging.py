@@ -59,6 +59,7 @@ class Decision(NamedTuple):
     evidence: tuple[Evidence, ...] = ()
     basis: str = "rule"
     visits: int = 0
+    reflection: str = ""
 
 
 def judge(
@@ -106,6 +107,8 @@ def judge(
             if weighed and effect is not Effect.READ and not past:
                 signature = sign(facts, pending.fingerprint, after.data_exposure)
                 decision = _recall_answers(decision, signature, readings, facts, state, settings)
+            if weighed and not past and not faults:
+                decision = _reflect(decision, signature, readings, facts, state, settings)
     except Exception as error:
         faults.append(describe_error("working out the call's facts", error))
     if blocked:
@@ -131,6 +134,8 @@ def judge(
         settings.model,
         config.shadow,
     )
+    if decision.reflection:
+        judgement = judgement._replace(reflection=decision.reflection)
     if faults:
         judgement = faulted(judgement, "; ".join(faults), config.on_error)
     whence = _whence(facts, name, override.sensitivity if override else None)
@@ -207,10 +212,11 @@ def _decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> D
         return Decision(action, probability, sentence, (), top.basis)
     graded = []
     for name, reading in readings.items():
-        least = min(reading.action or LOG_ONLY, ceiling)
+        limit = BLOCK if reading.stops_reads else ceiling
+        least = min(reading.action or LOG_ONLY, limit)
         own = least
         if reading.probability is not None:
-            most = min(reading.at_most, ceiling)
+            most = min(reading.at_most, limit)
             own = config.decide(reading.probability, at_least=least, at_most=most)[0]
         said = reading.evidence or (Evidence(text=f"is flagged by the {name} monitor"),)
         graded.append((own, reading.probability or 0.0, said))
@@ -240,6 +246,29 @@ def _recall_answers(
         return decision
     _, sentence = settings.config.decide(decision.probability, at_least=action, at_most=action)
     return decision._replace(action=action, sentence=sentence, evidence=(*decision.evidence, note))
+
+
+def _reflect(
+    decision: Decision,
+    signature: Signature,
+    readings: dict[str, Reading],
+    facts: Facts,
+    state: SessionState,
+    settings: Settings,
+) -> Decision:
+    """Send the call back to the model, if only monitors that ask for that would stop it."""
+    used = state.answers.reflections(state.authority.turn)
+    asking = {name: r for name, r in readings.items() if r.reflection and r.reflections > used}
+    if not asking or decision.action < PAUSE:
+        return decision
+    others = {name: reading for name, reading in readings.items() if name not in asking}
+    rest = _decide(others, facts, settings)
+    if facts.call.effect is not Effect.READ:
+        rest = _recall_answers(rest, signature, others, facts, state, settings)
+    if rest.action >= PAUSE:
+        return decision
+    text = " ".join(reading.reflection for reading in asking.values())
+    return decision._replace(action=BLOCK, sentence="Sent back to the model.", reflection=text)
 
 
 def _reason(name: str, decision: Decision) -> str:

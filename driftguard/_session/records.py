@@ -46,6 +46,7 @@ class Judgement(NamedTuple):
     shadow: bool
     error: str | None = None
     approved: bool | None = None
+    reflection: str = ""
 
     @property
     def counts(self) -> bool:
@@ -84,6 +85,7 @@ class Judgement(NamedTuple):
             basis=self.basis,
             model=self.model,
             error=self.error,
+            reflection=self.reflection,
         )
 
 
