@@ -38,6 +38,12 @@ class Abstraction(ABC, Generic[Observation]):
         """States to include even if no trace visits them."""
         return ()
 
+    def filter(
+        self, condition: Callable[[Mapping[str, Any]], object], states: Iterable[State]
+    ) -> list[State]:
+        """Those of `states` whose parts meet a spec's condition."""
+        return [state for state in states if condition(self.decode(state))]
+
     def coarsen(self, state: State) -> State | None:
         """A less detailed state, whose data stands in where this one has little."""
         return None
