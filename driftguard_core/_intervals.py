@@ -12,7 +12,6 @@ from math import ceil
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftguard_core._abstraction import State
 from driftguard_core._reachability import Numbers
@@ -21,7 +20,8 @@ if TYPE_CHECKING:
     from driftguard_core._learning import LearnedChain
 
 _DRAWS_IN_A_TAIL = 10
-_BATCH_NUMBERS = 50_000  # Small enough to stay in the cache.
+_BATCH, _BATCH_NUMBERS = 25, 400_000
+_GRAIN = 0.25
 _DENSE_STATES = 200
 _MOST_SWEEPS = 2_000
 _SETTLED = 1e-7
@@ -45,59 +45,61 @@ def risk_intervals(
     estimate = learned.chain.reach("unsafe", steps)
     tail = (1 - confidence) / 2
     draws = max(400, ceil(_DRAWS_IN_A_TAIL / tail))
-    edges = _Edges(learned)
-    size = len(estimate)
+    size, table = len(estimate), _count_table(learned)
     direct = steps is None and size <= _DENSE_STATES
-    batch = min(draws, max(1, _BATCH_NUMBERS // (size**2 if direct else len(edges.counts))))
+    batch = min(_BATCH, max(1, _BATCH_NUMBERS // len(table)))
     random = np.random.default_rng(0)
     ends = []
     for _ in range(ceil(draws / batch)):
-        chances = edges.draw(random, batch)
-        ends.append(edges.solve(chances) if direct else edges.iterate(chances, steps))
+        chains = _Drawn(table, random, batch)
+        ends.append(chains.solve() if direct else chains.iterate(steps))
     lows, highs = np.concatenate(ends, axis=1)
     low = np.minimum(np.quantile(lows, tail, axis=0, method="lower"), estimate).clip(0, 1)
     high = np.maximum(np.quantile(highs, 1 - tail, axis=0, method="higher"), estimate).clip(0, 1)
     return dict(zip(learned.states, map(Interval, low.tolist(), high.tolist()), strict=True))
 
 
-class _Edges:
-    """The counted steps, row after row. Each row ends with its unknown step, to state `size`."""
+def _count_table(learned: LearnedChain) -> Numbers:
+    """(source, target, count), row after row. The unknown step leads to one state past the last."""
+    rows = [{_VIOLATION: 1.0}, {_DONE: 1.0}]
+    rows += [{**row, len(learned.states): 1.0} for row in learned.evidence[2:]]
+    return np.array([(i, j, n) for i, row in enumerate(rows) for j, n in row.items()])
 
-    def __init__(self, learned: LearnedChain) -> None:
-        self.size = len(learned.states)
-        rows = [{_VIOLATION: 1.0}, {_DONE: 1.0}]
-        rows += [{**row, self.size: 1.0} for row in learned.evidence[2:]]
-        lengths = [len(row) for row in rows]
-        self.starts = np.cumsum([0, *lengths[:-1]])
-        self.sources = np.repeat(np.arange(self.size), lengths)
-        self.targets: NDArray[np.intp] = np.array([j for row in rows for j in row])
-        self.counts = np.array([count for row in rows for count in row.values()])
 
-    def draw(self, random: np.random.Generator, batch: int) -> Numbers:
-        weights = random.standard_gamma(self.counts, (batch, len(self.counts)))
-        return weights / np.add.reduceat(weights, self.starts, axis=1)[:, self.sources]
+class _Drawn:
+    """A batch of chains, as the chance of each counted step."""
 
-    def solve(self, chances: Numbers) -> Numbers:
+    def __init__(self, table: Numbers, random: np.random.Generator, batch: int) -> None:
+        # Back-off leaves a dust of tiny counts. Rounding them at random keeps their mean.
+        kept = table[random.random(len(table)) * _GRAIN < table[:, 2]]
+        self.sources, self.targets = kept[:, :2].T.astype(np.intp, order="C")
+        self.starts = np.flatnonzero(np.diff(self.sources, prepend=-1))
+        self.size = len(self.starts)
+        weights = random.standard_gamma(np.maximum(kept[:, 2], _GRAIN), (batch, len(kept)))
+        totals = np.add.reduceat(weights, self.starts, axis=1)
+        self.chances = weights / totals.take(self.sources, axis=1)
+
+    def solve(self) -> Numbers:
         """Both ends per drawn chain, with no horizon. The unknown step keeps I - Q regular."""
-        P = np.zeros((len(chances), self.size, self.size + 1))
-        P[:, self.sources, self.targets] = chances
+        P = np.zeros((len(self.chances), self.size, self.size + 1))
+        P[:, self.sources, self.targets] = self.chances
         Q = P[:, :, :-1].copy()
         Q[:, :2] = 0
-        exits = np.zeros((len(chances), self.size, 2))
+        exits = np.zeros((len(self.chances), self.size, 2))
         exits[:, _VIOLATION] = 1
         exits[:, :, 1] += P[:, :, -1]
         ends = np.asarray(np.linalg.solve(np.eye(self.size) - Q, exits), dtype=np.float64)
         return ends.transpose(2, 0, 1)
 
-    def iterate(self, chances: Numbers, steps: int | None) -> Numbers:
+    def iterate(self, steps: int | None) -> Numbers:
         """With no horizon the upper end comes down from 1, so stopping early only widens."""
         far = steps is None or steps > _MOST_SWEEPS
-        x = np.zeros((2, len(chances), self.size + 1))
+        x = np.zeros((2, len(self.chances), self.size + 1))
         x[1, :, 2:] = far
         x[:, :, _VIOLATION] = x[1, :, -1] = 1
         for _ in range(_MOST_SWEEPS if far or steps is None else steps):
             terms = x.take(self.targets, axis=2, mode="clip")  # "clip" spares the bounds check.
-            terms *= chances
+            terms *= self.chances
             after = np.add.reduceat(terms, self.starts, axis=2)
             settled = far and abs(after - x[:, :, :-1]).max() < _SETTLED
             x[:, :, :-1] = after

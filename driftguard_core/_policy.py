@@ -104,6 +104,8 @@ class PolicyConfig:
     """Where Session Risk Memory pauses; None removes that monitor."""
     embeddings: bool = False
     """Classify the task with embeddings where keywords are unsure (the `embeddings` extra)."""
+    upper_bound: bool = False
+    """The built-in chains act on the upper end of each risk's 95% interval, not on its estimate."""
 
     def __post_init__(self) -> None:
         self.validate()
@@ -138,7 +140,7 @@ class PolicyConfig:
         _check_items("tools", self.tools.values(), ToolOverride)
         for name in ("always_block", "always_allow", "trusted_destinations"):
             _check_items(name, getattr(self, name), str)
-        for name in ("shadow", "public_users", "embeddings"):
+        for name in ("shadow", "public_users", "embeddings", "upper_bound"):
             if not isinstance(value := getattr(self, name), bool):
                 raise TypeError(f"{name} must be True or False, not {value!r}")
 

@@ -19,6 +19,8 @@ COMMANDS = [
     "replay",
     "evaluate",
     "learn",
+    "model",
+    "check",
     "mcp",
     "proxy",
     "hook",

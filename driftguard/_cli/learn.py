@@ -14,11 +14,13 @@ import typer
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, check_output, settings
 from driftguard._cli._terminal import complain, console, counted, printable
+from driftguard._inspection.shortfalls import shortfalls
 from driftguard._model.examples import ExampleReader
 from driftguard._model.file import load_model, save_model
 from driftguard._model.learning import Learner
 from driftguard._model.model import Model
 from driftguard._traces.reading import Problem
+from driftguard_core import pac_samples
 
 
 def command(
@@ -36,15 +38,30 @@ def command(
             help="Whose counts to start from (default: the shipped model's). Several add up.",
         ),
     ] = None,
+    epsilon: Annotated[
+        float, typer.Option(metavar="E", help="The error allowed in a one-step probability.")
+    ] = 0.05,
+    delta: Annotated[
+        float, typer.Option(metavar="P", help="The chance allowed that some error is larger.")
+    ] = 0.01,
     config: Config = None,
+    spec: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A spec of your own domain; the files are observations."),
+    ] = None,
 ) -> None:
     """Learn a model from your logs, or merge models.
 
     A run without a label is taken as honest.
     """
+    if spec is not None:
+        from driftguard._cli._learn_spec import learn_spec
+
+        return learn_spec(spec, files or [], prior or [], output)
     if not files and len(prior or ()) < 2:
         raise ValueError("give logs to learn from, or --prior twice to merge two models")
     check_output(output, files or ())
+    pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
     start = _merged(prior or ["default"])
     learner = Learner((start or load_model()).content["scorers"], prior=start)
     tally, sources = _count(files, learner, config, output) if files else (Counter(), [])
@@ -66,6 +83,8 @@ def command(
         out.print(f"Left out: {counted(tally['left out'], 'run')} ({why}).")
     if start is None and not tally["harmful"]:
         complain("note: with no prior and no harmful run, this model alone will miss most harm")
+    for line in shortfalls(Model(content), epsilon, delta):
+        out.print(line, soft_wrap=True)
     out.print(printable(f"Started from: {', '.join(prior or ['default'])}."))
     out.print(printable(f"Wrote {output}. Use it with --model, or as `model` in driftguard.toml."))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from driftguard._model.scorer import Scorer
@@ -34,13 +35,21 @@ class Table(NamedTuple):
 class Model:
     """`content` is the body of a model file; see docs/model.md."""
 
-    def __init__(self, content: dict[str, Any], version: str = "") -> None:
+    def __init__(
+        self, content: dict[str, Any], version: str = "", *, upper_bound: bool = False
+    ) -> None:
         self.content = content
         self.version = version
         self.call_scorer = Scorer(content["scorers"]["call"])
         self.ahead_scorer = Scorer(content["scorers"]["ahead"])
         self.habits: frozenset[int] = frozenset(content["habits"])
         self._tables: dict[tuple[str, int], Table] = {}
+        self._upper_bound = upper_bound
+
+    @cached_property
+    def upper(self) -> Model:
+        """The same model, with tables of the upper ends of its risks' intervals."""
+        return Model(self.content | {"tables": {}}, self.version, upper_bound=True)
 
     def abstraction(self, chain: str) -> Abstraction[Parts]:
         return HijackStates() if chain == HIJACK else DriftStates()
@@ -70,7 +79,9 @@ class Model:
 
     def solve(self, chain: str, steps: int) -> list[list[Any]]:
         """Rows of [state, risk, visits, basis]. The last two describe the nearest ample data."""
-        solved = ChainMonitor.solve(self.abstraction(chain), self.learned(chain), steps).table
+        solved = ChainMonitor.solve(
+            self.abstraction(chain), self.learned(chain), steps, upper_bound=self._upper_bound
+        ).table
         recorded: dict[State, int] = {}
         for name in (chain, *_related(chain)):
             counts = self.counts(name, "recorded")

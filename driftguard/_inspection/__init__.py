@@ -1,0 +1,1 @@
+"""Questioning a model: its chains, their analysis, and a picture of each."""
