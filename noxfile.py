@@ -97,6 +97,14 @@ def check_host(session: nox.Session, name: str) -> None:
 
 
 @nox.session
+def storm(session: nox.Session) -> None:
+    """PCTL against the Storm model checker, which is a test oracle only."""
+    session.install("-e", ".[test]", "stormpy>=2")
+    session.run("python", "-c", "import stormpy")  # Or the tests would be skipped.
+    session.run("pytest", "tests/core/test_storm.py", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Style and formatting."""
     session.install("ruff")
