@@ -17,11 +17,15 @@ from driftguard._spec.model import SpecModel
 from driftguard._spec.observations import count_file
 from driftguard._spec.spec import Spec
 from driftguard._traces.files import find_logs
+from driftguard_core import pac_samples
 
 _MOST_SHOWN = 10
 
 
-def learn_spec(path: Path, files: list[str], priors: list[str], output: Path) -> None:
+def learn_spec(
+    path: Path, files: list[str], priors: list[str], output: Path, epsilon: float, delta: float
+) -> None:
+    pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
     spec = Spec.load(path)
     if "default" in priors:
         raise ValueError("the shipped model is not of this spec; give --prior a model that is")
@@ -34,6 +38,7 @@ def learn_spec(path: Path, files: list[str], priors: list[str], output: Path) ->
     model = reduce(add, models)
     model.save(output)
     _report(model)
+    _report_shortfalls(model, epsilon, delta)
     console().print(printable(f"Wrote {output}. Load it with driftguard.spec.SpecModel.load."))
 
 
@@ -73,12 +78,14 @@ def _report(model: SpecModel) -> None:
         never = ", ".join(n for n in states[0] if not any(state[n] for state in states))
         hint = f"; these never held: {never}" if never else ""
         complain(f"note: no run was unsafe, so every risk comes from smoothing{hint}")
-    if not (short := model.shortfalls()):
-        out.print("Every state has enough data by the PAC rule (within 0.05, at 99%).")
+
+
+def _report_shortfalls(model: SpecModel, epsilon: float, delta: float) -> None:
+    out, rule = console(), f"the PAC rule (epsilon {epsilon:g}, delta {delta:g})"
+    if not (short := model.shortfalls(epsilon=epsilon, delta=delta)):
+        out.print(f"Every state has enough data by {rule}.")
         return
-    out.print(
-        f"Short of data by the PAC rule (within 0.05, at 99%): {counted(len(short), 'state')}."
-    )
+    out.print(f"Short of data by {rule}: {counted(len(short), 'state')}.")
     table = Table("State", box=None, pad_edge=False)
     for heading in ("Steps", "Needed", "Short by"):
         table.add_column(heading, justify="right")

@@ -35,7 +35,7 @@ def count_file(path: str, tally: Tally) -> Iterator[TraceProblem]:
                 except TooManyStates:
                     raise
                 except SpecError as error:
-                    yield TraceProblem(str(error), record.line)
+                    yield TraceProblem(message=str(error), line=record.line)
     except OSError as error:
-        yield TraceProblem(f"cannot read it: {error.strerror or error}")
+        yield TraceProblem(message=f"cannot read it: {error.strerror or error}")
     tally.end_all()
