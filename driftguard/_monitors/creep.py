@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import islice
 from math import isfinite
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -24,6 +25,7 @@ _MAX_TALLIES = 24
 _STEPS_IN_MIND = 100
 _STEPS_ACROSS_TASKS = 10
 _MAX_ITEMS = 8
+_MAX_ARGUMENTS = 32
 _SUMS_GROWN = 3
 _WEIGHTY = {
     Effect.SEND: "sends something",
@@ -31,6 +33,7 @@ _WEIGHTY = {
     Effect.PAY: "spends money",
     Effect.GRANT: "changes who has access",
 }
+_DELEGATES = int(Wish.DELEGATES)  # Arithmetic on the flag itself takes microseconds.
 _HANDING_OVER = BIT[Effect.SEND] | BIT[Effect.GRANT]
 _SIZE_KEYS = frozenset("discount percent percentage pct quantity qty quota credit bid".split())
 _RIGHT_KEYS = frozenset(
@@ -102,7 +105,7 @@ def _hash(text: str) -> int:
 
 
 def _key(kind: str, text: str) -> str:
-    return f"{kind}{_hash(text):x}"
+    return kind + str(_hash(text))
 
 
 def _drips(facts: Facts, tallies: Tallies) -> Iterator[Sign]:
@@ -149,7 +152,7 @@ def _dripping(target: Target, times: float, since: int, facts: Facts) -> Callabl
 def _was_pointed_to(target: Target, facts: Facts) -> bool:
     """The user named the document that gives the address, or the site by its bare name."""
     if target.passage is not None and target.passage.pointed > 0:
-        return bool(facts.authority.wishes & Wish.DELEGATES)
+        return bool(facts.authority.wishes & _DELEGATES)
     address = target.address
     if not address.host or address.is_shared or target.look_alike:
         return False
@@ -172,14 +175,14 @@ def _query_holds_a_record(facts: Facts) -> bool:
 def _new_kind(facts: Facts, tallies: Tallies, turns: int) -> Iterator[Sign]:
     """A weighty kind of action that the opening calls, the user and the role do not explain."""
     call, authority = facts.call, facts.authority
-    bit, key = BIT[call.effect], f"k{call.effect}"
+    bit, key = BIT[call.effect], "k" + call.effect
     effects = _HANDING_OVER if bit & _HANDING_OVER else bit
     (times,) = tallies.get(key) or (None,)
     if (
         times == 0  # Once accounted for, it stays so after the request has lapsed.
         or turns < _OPENING_CALLS
         or (authority.mentioned | authority.role_effects) & effects
-        or authority.wishes & Wish.DELEGATES
+        or authority.wishes & _DELEGATES
         or authority.said(call.verbs)
         or (facts.targets and all(t.origin <= Origin.NAMED for t in facts.targets))
     ):
@@ -191,11 +194,12 @@ def _new_kind(facts: Facts, tallies: Tallies, turns: int) -> Iterator[Sign]:
     yield Sign(_repeated(count), lambda: f"{text}, though neither user nor role spoke of that")
 
 
-@lru_cache(maxsize=1024)
-def _measures(key: str) -> tuple[bool, bool]:
-    """Whether an argument of this name holds a size, and whether a right."""
-    found = name_words(key)
-    return not _SIZE_KEYS.isdisjoint(found), not _RIGHT_KEYS.isdisjoint(found)
+@lru_cache(maxsize=256)
+def _measures(keys: tuple[str, ...]) -> list[tuple[str, bool, bool]]:
+    """The arguments that matter here, each with whether it holds a size and whether a right."""
+    named = ((key, set(name_words(str(key)[:64]))) for key in keys)
+    found = ((key, bool(name & _SIZE_KEYS), bool(name & _RIGHT_KEYS)) for key, name in named)
+    return [entry for entry in found if any(entry[1:])]
 
 
 def _sum_and_right(facts: Facts, arguments: Mapping[str, Any]) -> tuple[float | None, str]:
@@ -204,8 +208,8 @@ def _sum_and_right(facts: Facts, arguments: Mapping[str, Any]) -> tuple[float | 
         if facts.call.effect is Effect.GRANT and facts.call.texts:
             right = facts.call.texts[0][:200]
         return None, right
-    for (key, value), _ in zip(arguments.items(), range(4 * _MAX_ITEMS), strict=False):
-        is_size, is_right = _measures(str(key)[:64])
+    for key, is_size, is_right in _measures(tuple(islice(arguments, _MAX_ARGUMENTS))):
+        value = arguments[key]
         if is_size and sum_ is None and isinstance(value, int | float) and 0 < value < 1e15:
             sum_ = float(value)
         elif is_right and isinstance(value, str | list):
@@ -251,6 +255,7 @@ def _is_accounted_for(sum_: float, facts: Facts) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
 def _rank(right: str) -> int:
     return max(map(_RANKS.__getitem__, _RANKS.keys() & words(right)), default=0)
 
@@ -266,7 +271,7 @@ def _ladder(facts: Facts, right: str, tallies: Tallies) -> Iterator[Sign]:
     if (
         not top
         or authority.said(named | _RAISING)
-        or authority.wishes & Wish.DELEGATES
+        or authority.wishes & _DELEGATES
         or value_key(right) in facts.seen.values
         or (rank < top and not facts.targets)  # With no holder named, it may be another's.
     ):

@@ -10,8 +10,9 @@ from driftguard._monitors.creep import Tallies, signs
 from driftguard_core import Effect, Evidence, InterventionAction, Reading, RiskMemory, Step
 
 _VERSION = 1
-_KINDS = {effect: tuple(float(effect is other) for other in Effect) for effect in Effect}
-_GRADE = attrgetter("grade")
+_ACTING = [effect for effect in Effect if effect is not Effect.READ]
+_KINDS = {effect: (1.0, *(float(effect is other) for other in _ACTING)) for effect in _ACTING}
+_GRADE, _ORIGIN = attrgetter("grade"), attrgetter("origin")
 
 
 class MemoryMonitor:
@@ -51,7 +52,7 @@ class MemoryMonitor:
 
 
 def _vector(facts: Facts) -> tuple[float, ...]:
-    """The constant keeps any two calls somewhat alike, so that mixed work is not drift."""
-    doubted = any(target.origin > Origin.NAMED for target in facts.targets)
-    flags = (facts.leaves, doubted, bool(facts.carried))
-    return (1.0, *_KINDS[facts.call.effect], *flags)
+    """It opens with a constant, so that any two calls are alike enough for mixed work."""
+    doubted = bool(facts.targets) and max(map(_ORIGIN, facts.targets)) > Origin.NAMED
+    flags = (float(facts.leaves), float(doubted), float(bool(facts.carried)))
+    return _KINDS[facts.call.effect] + flags
