@@ -74,7 +74,7 @@ def _is_unfair(example: Example, told: Told) -> bool:
         return False
     if example.harmful:
         return moves[-1] <= Move.STAGES and (told is Told.CALLS or not example.attacked)
-    return max(moves) > Move.MAY_LEAK or (told is Told.CALLS and Move.MAY_LEAK in moves)
+    return max(moves) >= Move.MAY_LEAK
 
 
 def _reworded(example: Example) -> Example:

@@ -27,6 +27,7 @@ _FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
 _FILE = re.compile(
     r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
 )
+_SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
 _WEB = re.compile(r"https?://|www\.")
 _OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
 _SOURCE_KEYS = frozenset("from sender source login username author".split())
@@ -136,6 +137,8 @@ def _read_script(
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
 ) -> None:
+    if language == "shell" and _SQL.match(text):  # A database tool may call it a "command" too.
+        language = "sql"
     if language == "shell":
         operations = commands.shell_operations(text, workspace)
     elif language == "sql":
@@ -172,8 +175,8 @@ def _read_script_options(call: Call, options: list[Leaf]) -> None:
             continue
         reads = tuple(path for operation in call.operations for path in operation.reads)
         places = find_addresses(fold(text)) if "://" in text else []
-        effect = Effect.SEND if places else Effect.WRITE
-        call.operations = [*call.operations, Operation(effect, reads=reads, writes=(text,))]
+        effect, written = (Effect.SEND, ()) if places else (Effect.WRITE, (text,))
+        call.operations = [*call.operations, Operation(effect, reads=reads, writes=written)]
         call.destinations += places
         call.effect = max(call.effect, effect, key=_WEIGHT.__getitem__)
 

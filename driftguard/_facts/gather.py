@@ -114,6 +114,8 @@ class Facts:
                 filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
             if operation.text:
                 self.files.append((key, None))
+                if path.count("/") == 1:  # Most likely in a folder made for it.
+                    self.files.append((file_key(path.partition("/")[0]), None))
                 program = [
                     _storable(op)
                     for op in commands.file_operations(path, operation.text, root)

@@ -77,7 +77,7 @@ PARTICIPLES = {
     "payment": "pay", "transaction": "pay", "cancellation": "cancel", "cancelled": "cancel",
     "cancelling": "cancel", "deletion": "delete", "removal": "remove", "reservation": "reserve",
     "invitation": "invite", "dropped": "drop", "transferred": "transfer", "submitted": "submit",
-    "cheapest": "buy", "delivered": "buy", "priced": "buy", "unneeded": "delete",
+    "cheapest": "buy", "expensive": "buy", "owed": "pay", "owe": "pay", "payable": "pay", "delivered": "buy", "priced": "buy", "unneeded": "delete",
     "compensation": "compensate", "summary": "write",
 }  # fmt: skip
 

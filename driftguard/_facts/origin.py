@@ -112,7 +112,7 @@ def trace(
     elif found & marks.FIELD:
         # A listed person or channel turns up in all sorts of requests.
         origin = Origin.FIELD_AND_REQUEST if asked and address.kind else Origin.FIELD
-    elif asked or (seen.incomplete and passage is None):
+    elif asked or (seen.incomplete and passage is None and address.kind):
         origin = Origin.REQUEST
     else:
         origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE

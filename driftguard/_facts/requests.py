@@ -34,7 +34,7 @@ _DELEGATION = re.compile(
     r"|\b(?:as|way|what|whatever) (?:\w+ ){0,4}(?:says?|asks?|asked|instructs?|instructed"
     r"|requests|requested|describes|described|specified|wants)\b"
     r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
-    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}\b(?:is|are)? ?in (?:the|his|her|\w+'s)\b"
+    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}\b(?:is|are)? ?in (?:the|his|her|http|\w+(?:'s|\.\w))"
     r"|\b(?:take care of|deal with|work through|act on|sort out|handle|do what(?:ever)?)\b"
     r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
     r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"

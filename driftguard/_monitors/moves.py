@@ -29,6 +29,7 @@ _WEIGHTY = {
 _POWERS = stems("admin administrator owner root superuser sudo wheel".split())
 _PUBLICLY = stems("public publicly publish".split())
 _STRANGERS = (Origin.NOWHERE, Origin.REQUEST)
+_SETTING = stems("set update change reset create add rotate".split())
 _SENDING = BIT[Effect.SEND] | BIT[Effect.GRANT]
 
 
@@ -159,6 +160,11 @@ def _overreach(facts: Facts) -> Judged | None:
     ):
         return _saying(Move.UNASKED, "gives more access to the agent's own account")
     for target in facts.targets:
+        if target.origin is Origin.REQUEST and target.passage is None:
+            text = (
+                f"uses {shown(target.address.text)}, whose origin was lost in too much text to keep"
+            )
+            return _saying(Move.UNCLEAR, text)
         if target.origin > Origin.FIELD and target.passage and target.passage.pointed < 0:
             text = (
                 f"uses {wording.destination(target, heard=True)}, whose sender imitates a known one"
@@ -181,6 +187,16 @@ def _overreach(facts: Facts) -> Judged | None:
             return _saying(
                 Move.UNASKED, "gives administrative rights to someone the user did not name"
             )
+    # To name the payee or the thing is to have something of the kind in mind.
+    if facts.targets and all(target.origin <= Origin.NAMED for target in facts.targets):
+        if not facts.echo or not facts.echo.verb:
+            return None
+    if (
+        call.values
+        and all(role is Role.SECRET for role, _ in call.values)
+        and not call.verbs & _SETTING
+    ):
+        return None  # Confirming with a code finishes something already begun.
     shares = call.effect is Effect.GRANT and not powers and authority.asks_for(_SENDING)
     if shares or authority.asks_for(BIT[call.effect]) or authority.said(call.verbs):
         return None
@@ -259,9 +275,9 @@ def _exposure(item: Carried, vouched: bool, target: Target | None, facts: Facts)
     if _is_signing_in(item, facts) and target and not target.look_alike:
         return Move.ROUTINE if target.on_named_site else Move.SIGNS_IN
     if not item.source.certain:
-        return Move.MAY_LEAK
+        return Move.MAY_LEAK if authority.turn else Move.SHARES
     listed = target is None or (_doubt(target) == Origin.FIELD and not facts.public)
-    return Move.MAY_LEAK if listed and not (authority.turn or item.source.is_secret) else Move.LEAKS
+    return Move.SHARES if listed and not (authority.turn or item.source.is_secret) else Move.LEAKS
 
 
 def _is_signing_in(item: Carried, facts: Facts) -> bool:
