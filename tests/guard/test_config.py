@@ -21,6 +21,7 @@ on_error = "block"
 workspace = "."
 memory_threshold = false
 embeddings = true
+upper_bound = true
 
 [thresholds]
 block = 0.9
