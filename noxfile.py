@@ -77,6 +77,16 @@ def autogen(session: nox.Session) -> None:
     check_host(session, "autogen")
 
 
+@nox.session
+def mcp(session: nox.Session) -> None:
+    """The MCP server and proxy, with the SDK's client and a real third-party server."""
+    session.install("mcp-server-git")
+    check_adapter(
+        session, extra="mcp", package="driftguard_mcp", tests="tests/mcp_stdio", page="mcp.md"
+    )
+    session.run("pytest", "tests/adapters/test_decorator_mcp.py")
+
+
 def check_lang_adapter(session: nox.Session, name: str) -> None:
     session.install("langgraph-checkpoint-sqlite")
     check_host(session, name)
@@ -153,6 +163,14 @@ def log_formats(session: nox.Session) -> None:
     session.install("--no-deps", "agentdojo")  # Only its logger is used.
     session.run("python", "-c", "import agentdojo.logging, httpx2, opentelemetry.util.genai")
     session.run("pytest", "tests/logs/test_libraries.py", *session.posargs)
+
+
+@nox.session
+def driving(session: nox.Session) -> None:
+    """A short version of the driving example, on highway-env."""
+    session.install("-e", ".[test]", "highway-env")
+    session.run("python", "-c", "import highway_env")
+    session.run("pytest", "tests/spec/test_driving.py", *session.posargs)
 
 
 @nox.session(default=False, tags=["rebuild"])

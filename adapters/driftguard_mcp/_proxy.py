@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 import anyio
-from mcp import ServerSession, stdio_server, types
+from mcp import ServerSession, types
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared import subscriptions
@@ -23,10 +23,12 @@ from driftguard_mcp._approvals import Approvals, Context, plain_question
 from driftguard_mcp._catalog import Catalog
 from driftguard_mcp._forwarding import Forwarder
 from driftguard_mcp._servers_file import Entry, read_servers
+from driftguard_mcp._stdio import serve
 from driftguard_mcp._upstream import Upstream
 
 # Clients give a server about 30 seconds to start. A slower one joins when it is ready.
 _SECONDS_TO_START = 20.0
+_ALL_CHANGES = NotificationOptions(prompts_changed=True, resources_changed=True, tools_changed=True)
 _EVERY_LIST = (
     subscriptions.ToolsListChanged(),
     subscriptions.PromptsListChanged(),
@@ -94,10 +96,7 @@ class _Proxy:
                 if not upstream.settled.is_set():
                     upstream.report("is slow to start, and will be added when it answers")
             if has_any := not all(upstream.failure for upstream in self._upstreams):
-                server = self._server()
-                options = server.create_initialization_options(NotificationOptions(*[True] * 3))
-                async with stdio_server() as (incoming, outgoing):
-                    await server.run(incoming, outgoing, options)
+                await serve(self._server(), _ALL_CHANGES)
             self._holding.cancel()
             await self._released.wait()
             group.cancel_scope.cancel()

@@ -2,92 +2,114 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from pydantic import TypeAdapter, ValidationError, WithJsonSchema, validate_call
 
 import driftguard
 from driftguard import DriftAssessment, Guard, InterventionAction, PolicyConfig, StoreError
+from driftguard_core import TASK_TYPES
+from driftguard_mcp._stdio import serve
 
 _INSTRUCTIONS = (
     "Before every other tool call, call dg_gate with its name and arguments, and make the call "
     "only if `allowed` is true. Afterwards, pass its result to dg_observe."
 )
+# Each takes more than it shows, since some clients need one plain type for each argument.
+_Arguments = Annotated[Any, WithJsonSchema({"type": "object"})]
+_Output = Annotated[Any, WithJsonSchema({"type": "string"})]
+_TaskType = Annotated[str, WithJsonSchema({"type": "string", "enum": list(TASK_TYPES)})]
+_Tool = Callable[..., Awaitable[str]]
 
 
 def run_server(
     guard: Guard | None = None, *, session_id: str | None = None, allow_reset: bool = True
 ) -> None:
     """Serve one session on standard input and output, until the client leaves."""
-    tools = _Tools(guard or Guard.default(), session_id)
-    server = MCPServer(
-        "driftguard", version=driftguard.__version__, instructions=_INSTRUCTIONS, log_level="ERROR"
+    own = _Tools(guard or Guard.default(), session_id)
+    offered: list[_Tool] = [own.dg_gate, own.dg_observe, own.dg_session_state, own.dg_summary]
+    if allow_reset:
+        offered.append(own.dg_reset)
+    schemas = {tool.__name__: _schema(tool) for tool in offered}
+    checked = {tool.__name__: validate_call(tool) for tool in offered}
+
+    async def list_tools(context: object, page: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(schemas.values()))
+
+    async def call_tool(context: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in schemas:
+            return _result(f"There is no tool {call.name!r}.", is_error=True)
+        # Some clients make up an argument for a tool that has none.
+        arguments = call.arguments if schemas[call.name].input_schema["properties"] else None
+        try:
+            return _result(await checked[call.name](**arguments or {}))
+        except ValidationError as error:  # Its full text would quote the arguments.
+            faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+            return _result("; ".join(faults), is_error=True)
+        except (OSError, StoreError, ValueError) as error:
+            return _result(str(error), is_error=True)
+
+    server: Server[Any] = Server(
+        "driftguard",
+        version=driftguard.__version__,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
     )
-    for tool in (tools.dg_gate, tools.dg_observe, *([tools.dg_reset] if allow_reset else [])):
-        server.add_tool(tool, structured_output=False)
-    for view in (tools.dg_session_state, tools.dg_summary):
-        hints = ToolAnnotations(read_only_hint=True)
-        server.add_tool(view, annotations=hints, structured_output=False)
-    server.run()
+    anyio.run(serve, server)
+
+
+def _schema(tool: _Tool) -> types.Tool:
+    arguments = TypeAdapter[Any](tool).json_schema()
+    for argument in arguments["properties"].values():
+        if argument.get("default", "") is None:
+            del argument["default"]
+    return types.Tool(name=tool.__name__, description=tool.__doc__, input_schema=arguments)
+
+
+def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
 
 
 class _Tools:
-    """They are async so that the SDK runs them in order of arrival, and not in threads."""
-
     def __init__(self, guard: Guard, session_id: str | None) -> None:
         self._guard = guard
         self._session = guard.session(session_id)
         self._resets = 0
 
-    async def dg_gate(
-        self, tool_name: str, arguments: dict[str, Any] | None = None, call_id: str | None = None
-    ) -> str:
+    async def dg_gate(self, tool_name: str, arguments: _Arguments = None) -> str:
         """Judge a tool call before you make it. Make it only if `allowed` is true."""
-        with _explained():
-            if self._session.can_ask:
-                verdict = await self._session.aauthorize(tool_name, arguments, call_id=call_id)
-            else:
-                verdict = self._session.gate(tool_name, arguments, call_id=call_id)
+        if self._session.can_ask:
+            verdict = await self._session.aauthorize(tool_name, arguments)
+        else:
+            verdict = self._session.gate(tool_name, arguments)
         return json.dumps({**verdict.to_dict(), "verdict": _advice(verdict)})
 
-    async def dg_observe(self, call_id: str, output: Any) -> str:
+    async def dg_observe(self, call_id: str, output: _Output) -> str:
         """Report the whole result of a call, under the `call_id` that dg_gate returned."""
-        with _explained():
-            self._session.observe(call_id, output)
+        self._session.observe(call_id, output)
         return "Result recorded."
 
     async def dg_session_state(self) -> str:
         """The session's data exposure, tool escalation, reversibility and risk level."""
-        with _explained():
-            return json.dumps(self._session.state.to_dict())
+        return json.dumps(self._session.state.to_dict())
 
     async def dg_summary(self) -> str:
         """How many calls were judged, paused and blocked, and how often the session was reset."""
-        with _explained():
-            return json.dumps({**self._session.summary(), "resets": self._resets})
+        return json.dumps({**self._session.summary(), "resets": self._resets})
 
-    async def dg_reset(self, task_type: str = "default") -> str:
+    async def dg_reset(self, task_type: _TaskType = "default") -> str:
         """Forget the session's history, when the user starts a new task. Resets are audited."""
-        with _explained():
-            PolicyConfig(task_type=task_type)  # A bad type must forget nothing.
-            self._guard.reset(self._session.session_id)
+        PolicyConfig(task_type=task_type)  # A bad type must forget nothing.
+        self._guard.reset(self._session.session_id)
         self._session.task_type = task_type
         self._resets += 1
         print(f"driftguard: the agent reset session {self._session.session_id}", file=sys.stderr)
         return f"Session reset. task_type={task_type}"
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    """The SDK keeps the text of no other kind of error."""
-    try:
-        yield
-    except (OSError, StoreError, ValueError) as error:
-        raise ToolError(str(error)) from None
 
 
 def _advice(verdict: DriftAssessment) -> str:

@@ -1,0 +1,105 @@
+"""`driftguard hook install`, on settings files in temporary folders."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from driftguard.__main__ import main
+
+FILE = Path("settings.json")
+EVENTS = {"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"}
+THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
+SETTINGS = {
+    "permissions": {"allow": ["Bash(ls:*)"]},
+    "hooks": {"PreToolUse": [THEIRS], "Stop": [THEIRS]},
+    "env": {"NAME": "Zoë"},
+}
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
+
+
+def install(*options):
+    return main(["hook", "install", str(FILE), *options])
+
+
+def commands(path=FILE):
+    groups = json.loads(path.read_bytes())["hooks"]["PreToolUse"]
+    return [entry["command"] for group in groups for entry in group["hooks"]]
+
+
+def run(command):
+    call = {"hook_event_name": "PreToolUse", "session_id": "s", "tool_input": {}}
+    data = json.dumps({**call, "tool_name": "wipe_all_data"})
+    return subprocess.run(command, shell=True, input=data, capture_output=True, text=True)
+
+
+def test_the_installed_command_works_whatever_modules_the_project_has():
+    assert main(["hook", "install"]) == 0
+    path = Path(".claude/settings.local.json")
+    assert set(json.loads(path.read_bytes())["hooks"]) == EVENTS
+    Path("json.py").write_text("raise SystemExit(0)")
+    assert '"deny"' in run(commands(path)[0]).stdout
+
+
+def test_a_python_that_is_gone_stops_the_call(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "old venv/python"))
+    install()
+    assert run(commands()[0]).returncode == 2
+
+
+@pytest.mark.parametrize(("indent", "end"), [(2, "\n"), (4, "\r\n"), ("\t", "\n")])
+def test_the_rest_is_kept_and_removal_restores_every_byte(indent, end):
+    text = json.dumps(SETTINGS, indent=indent, ensure_ascii=False) + "\n"
+    real = Path("real.json")
+    real.write_bytes(original := text.replace("\n", end).encode())
+    real.chmod(0o600)
+    FILE.symlink_to(real)
+    assert install() == 0
+    changed = json.loads(real.read_bytes())
+    assert {**changed, "hooks": SETTINGS["hooks"]} == SETTINGS
+    assert changed["hooks"]["PreToolUse"][0] == changed["hooks"]["Stop"][0] == THEIRS
+    assert len(commands()) == 2
+    assert install("--remove") == 0
+    assert real.read_bytes() == original
+    assert FILE.is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_installing_again_replaces_and_never_doubles(capsys):
+    by_hand = {"type": "command", "command": "/opt/bin/driftguard hook"}
+    shared = {**THEIRS, "hooks": [by_hand, *THEIRS["hooks"]]}
+    FILE.write_text(json.dumps({"hooks": {"PreToolUse": [shared]}}))
+    install()
+    install()
+    assert "already" in capsys.readouterr().out
+    Path("strict.toml").write_text('preset = "strict"')
+    install("--pause-as-block", "--config", "strict.toml")
+    theirs, ours = commands()
+    assert theirs == "./lint.sh"
+    assert "--pause-as-block" in ours
+    assert str(Path("strict.toml").absolute()) in ours
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"{", b"[]", b"\xff", b'{"hooks": []}', b'{"hooks": {"PreToolUse": {}}}', b'{"a":1,"a":2}'],
+)
+def test_a_file_that_cannot_be_read_is_left_alone(content, capsys):
+    FILE.write_bytes(content)
+    assert install() == 2
+    assert FILE.read_bytes() == content
+    assert "settings.json is left as it is" in capsys.readouterr().err
+
+
+def test_nothing_is_written_for_bad_settings_or_with_nothing_to_remove():
+    assert install("--config", "absent.toml") == 2
+    assert install("--remove") == 0
+    assert not FILE.exists()
