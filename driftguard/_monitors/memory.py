@@ -10,7 +10,7 @@ from driftguard._monitors.creep import Tallies, signs
 from driftguard_core import Effect, Evidence, InterventionAction, Reading, RiskMemory, Step
 
 _VERSION = 1
-_ACTING = [effect for effect in Effect if effect is not Effect.READ]
+_ACTING: list[Effect] = [effect for effect in Effect if effect is not Effect.READ]
 _KINDS = {effect: (1.0, *(float(effect is other) for other in _ACTING)) for effect in _ACTING}
 _GRADE, _ORIGIN = attrgetter("grade"), attrgetter("origin")
 
