@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 _BLOCK = 128
+_MOST_STEPS = 1e290
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def solve_transient(
     P: NDArray[np.float64], states: NDArray[np.intp], b: NDArray[np.float64]
 ) -> NDArray[np.float64]:
@@ -19,8 +21,8 @@ def solve_transient(
     n = len(states)
     outside = np.ones(len(P))
     outside[states] = 0
-    # The columns are Q, then the chance of leaving `states`, then b.
-    A = np.empty((n, n + 2))
+    # The columns are Q, then the chance of leaving `states`, then b, then 1 to count the steps.
+    A = np.ones((n, n + 3))
     for row, state in zip(A, states, strict=True):
         row[:n], row[n] = P[state, states], P[state] @ outside
     A[:, n + 1] = b
@@ -37,7 +39,13 @@ def solve_transient(
             if rows[:, start:end].any():
                 rows[:, end:] += rows[:, start:end] @ A[start:end, end:]
 
-    x = np.zeros(n)
+    x = np.zeros((n, 2))
     for k in reversed(range(n)):
-        x[k] = A[k, n + 1] + A[k, k + 1 : n] @ x[k + 1 :]
-    return x
+        x[k] = A[k, n + 1 :] + A[k, k + 1 : n] @ x[k + 1 :]
+    # Chances too small for a float were dropped, which matters only to runs this long.
+    if not (x[:, 1] < _MOST_STEPS).all():
+        raise ValueError(
+            f"the chain has a loop that takes over {_MOST_STEPS:g} steps to leave, so floating "
+            "point cannot tell where it ends; bound the number of steps"
+        )
+    return x[:, 0]

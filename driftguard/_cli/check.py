@@ -42,7 +42,7 @@ def command(
     from driftguard._inspection.subjects import load_subjects
     from driftguard_core import PropertyError
 
-    results = []
+    results: list[dict[str, Any]] = []
     for subject in load_subjects(model, chain, detail):
         try:
             states = _values(subject, formula, where, require)
@@ -80,7 +80,7 @@ def _show(name: str, states: list[dict[str, Any]]) -> None:
     summary = counted(len(values), "state")
     if values and isinstance(values[0], bool):
         summary = f"holds in {sum(values):,} of {summary}"
-    out.print(printable(f"{name}: {summary}"), style="bold")
+    out.print(printable(f"{name}: {summary}"), style="bold", soft_wrap=True)
     table = Table(box=None, show_header=False)
     for state, value in zip(states, values, strict=True):
         shown = str(value).lower() if isinstance(value, bool) else f"{value:.6g}"

@@ -121,7 +121,7 @@ def _sufficiency(learning: Learning, rows: list[int]) -> dict[int, Sufficiency]:
             state = abstraction.coarsen(state)
         return state
 
-    found = {}
+    found: dict[int, Sufficiency] = {}
     for level, index in levels.items():
         lumped = TransitionCounts()
         for source, row in learning.counts.rows.items():
