@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
@@ -45,11 +46,15 @@ def _answer(options: dict[str, Any]) -> None:
     watchdog.start()
     # What a plugin prints would spoil the answer, and a spoilt answer lets the tool run.
     output, sys.stdout = sys.stdout, sys.stderr
+    # This process ends too soon to gain from collecting garbage, during the run or at exit.
+    gc.disable()
     try:
         answer = handle(sys.stdin.buffer.read(), **options)
     finally:
         sys.stdout = output
         watchdog.cancel()
+        gc.freeze()
+        gc.enable()
     if answer:
         print(json.dumps(answer), flush=True)
 
