@@ -83,14 +83,20 @@ def learn_chain(
         values[[index[target] for target in row]] = list(row.values())
         return values
 
+    def in_reach(state: State, among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        allowed = among.copy()
+        targets = np.flatnonzero(among[2:]) + 2
+        allowed[targets] = [abstraction.can_reach(state, states[j]) for j in targets.tolist()]
+        allowed[:2] = True
+        return allowed
+
     # Coarse states first, since finer ones lean on their rows.
     for state in sorted(live, key=lambda s: len(list(_lineage(s, abstraction)))):
         i, coarser = index[state], abstraction.coarsen(state)
-        allowed = np.array([True, True] + [abstraction.can_reach(state, t) for t in states[2:]])
-        valid = allowed & is_successor
         weight = abstraction.backoff_weight
         counted = np.zeros(len(states))
         if coarser is not None:
+            allowed = in_reach(state, _with_ancestors(matrix[index[coarser]] > 0, parents))
             row = _restricted(matrix[index[coarser]], allowed, parents, i)
             borrowed = evidence[index[coarser]]
             counted[list(borrowed)] = list(borrowed.values())
@@ -98,6 +104,7 @@ def learn_chain(
         elif (prior := abstraction.prior(state)) is not None:
             row = vector(prior) / sum(prior.values())
         else:
+            valid = in_reach(state, is_successor)
             row, weight = valid / valid.sum(), smoothing * valid.sum()
         for rows in (related, own):
             if state in rows:
@@ -135,6 +142,13 @@ def _pooled(counts: TransitionCounts | None, abstraction: Abstraction[Any]) -> _
         for state in _lineage(source, abstraction) if valid else ():
             pooled[state].update(valid)
     return dict(pooled)
+
+
+def _with_ancestors(among: NDArray[np.bool_], parents: NDArray[np.int_]) -> NDArray[np.bool_]:
+    found, level = among.copy(), np.flatnonzero(among)
+    while (level := parents[level][parents[level] >= 0]).size:
+        found[level] = True
+    return found
 
 
 def _restricted(

@@ -105,6 +105,14 @@ def test_a_state_backs_off_to_its_coarser_form_and_that_to_the_prior():
     assert monitor.risk("never") == Risk(0.5, 0)
 
 
+def test_a_borrowed_successor_out_of_reach_gives_way_to_its_coarser_form():
+    words = Words()
+    words.state_space = lambda: ["ay"]
+    words.can_reach = lambda source, target: (source, target) != ("ay", "bx")
+    learned = learn_chain(TransitionCounts.from_list([("ax", "bx", 12)]), words)
+    assert row_of(learned, "ay") == pytest.approx({"b": 12 / 16, VIOLATION: 1 / 16, DONE: 3 / 16})
+
+
 def test_related_runs_count_for_less_than_a_chains_own():
     own = TransitionCounts.from_list([("a", DONE, 4)])
     related = TransitionCounts.from_list([("a", VIOLATION, 96)])
