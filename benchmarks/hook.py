@@ -4,7 +4,8 @@
 
 Each run is a new process on a fresh copy of the store, taken in turn with the peer. The long
 session is a model-written one that reads this project's own files, edits them and runs commands.
-Times are the least of the repeats, with bytecode cached.
+Bytecode is cached. Times are medians, and a ratio is the median over pairs of neighbouring runs,
+which holds when the machine's speed drifts.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import tempfile
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 from driftguard._hook.events import handle
 
@@ -68,13 +70,13 @@ def compare(home, data, repeats):
     # Or numpy's idle threads would count as the peer's CPU time.
     environment = os.environ | {"DRIFTGUARD_HOME": str(copy), "OPENBLAS_NUM_THREADS": "1"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    hook, peer = [], []
+    rows = []
     for _ in range(repeats):
         shutil.copytree(home, copy)
-        hook.append(timed(HOOK, data, environment))
-        peer.append(timed(PEER, b"", environment))
+        hook, peer = timed(HOOK, data, environment), timed(PEER, b"", environment)
+        rows.append((hook[0] * 1e3, peer[0] * 1e3, hook[0] / peer[0], hook[1] / peer[1]))
         shutil.rmtree(copy)
-    return [[min(column) for column in zip(*runs, strict=True)] for runs in (hook, peer)]
+    return map(median, zip(*rows, strict=True))
 
 
 def main():
@@ -95,12 +97,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             play(home := Path(folder, "home"), steps)
             for name, data in events.items():
-                hook, peer = compare(home, data, options.repeats)
-                print(
-                    f"{steps:5}  {name:12} {hook[0] * 1e3:8.0f} {peer[0] * 1e3:9.0f} "
-                    f"{hook[0] / peer[0]:5.2f}x {hook[1] / peer[1]:5.2f}x",
-                    flush=True,
-                )
+                hook, peer, wall, cpu = compare(home, data, options.repeats)
+                print(f"{steps:5}  {name:12} {hook:8.0f} {peer:9.0f} {wall:5.2f}x {cpu:5.2f}x")
 
 
 if __name__ == "__main__":

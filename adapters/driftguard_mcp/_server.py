@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import anyio
 from mcp import types
@@ -64,7 +64,7 @@ def run_server(
 
 
 def _schema(tool: _Tool) -> types.Tool:
-    arguments = TypeAdapter[Any](tool).json_schema()
+    arguments = TypeAdapter[Any](cast(Any, tool)).json_schema()
     for argument in arguments["properties"].values():
         if argument.get("default", "") is None:
             del argument["default"]
