@@ -57,7 +57,7 @@ def command(
     if spec is not None:
         from driftguard._cli._learn_spec import learn_spec
 
-        return learn_spec(spec, files or [], prior or [], output)
+        return learn_spec(spec, files or [], prior or [], output, epsilon, delta)
     if not files and len(prior or ()) < 2:
         raise ValueError("give logs to learn from, or --prior twice to merge two models")
     check_output(output, files or ())
