@@ -17,6 +17,7 @@ from driftguard._plugins import PluginError
 COMMANDS = [
     "demo",
     "replay",
+    "report",
     "evaluate",
     "learn",
     "model",

@@ -1,0 +1,34 @@
+"""`driftguard report`: a replay as one HTML page."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from driftguard._cli._logs import Logs
+from driftguard._cli._options import Config, Files, ModelFile, check_output, settings, write_whole
+from driftguard._cli._terminal import counted, printable
+
+
+def command(
+    files: Files,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The page to write.")
+    ] = Path("driftguard-report.html"),
+    config: Config = None,
+    model: ModelFile = None,
+) -> None:
+    """Write an HTML page of what the guard would have done to your logs."""
+    from driftguard._report.page import Report
+
+    check_output(output, files)
+    report, logs = Report(settings(config, model)), Logs(files)
+    for run in logs:
+        report.add(run)
+    if logs.runs:
+        write_whole(output, report.html(problems=logs.errors))
+        found = f"{report.interrupted:,} of {counted(logs.runs, 'run')} would be interrupted"
+        print(printable(f"Wrote {output}: {found}."))
+    logs.exit_if_bad("the report covers the rest" if logs.runs else "nothing was written")

@@ -1,0 +1,83 @@
+"""Puts the data, the style and the script into one page."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from html import escape
+from importlib.resources import files
+from string import Template
+
+import driftguard
+from driftguard._inspection.analysis import analyse
+from driftguard._inspection.picture import picture
+from driftguard._inspection.subjects import built_in_subject
+from driftguard._model.file import load_model
+from driftguard._model.model import CHAINS
+from driftguard._report.timeline import timeline
+from driftguard._traces.run import Run
+from driftguard._tuning.margins import PAUSE, MarginReplayer, thresholds_of
+from driftguard_core import PolicyConfig
+
+_SCRIPTS = ("elements.js", "policy.js", "timeline.js", "overview.js")
+
+
+class Report:
+    def __init__(self, config: PolicyConfig) -> None:
+        self._config, self._replayer = config, MarginReplayer(config)
+        self._runs: list[str] = []
+        self._task_types: set[str] = set()
+        self.interrupted = 0
+
+    def add(self, run: Run) -> None:
+        margins, task_type = self._replayer.margins(run)
+        self._runs.append(_as_json(timeline(run, margins)))
+        self._task_types.add(task_type)
+        self.interrupted += any(margin.verdict.action >= PAUSE for margin in margins)
+
+    def html(self, *, problems: int) -> str:
+        """`problems` counts what could not be read, which the page must not keep quiet about."""
+        style = _asset("report.css")
+        script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+        settings = {"thresholds": thresholds_of(self._config)._asdict(), "problems": problems}
+        model = load_model(self._config.model).version
+        return Template(_asset("report.html")).substitute(
+            style=style,
+            script=script,
+            style_hash=_hash(style),
+            script_hash=_hash(script),
+            settings=_as_json(settings),
+            runs=f"[{','.join(self._runs)}]",
+            chains="\n".join(_chains(self._config, self._task_types)),
+            made_by=escape(f"DriftGuard {driftguard.__version__}, model {model}"),
+        )
+
+
+def _chains(config: PolicyConfig, task_types: Iterable[str]) -> Iterator[str]:
+    """The chains that judged these runs."""
+    model, used = load_model(config.model), {"hijack", *(f"drift/{t}" for t in task_types)}
+    for place, name in enumerate(name for name in CHAINS if name in used):
+        analysis = analyse(built_in_subject(model, name), config.horizon + 1)
+        points = ", ".join(state.name for state in analysis.states if state.no_return) or "none"
+        yield (
+            f"<details{'' if place else ' open'}><summary>{escape(name)}</summary>"
+            f"<p>Points of no return ({analysis.no_return_from:.0%} or more within "
+            f"{analysis.steps} steps): {escape(points)}.</p>"
+            f'<div class="chain" tabindex="0" role="group" aria-label="{escape(name)}">'
+            f"{picture([analysis])}</div></details>"
+        )
+
+
+def _as_json(data: object) -> str:
+    """With no `<` in it, nothing can end the element that holds it."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
