@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from math import isnan
 from typing import Any, TypeAlias
 
 from driftguard._spec.errors import SpecError, advice
@@ -125,6 +126,8 @@ def _link(op: ast.cmpop, left: Test, right: Test) -> Test:
 
     def holds(observation: Any) -> Any:
         a, b = left(observation), right(observation)
+        if (isinstance(a, float) and isnan(a)) or (isinstance(b, float) and isnan(b)):
+            raise SpecError("a field is NaN; give null for a number that is not known")
         try:
             return compare(a, b)
         except TypeError:

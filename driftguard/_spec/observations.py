@@ -17,6 +17,7 @@ from driftguard_core._tracedata import TraceProblem
 
 def count_file(path: str, tally: Tally) -> Iterator[TraceProblem]:
     """A run is the objects that share a `run`, or an array, or failing both, the file."""
+    are_named = None
     try:
         source: Any = nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb")  # noqa: SIM115
         with source as stream:
@@ -31,6 +32,9 @@ def count_file(path: str, tally: Tally) -> Iterator[TraceProblem]:
                         if not isinstance(observation, dict):
                             raise SpecError("an observation must be a JSON object")
                         name = observation.get("run")
+                        are_named = name is not None if are_named is None else are_named
+                        if are_named == (name is None):
+                            raise SpecError('give every observation in a file a "run", or none')
                         tally.add(run if name is None else str(name), observation)
                 except TooManyStates:
                     raise

@@ -79,6 +79,7 @@ def test_windows_files_read_alike(oven_file, encoding):
         ({"sped": 1}, "run 1, step 1: .* did you mean 'sped'"),
         ({"speed": "fast"}, "cannot compare str with int"),
         ({"speed": 1, "wet": "false"}, "without quotes"),
+        ({"speed": float("nan")}, "is NaN"),
         (7, "must be a mapping"),
     ],
 )
