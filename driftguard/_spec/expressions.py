@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import isnan
 from typing import Any, TypeAlias
 
@@ -88,12 +89,26 @@ def connectives(node: ast.expr, atom: Callable[[ast.expr], Test]) -> Test:
     match node:
         case ast.BoolOp(op=op, values=values):
             parts = [connectives(value, atom) for value in values]
-            join = all if isinstance(op, ast.And) else any
-            return lambda subject: join(part(subject) for part in parts)
+            return partial(_all if isinstance(op, ast.And) else _any, parts)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             inner = connectives(operand, atom)
             return lambda subject: not inner(subject)
     return atom(node)
+
+
+# Plain loops, which are faster than generators on every step.
+def _all(parts: list[Test], subject: Any) -> bool:
+    for part in parts:  # noqa: SIM110
+        if not part(subject):
+            return False
+    return True
+
+
+def _any(parts: list[Test], subject: Any) -> bool:
+    for part in parts:  # noqa: SIM110
+        if part(subject):
+            return True
+    return False
 
 
 def predicate(node: ast.expr, where: str) -> Test:
