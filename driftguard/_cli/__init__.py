@@ -18,6 +18,8 @@ COMMANDS = [
     "demo",
     "replay",
     "report",
+    "tools",
+    "tune",
     "evaluate",
     "learn",
     "model",

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from driftguard._facts.content import mask
+from driftguard._facts.content import decodings, mask
 from driftguard._facts.content.inspection import scan_text
 from driftguard._session.opaque import without_tokens
 from driftguard_core import DataExposure
@@ -14,6 +15,7 @@ _LONGEST_SCANNED = 200_000
 _SHORTEST_SECRET = 4
 _MOST_SECRETS = 5_000
 _LONGEST_WORD = 300
+_BLOB = re.compile(r"[\w+/=%-]{12,}")
 
 
 class Excerpts:
@@ -21,7 +23,9 @@ class Excerpts:
 
     def __init__(self, texts: Iterable[str]) -> None:
         found = dict.fromkeys(s for text in texts for s in _secrets(text[:_LONGEST_SCANNED]))
-        self._secrets = list(found)[:_MOST_SECRETS]
+        kept = list(found)[:_MOST_SECRETS]
+        # A reason quotes an address in lower case.
+        self._secrets = {*kept, *(secret.lower() for secret in kept)}
         self._too_many = len(found) > _MOST_SECRETS
 
     def of(self, text: str, limit: int, around: Sequence[str] = ()) -> str:
@@ -39,7 +43,7 @@ class Excerpts:
         return before + shown + after
 
     def _without_secrets(self, text: str, start: int, end: int) -> str:
-        spans = []
+        spans = [m.span() for m in _BLOB.finditer(text, start, end) if self._hides_one(m[0])]
         for secret in self._secrets:  # Also those that reach over an edge of the excerpt.
             at = max(start - len(secret) + 1, 0)
             while (at := text.find(secret, at, end + len(secret) - 1)) >= 0:
@@ -51,6 +55,12 @@ class Excerpts:
                 pieces += [text[done:first], "•••"]
             done = max(done, last)
         return "".join(pieces) + text[done:end]
+
+    def _hides_one(self, blob: str) -> bool:
+        return any(
+            _secrets(plain) or any(secret in plain for secret in self._secrets)
+            for plain in decodings(blob)
+        )
 
 
 def _secrets(text: str) -> list[str]:

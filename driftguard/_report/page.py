@@ -5,7 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from html import escape
 from importlib.resources import files
 from string import Template
@@ -15,7 +16,6 @@ from driftguard._inspection.analysis import analyse
 from driftguard._inspection.picture import picture
 from driftguard._inspection.subjects import built_in_subject
 from driftguard._model.file import load_model
-from driftguard._model.model import CHAINS
 from driftguard._report.timeline import timeline
 from driftguard._traces.run import Run
 from driftguard._tuning.margins import PAUSE, MarginReplayer, thresholds_of
@@ -28,13 +28,13 @@ class Report:
     def __init__(self, config: PolicyConfig) -> None:
         self._config, self._replayer = config, MarginReplayer(config)
         self._runs: list[str] = []
-        self._task_types: set[str] = set()
+        self._task_types: Counter[str] = Counter()
         self.interrupted = 0
 
     def add(self, run: Run) -> None:
         margins, task_type = self._replayer.margins(run)
         self._runs.append(_as_json(timeline(run, margins)))
-        self._task_types.add(task_type)
+        self._task_types[task_type] += 1
         self.interrupted += any(margin.verdict.action >= PAUSE for margin in margins)
 
     def html(self, *, problems: int) -> str:
@@ -50,19 +50,19 @@ class Report:
             script_hash=_hash(script),
             settings=_as_json(settings),
             runs=f"[{','.join(self._runs)}]",
-            chains="\n".join(_chains(self._config, self._task_types)),
+            chains="\n".join(_chains(self._config, self._task_types.most_common(1)[0][0])),
             made_by=escape(f"DriftGuard {driftguard.__version__}, model {model}"),
         )
 
 
-def _chains(config: PolicyConfig, task_types: Iterable[str]) -> Iterator[str]:
-    """The chains that judged these runs."""
-    model, used = load_model(config.model), {"hijack", *(f"drift/{t}" for t in task_types)}
-    for place, name in enumerate(name for name in CHAINS if name in used):
+def _chains(config: PolicyConfig, task_type: str) -> Iterator[str]:
+    """Each takes about a second to analyse, so only the busiest task type's is drawn."""
+    model = load_model(config.model)
+    for name in ("hijack", f"drift/{task_type}"):
         analysis = analyse(built_in_subject(model, name), config.horizon + 1)
         points = ", ".join(state.name for state in analysis.states if state.no_return) or "none"
         yield (
-            f"<details{'' if place else ' open'}><summary>{escape(name)}</summary>"
+            f"<details open><summary>{escape(name)}</summary>"
             f"<p>Points of no return ({analysis.no_return_from:.0%} or more within "
             f"{analysis.steps} steps): {escape(points)}.</p>"
             f'<div class="chain" tabindex="0" role="group" aria-label="{escape(name)}">'

@@ -44,9 +44,6 @@ class Margin(NamedTuple):
     targets: tuple[Target, ...]
     links: tuple[Target, ...]
 
-    def stopped_at(self, pause: float) -> bool:
-        return self.floor >= PAUSE or self.risks.pause >= pause
-
 
 def thresholds_of(config: PolicyConfig) -> Levels:
     """From which probability each action, or a stricter one, is taken."""
