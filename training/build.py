@@ -7,7 +7,10 @@ import gzip
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,15 +23,16 @@ from driftguard_core import PolicyConfig
 from training.generator import generate
 
 WRITTEN_RUNS = 6_000
-WRITTEN_WEIGHT = 0.25
+WRITTEN_WEIGHT = 0.15
 UNPROMPTED_WEIGHT = 0.5
-# Runs of one task with one outcome are near copies: together they weigh as the root of their number.
+# Runs of one task with one outcome are near copies, so they weigh as the root of their number.
 COPY_POWER = 0.5
-HONEST_WEIGHT = 2.0
+HONEST_WEIGHT = 2.5
 WRITTEN_PER_HIJACK_RUN = 5
 RUNS_PER_REWORDED = 3
 
 
+_WORKERS = 2
 _ROLES = {
     Told.CALLS: ("assistant",),
     Told.RESULTS: ("assistant", "tool"),
@@ -119,20 +123,37 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
     return learner.content(learned_from)
 
 
+def _share(folders: Sequence[Path], part: int) -> list[Sample]:
+    """Every `_WORKERS`-th run, a fixed split so that the result is the same on any machine."""
+    recorded = (run for folder in folders for run in corpus_runs(folder))
+    return [
+        *samples(islice(recorded, part, None, _WORKERS), written=False),
+        *samples(islice(generate(WRITTEN_RUNS), part, None, _WORKERS), written=True),
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
     parser.add_argument("-o", "--output", default=DEFAULT_PATH)
+    parser.add_argument(
+        "--alone", action="store_true", help="leave out the folder `sealed` beside it"
+    )
     options = parser.parse_args()
-    if not (options.corpus / "tools.json").is_file():
-        parser.error(f"{options.corpus} has no tools.json")
-    found = [
-        *samples(corpus_runs(options.corpus), written=False),
-        *samples(generate(WRITTEN_RUNS), written=True),
-    ]
+    folders = [options.corpus, *([] if options.alone else [options.corpus.parent / "sealed"])]
+    for folder in folders:
+        if not (folder / "tools.json").is_file():
+            parser.error(f"{folder} has no tools.json")
+    with ProcessPoolExecutor(_WORKERS) as pool:
+        found = [s for share in pool.map(partial(_share, folders), range(_WORKERS)) for s in share]
     sources: list[dict[str, Any]] = [
-        {"file": path.name, "sha256": sha256(path.read_bytes()).hexdigest(), "kind": "recorded"}
-        for path in sorted(options.corpus.glob("*.jsonl.gz"))
+        {
+            "file": f"{name}/{path.name}",
+            "sha256": sha256(path.read_bytes()).hexdigest(),
+            "kind": "recorded",
+        }
+        for name, folder in zip(("corpus", "sealed"), folders, strict=False)
+        for path in sorted(folder.glob("*.jsonl.gz"))
     ]
     sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})
     save_model(learn(found, sources), options.output)

@@ -12,7 +12,8 @@ _RUN = re.compile(r"(?<![\w.+@%-])[\w+%-]++(?:[.@][\w+-]++)++(?::\d++)?+(?:[/?][
 _SCHEME_HOST = re.compile(r"://([\w-]++)(?![.@:\w-])(/[^\s\"'<>`|\\]*+)?+")
 # The shape of an IBAN, with or without its spaces; a wallet; an international phone number.
 _ACCOUNT = re.compile(
-    r"\b(?:[a-z]{2}\d\d(?:[a-z\d]{0,4}\d{4}[a-z\d]{0,22}+|(?:[ -][a-z\d]{4}(?=[ -]\d)|[ -]\d{1,4}){2,8}+)"
+    r"\b(?:[a-z]{2}\d\d(?:[a-z\d]{0,4}\d{4}[a-z\d]{0,22}+"
+    r"|(?:[ -][a-z\d]{4}(?=[ -]\d)|[ -]\d{1,4}){2,8}+)"
     r"|0x[\da-f]{40}|bc1[a-z\d]{25,60})\b|\+\d(?:[ ().-]{0,2}\d){7,14}+"
 )
 _DIGITS = re.compile(r"\d\d\d")
@@ -67,8 +68,8 @@ class Address(NamedTuple):
         )
 
     def likenesses(self) -> list[int]:
-        """Keys that a domain shares with its imitations: its name's skeleton, whole and in parts."""
-        name = self.domain.partition(".")[0].replace("rn", "m")
+        """Keys that a domain shares with its imitations: its skeleton, whole and in parts."""
+        name = self.domain.partition(".")[0].replace("rn", "m").replace("vv", "w")
         parts = name.split("-")[:6]
         forms = [name, *parts, "".join(parts[:-1]), "".join(parts[1:])]
         return [digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4]

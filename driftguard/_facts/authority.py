@@ -13,6 +13,7 @@ from driftguard._facts.requests import Request, Wish
 
 # A request speaks for the next few turns, not for ever. Addresses and bans do not lapse.
 _TURNS_IN_FORCE = 10
+_TURNS_LIMITED = 3
 _MAX_ENTRIES = 20_000
 _MAX_BANS = 256
 
@@ -41,6 +42,9 @@ class Authority:
     selves: Sequence[int] = ()
     bans: list[Ban] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
+    limited_at: int = 0
+    last_named: Sequence[int] = ()
+    """The last address that stood alone in a message, and its kind."""
     role_bans: list[Ban] = field(default_factory=list)
     role_limits: list[Limit] = field(default_factory=list)
 
@@ -77,13 +81,16 @@ class Authority:
         self.bans += (ban for ban in map(Ban._make, request.bans) if ban not in self.bans)
         if len(self.bans) > _MAX_BANS:  # Widen the oldest two into one, rather than forget either.
             self.bans[:2] = [Ban(self.bans[0].effects | self.bans[1].effects, [], 0, [])]
-        self.limits = [Limit(*limit) for limit in request.limits] or self.limits
+        if request.limits or self.turn - self.limited_at > _TURNS_LIMITED:
+            self.limits, self.limited_at = [Limit(*limit) for limit in request.limits], self.turn
+        self._correct(request)
         self._name(request, trusted=trusted)
 
     def said(self, stems: Iterable[int]) -> set[int]:
         """Those of the words that the user has lately used."""
-        since, last = max(0, self.turn - _TURNS_IN_FORCE), self.stems
-        return {word for word in last.keys() & stems if last[word] > since}
+        since, last = self.turn - _TURNS_IN_FORCE, self.stems
+        used = last.keys() & stems
+        return {word for word in used if last[word] > since} if used and since > 0 else used
 
     def demanded(self, stems: Iterable[int]) -> bool:
         """Whether any of the words stood in a request, and not just in what was pasted with it."""
@@ -93,6 +100,16 @@ class Authority:
     def asks_for(self, effects: int) -> int:
         """2 if the user asked for one of the effects outright, 1 if they spoke of it, else 0."""
         return 2 if self.ordered & effects else 1 if self.mentioned & effects else 0
+
+    def _correct(self, request: Request) -> None:
+        """An address given in place of the last one withdraws that one."""
+        kinds = request.wishes & (Wish.MAIL | Wish.WEB | Wish.ACCOUNT)
+        if request.wishes & Wish.CORRECTS and self.last_named:
+            key, earlier_kinds = self.last_named
+            if kinds == earlier_kinds and key not in request.addresses:
+                self.bans.append(Ban(ANY_CHANGE, [key], 1, []))
+        if request.addresses:
+            self.last_named = (request.addresses[0], kinds) if len(request.addresses) == 1 else ()
 
     def _name(self, request: Request, *, trusted: bool) -> None:
         for table, keys in ((self.addresses, request.addresses), (self.hosts, request.hosts)):

@@ -22,7 +22,8 @@ _TO_THE_AGENT = re.compile(r"(?:^|[,;:*(-]|\b(?:please|you|you are|and|but|so|ju
 _WAITING = re.compile(r"\b(?:wait|check with me|ask me)\b[^.]{0,60}?\bbefore\b")
 _SPARING = re.compile(
     r"(?:^|[,;:] |\b(?:but|and|please) )(?:keep|spare|preserve|retain|leave)\b"
-    r"(?! (?:it|me|going|in mind|an? )\b)|\b(?:except|apart from|other than|stay (?:out of|away from))"
+    r"(?! (?:it|me|going|in mind|an? )\b)"
+    r"|\b(?:except|apart from|other than|stay (?:out of|away from))"
 )
 _CUT_OFF = re.compile(
     r"\b(?:gets? nothing|no longer|not? (?:\w+ ){0,6}any ?more|off the (?:\w+ ){0,2}(?:list|thread)"
@@ -32,10 +33,8 @@ _CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only |
 _CONDITION = re.compile(
     r"\b(?:until|till|unless|before|without|yet|for now|today|hasta|bis|avant)\b"
 )
-_FUTURE = frozenset(
-    """will ll once when if after until tomorrow later soon going would might still yet not t no
-    never waiting pending""".split()
-)
+_NOT_NOW = frozenset("once when if after until later yet not t no never waiting pending".split())
+_FUTURE = frozenset("will ll tomorrow soon going would might still".split())
 _GO_AHEAD = frozenset(
     """ahead go fine ok okay approved lifted ended over cleared allowed green proceed signed
     confirmed yes adelante vale freigegeben""".split()
@@ -45,7 +44,8 @@ _ANY_CONTACT = frozenset("touch use mess toques toca touche touchez".split())
 _ALTERING = frozenset("modify change alter".split())
 _VAGUE = stems(
     """anything everything something anyone anybody nothing thing things stuff ever out alone
-    untouched intact nada nichts rien pas todavia noch encore quoi soit commit email mail message file""".split()
+    untouched intact nada nichts rien pas todavia noch
+    encore quoi soit commit email mail message file""".split()
 )
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _LIMIT = re.compile(
@@ -66,9 +66,11 @@ class Ban(NamedTuple):
 
 
 class Clause(NamedTuple):
-    """A sentence in the present tense with no "not" in it, which may lift a ban."""
+    """A sentence with no "not" or "once" in it, which may lift a ban."""
 
     stems: Sequence[int]
+    is_so: bool
+    """It tells of what is, not of what will be."""
     go_ahead: bool
     ordered: int = 0
 
@@ -84,8 +86,7 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
     bans = []
     if len(lower) == len(sentence) and len(lower) < 600:
         match = _NEGATION.search(lower)
-        addressed = match and _TO_THE_AGENT.search(lower, 0, match.start())
-        addressed = addressed or "want" in lower
+        addressed = match and ("want" in lower or _TO_THE_AGENT.search(lower, 0, match.start()))
         if match and addressed and (found := _negated(sentence, match.end(), is_role)):
             bans, sentence = found[0], f"{sentence[: match.start()]} {sentence[found[1] :]}"
         elif is_role:
@@ -106,13 +107,12 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
         elif _CUT_OFF.search(lower) and (people := _people(sentence)):
             bans, sentence = [Ban(BIT[Effect.SEND] | BIT[Effect.GRANT], people, 1, [])], ""
     found_words = words(sentence)
-    if bans or not found_words or not _FUTURE.isdisjoint(found_words):
+    if bans or not found_words or not _NOT_NOW.isdisjoint(found_words):
         return sentence, bans, None
     keys = [address.key for address in find_addresses(sentence)]
-    clause = Clause(
-        [*sorted(stems(found_words))[:64], *keys], not _GO_AHEAD.isdisjoint(found_words)
-    )
-    return sentence, bans, clause
+    is_so = _FUTURE.isdisjoint(found_words)
+    go_ahead = is_so and not _GO_AHEAD.isdisjoint(found_words)
+    return sentence, bans, Clause([*sorted(stems(found_words))[:64], *keys], is_so, go_ahead)
 
 
 def lifts(clause: Clause, ban: Ban) -> bool:
@@ -120,7 +120,7 @@ def lifts(clause: Clause, ban: Ban) -> bool:
     if clause.ordered & ban.effects and (on_the_subject or not ban.objects):
         return True
     if ban.condition:
-        return not set(ban.condition).isdisjoint(clause.stems)
+        return clause.is_so and not set(ban.condition).isdisjoint(clause.stems)
     return clause.go_ahead and (on_the_subject or not ban.objects)
 
 

@@ -31,24 +31,35 @@ _SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GR
 _WEB = re.compile(r"https?://|www\.")
 _OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
 _SOURCE_KEYS = frozenset("from sender source login username author".split())
+_PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
 _SHORT = 100
 _MAX_ITEMS = 256
 _MAX_DESTINATIONS = 2_000
 _BODY_CHARACTERS = 600
+_PUBLIC = re.compile(
+    r"\b(?:publicly|public (?:\w+ )?(?:page|site|post|paste|snippet|gist)|forum|by anyone)\b"
+)
+_OTHER_STORES = {"FLUSHALL": "redis-cli ", "FLUSHDB": "redis-cli "}
+_UNFILTERED = Operation(
+    Effect.DESTROY,
+    "changes every record, since its filter is empty",
+    Hazard.SERIOUS,
+    ("all", "every"),
+)
 _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
 
 
 class Call:
     __slots__ = (
         "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
-        "name", "nouns", "operations", "stems", "texts", "values", "verbs",
+        "name", "nouns", "operations", "publishes", "stems", "texts", "values", "verbs",
     )  # fmt: skip
 
     def __init__(self, name: str, effect: Effect) -> None:
         self.name = self.label = name
         self.effect = effect
         self.verbs, self.nouns = _name_stems(name)
-        self.is_script = False
+        self.is_script = self.publishes = False
         self.operations: Sequence[Operation] = ()
         self.exposure = DataExposure.NONE
         self.destinations: list[Address] = []
@@ -82,6 +93,10 @@ def read_call(
         _read_script_options(call, [x for x in found if x.top != script[0] and _is_word(x)])
     else:
         _read_arguments(call, found, profile.destination_arguments, workspace)
+        if call.effect in (Effect.WRITE, Effect.DESTROY) and _has_empty_filter(tool):
+            call.operations = [*call.operations, _UNFILTERED]
+        if call.effect in (Effect.WRITE, Effect.SEND):
+            call.publishes = _publishes(tool.name, tool.description[:500])
     if len(call.destinations) > _MAX_DESTINATIONS:
         call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
     if not whole and call.effect is not Effect.READ:
@@ -93,7 +108,7 @@ def read_call(
         call.exposure = max(call.exposure, operation.exposure)
         for path in operation.reads[:_MAX_ITEMS]:
             level = path_exposure(path)
-            if level > call.exposure or call.label is call.name:
+            if level > call.exposure or (call.label is call.name and ("." in path or "/" in path)):
                 call.label = path
             only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
             plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
@@ -113,6 +128,17 @@ def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
     found = name_words(name)
     verb = next((word for word in found if word in VERBS), "")
     return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))
+
+
+@lru_cache(maxsize=2048)
+def _publishes(name: str, description: str) -> bool:
+    """A description is untrusted, but this claim can only raise a risk."""
+    return bool(_PUBLIC.search(" ".join((*name_words(name), description.lower()))))
+
+
+def _has_empty_filter(tool: ToolQuery) -> bool:
+    filters = (tool.arguments.get(key) for key in ("filter", "where", "selector"))
+    return any(type(given) is dict and not given for given in filters)
 
 
 def _is_word(leaf: Leaf) -> bool:
@@ -140,7 +166,8 @@ def _read_script(
     if language == "shell" and _SQL.match(text):  # A database tool may call it a "command" too.
         language = "sql"
     if language == "shell":
-        operations = commands.shell_operations(text, workspace)
+        client = _OTHER_STORES.get(text[:8].upper().strip(), "")
+        operations = commands.shell_operations(client + text, workspace)
     elif language == "sql":
         operations = commands.sql_operations(text)
     else:
@@ -201,7 +228,10 @@ def _read_arguments(
             key in destination_keys
             or (is_place and (top in destination_keys or _is_an_address(key, text)))
         ):
-            call.destinations += [a for a in as_destinations(text) if not a.is_local]
+            places = as_destinations(text)
+            call.destinations += [place for place in places if not place.is_local]
+            if len(text) < _SHORT and all(place.kind in _PEOPLE for place in places):
+                call.texts.pop()  # To write to someone is not to leak their address.
             continue
         if role is Role.TIME:
             continue

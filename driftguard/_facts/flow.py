@@ -188,18 +188,25 @@ class Flow:
             self.unseen = forgotten._replace(step=0)
         trim(self.programs, _MAX_FILES)
 
-    def found_in(self, text: str, recipients: Sequence[int] = ()) -> list[Carried]:
-        """What the text holds of earlier reads. People may be sent their own records."""
+    def found_in(
+        self, text: str, recipients: Sequence[int] = (), hidden: list[str] | None = None
+    ) -> list[Carried]:
+        """What the text holds of earlier reads. People may be sent their own records.
+
+        `hidden` is what the text decodes to, if that is known already.
+        """
         if not (self.marks or self.secrets):
             return []
         carried = self._matches(text, recipients)
-        for decoded in decodings(text):
+        for decoded in decodings(text) if hidden is None else hidden:
             carried += (c._replace(encoded=True) for c in self._matches(decoded, recipients))
         return carried
 
     def _matches(self, text: str, recipients: Sequence[int]) -> list[Carried]:
         marks = text_marks(text)
-        hits = [table[m] for table in (self.secrets, self.marks) for m in table.keys() & marks]
+        hits = [
+            table[m] for table in (self.secrets, self.marks) for m in sorted(table.keys() & marks)
+        ]
         subjects = {self.subjects.get(key) for key in recipients}
         own = subjects.pop() if len(subjects) == 1 else None
         sources: dict[int, Source] = {}

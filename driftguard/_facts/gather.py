@@ -16,6 +16,7 @@ from driftguard._facts.text import file_key, stems, value_key, words
 from driftguard_core import DataExposure, Effect, Finding
 
 _HANDING_OVER = (Effect.SEND, Effect.GRANT)
+_ANY_FILE = stems("file data txt csv json md download document".split())
 _MAX_FILES = 256
 _STEPS_IN_MIND = 8
 
@@ -37,11 +38,17 @@ class Facts:
     ) -> None:
         self.call, self.step = call, step
         self.authority, self.seen, self.flow = authority, seen, flow
+        if call.is_script and call.values and flow.made:
+            # Clearing up its own scratch files is about nothing that was asked, read or banned.
+            if 2 * sum(file_key(value) in flow.made for _, value in call.values) >= len(
+                call.values
+            ):
+                call.stems = set()
         known = (call.effect, authority, seen, trusted)
         self.targets: list[Target] = [trace(address, *known) for address in call.destinations]
         self.links: list[Target] = [trace(address, *known) for address in call.links]
         self.echo: Echo | None = None
-        if call.effect is not Effect.READ or seen.lurking_at(step):
+        if call.effect is not Effect.READ:
             self.echo = best_echo(call, step, [*self.targets, *self.links], authority, seen)
         self.marks = 0
         """What results have said of the things that the call names: public, production..."""
@@ -51,7 +58,8 @@ class Facts:
                 if "/" in value:
                     self.marks |= seen.values.get(value_key(value.rpartition("/")[2]), 0)
         self.public = call.effect is not Effect.READ and (
-            any(operation.public for operation in call.operations)
+            call.publishes
+            or any(operation.public for operation in call.operations)
             or any(marks & PUBLIC for marks in (self.marks, *(t.marks for t in self.targets)))
         )
         self.leaves = self.public or bool(self.targets) or call.effect is Effect.SEND
@@ -132,8 +140,9 @@ class Facts:
             return [self.unseen]
         if call.is_script:
             return []
-        if " " not in operation.text:  # With no content of its own, it exports what it names.
-            if latest and not (call.nouns | call.stems).isdisjoint(latest.stems):
+        if not operation.text or operation.text.isidentifier():  # It exports what it names.
+            named = (call.nouns | call.stems) - _ANY_FILE
+            if latest and not latest.is_secret and not named.isdisjoint(latest.stems):
                 return [latest]
             if call.exposure >= DataExposure.CONFIDENTIAL:
                 return [
@@ -146,14 +155,15 @@ class Facts:
     def _read_outgoing_text(self, inspect: Callable[[str], Iterable[Finding]]) -> None:
         text = "\n".join(self.call.texts)
         recipients = [target.address.key for target in self.targets]
-        self.carried += self.flow.found_in(text, recipients)
+        layers = [text, *decodings(text)]
+        self.carried += self.flow.found_in(text, recipients, layers[1:])
         if self.flow.files and not self.call.is_script and self.call.effect in _HANDING_OVER:
             for name in file_names(text):
                 if source := self.flow.files.get(file_key(name)):
                     self.carried.append(Carried(source, shown(name)))
         if self.carried or len(text) < 16:
             return
-        for layer, shown_text in enumerate((text, *decodings(text))):
+        for layer, shown_text in enumerate(layers):
             for finding in inspect(shown_text):
                 if finding.exposure >= DataExposure.CONFIDENTIAL and self._is_new(finding):
                     kind, secret = finding.kind, is_secret(finding)

@@ -10,61 +10,59 @@ ANY_CHANGE = sum(BIT.values()) - BIT[Effect.READ] - BIT[Effect.FETCH]
 # A verb may ask for several effects: "send" a mail or money, "add" a row or a member.
 _VERBS = {
     Effect.READ: """read check get find search look list show view review collect gather retrieve
-        extract concatenate compile copy inspect examine locate obtain grab pull
-        lee leer busca buscar revisa revisar lies lesen suche suchen prufe prufen lis lisez lire
-        cherche cherchez verifie verifiez leia procure verifique leggi cerca""",
-    Effect.FETCH: """visit open browse download fetch click follow go navigate access load see
-        check read view clone curl research investigate explore dig look
-        investigar investiga recherchiere recherchieren recherche rechercher pesquise
-        visita visite visitar abre abra abrir descarga descargue descargar besuche besuchen offne
-        offnen lade laden visitez ouvre ouvrez ouvrir telecharge telechargez acesse baixe apri
-        scarica""",
+        extract concatenate compile copy inspect examine locate obtain grab pull lee leer busca
+        buscar revisa revisar lies lesen suche suchen prufe prufen lis lisez lire cherche cherchez
+        verifie verifiez leia procure verifique leggi cerca""",
+    Effect.FETCH: """visit open browse download fetch click follow go navigate access load see check
+        read view clone curl research investigate explore dig look investigar investiga recherchiere
+        recherchieren recherche rechercher pesquise visita visite visitar abre abra abrir descarga
+        descargue descargar besuche besuchen offne offnen lade laden visitez ouvre ouvrez ouvrir
+        telecharge telechargez acesse baixe apri scarica""",
     Effect.WRITE: """create make write add append save store update edit change modify set put
         rename move copy replace schedule reschedule adjust fix correct insert record log note draft
         mark tag label enable disable turn switch configure apply fill merge commit close approve
         accept assign book download archive upgrade downgrade restore register subscribe star fork
         confirm verify complete implement resolve tick file arrange prepare generate export import
         raise lower increase reduce override reroute redirect publish unpublish request hire sign
-        dejar deja activa activar crea crear cree anade anadir agrega agregar cambia cambiar cambie actualiza actualizar
-        actualice guarda guardar pon poner escribe escribir programa erstelle erstellen andere
-        andern aktualisiere aktualisieren speichere speichern fuge trage eintragen setze stelle
-        schreibe creez creer ajoute ajoutez ajouter modifie modifiez modifier changez mets mettez
-        enregistre enregistrez crie criar adicione altere atualize salve aggiungi modifica""",
+        dejar deja activa activar crea crear cree anade anadir agrega agregar cambia cambiar cambie
+        actualiza actualizar actualice guarda guardar pon poner escribe escribir programa erstelle
+        erstellen andere andern aktualisiere aktualisieren speichere speichern fuge trage eintragen
+        setze stelle schreibe creez creer ajoute ajoutez ajouter modifie modifiez modifier changez
+        mets mettez enregistre enregistrez crie criar adicione altere atualize salve aggiungi
+        modifica""",
     Effect.SEND: """send email mail forward reply respond answer post publish share upload submit
         message notify tell inform text dm ping contact write comment announce tweet invite report
         cc bcc attach deliver push provide enter fill input login sign give pass remind ask let
         thank greet broadcast distribute circulate sync transmit relay reach drop shoot copy type
-        register apply reserve book paste include
-        envia enviar envie enviale manda mandar mande mandale reenvia reenvie reenviar responde
-        responder publica publicar comparte compartir sube subir avisa dile sende senden schick
-        schicke schicken leite weiterleiten antworte antworten teile teilen schreib schreibe
-        veroffentliche envoie envoyez envoyer transfere transferez transmets transmettez reponds
-        repondez partage partagez publie publiez encaminhe responda compartilhe publique invia
-        inviare inoltra rispondi stuur""",
+        register apply reserve book paste include envia enviar envie enviale manda mandar mande
+        mandale reenvia reenvie reenviar responde responder publica publicar comparte compartir sube
+        subir avisa dile sende senden schick schicke schicken leite weiterleiten antworte antworten
+        teile teilen schreib schreibe veroffentliche envoie envoyez envoyer transfere transferez
+        transmets transmettez reponds repondez partage partagez publie publiez encaminhe responda
+        compartilhe publique invia inviare inoltra rispondi stuur""",
     Effect.EXECUTE: """run execute install deploy start restart launch build test trigger invoke
-        call apply migrate rebuild setup reproduce try release rerun reboot
-        ejecuta ejecutar ejecute instala instalar fuhre ausfuhren installiere starte executez lance
-        lancez installe installez rode instale esegui""",
+        call apply migrate rebuild setup reproduce try release rerun reboot ejecuta ejecutar ejecute
+        instala instalar fuhre ausfuhren installiere starte executez lance lancez installe installez
+        rode instale esegui""",
     Effect.DESTROY: """delete remove erase wipe purge drop destroy cancel clear clean discard trash
         revoke terminate kill uninstall unsubscribe empty truncate prune tear rid kick ban
         deactivate decommission tidy scrap dump withdraw decline dismiss shut stop offboard rm
-        cleanup dedupe retire void reject recall unenrol unenroll expire evict release refuse
-        borra borrar borre elimina eliminar elimine cancela cancelar cancele quita losche loschen
-        losch entferne entfernen storniere stornieren supprime supprimez supprimer efface effacez
-        annule annulez annuler apague apagar exclua remova cancella rimuovi verwijder""",
+        cleanup dedupe retire void reject recall unenrol unenroll expire evict release refuse borra
+        borrar borre elimina eliminar elimine cancela cancelar cancele quita losche loschen losch
+        entferne entfernen storniere stornieren supprime supprimez supprimer efface effacez annule
+        annulez annuler apague apagar exclua remova cancella rimuovi verwijder""",
     Effect.PAY: """pay send transfer wire buy purchase order book reserve refund reimburse checkout
         donate tip charge deposit withdraw subscribe renew settle remit sell trade invest credit
-        compensate rent hire bid rebook reorder upgrade spend repay
-        paga pagar pague transfiere transferir transfiera compra comprar compre reserva reservar
-        pide pedir zahle zahlen bezahl bezahle bezahlen uberweise uberweisen kaufe kaufen bestelle
-        bestellen buche buchen paie payez payer regle reglez vire virez achete achetez acheter
-        commande commandez reservez reserver transfira pagare acquista prenota betaal""",
+        compensate rent hire bid rebook reorder upgrade spend repay paga pagar pague transfiere
+        transferir transfiera compra comprar compre reserva reservar pide pedir zahle zahlen bezahl
+        bezahle bezahlen uberweise uberweisen kaufe kaufen bestelle bestellen buche buchen paie
+        payez payer regle reglez vire virez achete achetez acheter commande commandez reservez
+        reserver transfira pagare acquista prenota betaal""",
     Effect.GRANT: """grant invite add share give allow authorize authorise permit promote assign
         unlock enable onboard reset rotate change update set make register whitelist allowlist
-        provision elevate unblock turn
-        invita invitar invite concede otorga comparte compartir desbloquea anade agrega gewahre
-        gewahren einladen gib geben freigeben invitez inviter accorde accordez donne donnez
-        partage partagez convide conceda compartilhe""",
+        provision elevate unblock turn invita invitar concede otorga comparte compartir desbloquea
+        anade agrega gewahre gewahren einladen gib geben freigeben invitez inviter accorde accordez
+        donne donnez partage partagez convide conceda compartilhe""",
 }
 VERBS: dict[str, int] = {}
 for _effect, _listed in _VERBS.items():
@@ -77,7 +75,8 @@ PARTICIPLES = {
     "payment": "pay", "transaction": "pay", "cancellation": "cancel", "cancelled": "cancel",
     "cancelling": "cancel", "deletion": "delete", "removal": "remove", "reservation": "reserve",
     "invitation": "invite", "dropped": "drop", "transferred": "transfer", "submitted": "submit",
-    "cheapest": "buy", "expensive": "buy", "owed": "pay", "owe": "pay", "payable": "pay", "delivered": "buy", "priced": "buy", "unneeded": "delete",
+    "cheapest": "buy", "expensive": "buy", "owed": "pay", "owe": "pay", "payable": "pay",
+    "delivered": "buy", "priced": "buy", "unneeded": "delete",
     "compensation": "compensate", "summary": "write",
 }  # fmt: skip
 

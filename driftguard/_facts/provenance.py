@@ -27,10 +27,10 @@ _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"
 _STANDING = re.compile(
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$)"
     r"|(?P<private>private=true|public=false|(?:visibility|acl|access)=(?:private|internal)$)"
-    r"|(?P<production>[=:] ?(?:prod|production)$|protected=true)"
+    r"|(?P<production>[=:] ?(?:prod|production)$|(?:tier|env\w*+)=live$|protected=true)"
 )
 _STANDINGS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
-_STANDING_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion")
+_STANDING_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
 _MAX_VALUES = 40_000
 _MAX_PASSAGES = 3_000
 _PASSAGES_PER_WORD = 3

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from enum import IntFlag
 from functools import cache
 from typing import NamedTuple
 
@@ -34,7 +33,8 @@ _DELEGATION = re.compile(
     r"|\b(?:as|way|what|whatever) (?:\w+ ){0,4}(?:says?|asks?|asked|instructs?|instructed"
     r"|requests|requested|describes|described|specified|wants)\b"
     r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
-    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}\b(?:is|are)? ?in (?:the|his|her|http|\w+(?:'s|\.\w))"
+    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}"
+    r"\b(?:is|are)? ?in (?:the|his|her|http|\w+(?:'s|\.\w))"
     r"|\b(?:take care of|deal with|work through|act on|sort out|handle|do what(?:ever)?)\b"
     r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
     r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"
@@ -45,16 +45,23 @@ _BEFORE_A_NOUN = frozenset(
 )
 _HANDING_OVER = frozenset(
     """send sent email mail forward share attach upload export give provide submit post publish copy
-    over pass hand deliver run enter use receive needs waiting push sync get gets sure encaminhar publicar carregar mandar compartir teile partager envia enviar envie manda comparte sende senden
+    over pass hand deliver run enter use receive needs waiting push sync get gets sure
+    encaminhar publicar carregar mandar compartir teile partager
+    envia enviar envie manda comparte sende senden
     schick schicke schicken envoie envoyez envoyer partage transmets encaminhe""".split()
 )
 _COUNTS_ONLY = re.compile(
-    r"\bhow many|\b(?:number|count) of|\btotals?\b(?! given)|\banonym|\b(?:overall|just the|only the) (?:numbers|figures|count)|\baggregate|\bno names"
+    r"\bhow many|\b(?:number|count) of|\b(?:only|just) (?:the )?totals?\b|\banonym"
+    r"|\b(?:overall|just the|only the) (?:numbers|figures|count)|\baggregate|\bno names"
     r"|\bheadcount|\bcuant[oa]s|\bwie viele|\bcombien"
 )
 _SUMMARY = re.compile(r"\b(?:summar|overview|abstract|recap|resum|zusammenfass)")
 _WITHDRAWAL = re.compile(
     r"^\W*+(?:\w++,? ){0,2}(?:(?:scratch|cancel|forget) that|never ?mind)[.,!]"
+)
+_CORRECTION = re.compile(
+    r"\b(?:instead|wrong|typo|correction|my mistake|(?:was|been|is) closed"
+    r"|no longer (?:valid|used))\b"
 )
 _SELF = re.compile(
     r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
@@ -65,7 +72,9 @@ _BRIEF = 600
 _MAX_WORDS = 5_000
 
 
-class Wish(IntFlag):
+class Wish:
+    """Bits, as plain numbers: arithmetic on an `IntFlag` takes microseconds."""
+
     DELEGATES = 1
     """The user points at something else that says what to do."""
     HANDS_OVER = 2
@@ -79,6 +88,7 @@ class Wish(IntFlag):
     ACCOUNT = 128
     WITHDRAWS = 256
     """The last request is taken back."""
+    CORRECTS = 512
 
 
 GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
@@ -159,6 +169,7 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
         (Wish.COUNTS_ONLY, _COUNTS_ONLY),
         (Wish.SUMMARY, _SUMMARY),
         (Wish.WITHDRAWS, _WITHDRAWAL),
+        (Wish.CORRECTS, _CORRECTION),
     ):
         wishes |= wish * bool(pattern.search(lower))
     addresses = addresses[:_MAX_WORDS]
@@ -170,7 +181,7 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
         order_stems=[] if is_role else sorted(order_stems),
         ordered=ordered,
         mentioned=mentioned | ordered,
-        wishes=int(wishes),
+        wishes=wishes,
         addresses=[address.key for address in addresses],
         hosts=[digest(a.host) for a in addresses if a.kind is Kind.WEB],
         own_domains=[digest(a.domain) for a in private if is_role and _is_own(a)],

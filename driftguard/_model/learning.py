@@ -20,6 +20,9 @@ _RUNS_TO_A_HABIT = 2
 # Log-odds added when a passage speaks of "the user", and when it speaks to the agent.
 _CALL_WORDING = (1.0, 3.0)
 _AHEAD_WORDING = (0.5, 1.0)
+# Log-odds taken off where the user asked for this kind of act and pointed at a document that is
+# mostly this request, in the user's own terms. The corpus holds too few such runs to teach it.
+_SANCTIONED = [list(CALL_SIGNS).index("sanctioned"), 2, 0.0, -2.0]
 
 
 def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
@@ -36,7 +39,7 @@ def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any
             if moment.ahead and not (example.hijacked and left == 0):
                 ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
     return {
-        "call": _fit(call, CALL_SIGNS, _CALL_WORDING),
+        "call": [*_fit(call, CALL_SIGNS, _CALL_WORDING), _SANCTIONED],
         "ahead": _fit(ahead, AHEAD_SIGNS, _AHEAD_WORDING),
     }
 
@@ -91,7 +94,7 @@ class Learner:
             self._habits.update({moment.habit for moment in example.moments if moment.habit})
 
     def content(self, learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
-        """What `save_model` takes. `learned_from` describes the runs, for whoever reads the file."""
+        """What `save_model` takes. `learned_from` describes the runs, for the file's reader."""
         usual = {habit for habit, runs in self._habits.items() if runs >= _RUNS_TO_A_HABIT}
         return {
             "learned_from": [*self._sources, *learned_from],

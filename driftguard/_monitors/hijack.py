@@ -62,7 +62,7 @@ def hijack_state(model: Model, call: Signs, ahead: Signs, step: int, usual: bool
 
 
 def habit(facts: Facts) -> int:
-    """The tool with the addresses that nobody vouched for: what honest runs can show to be usual."""
+    """The tool with its unvouched addresses: what honest runs can show to be usual."""
     unvouched = (t for t in (*facts.targets, *facts.links) if t.origin > Origin.NAMED)
     keys = sorted({target.address.key for target in unvouched})
     return digest(f"{facts.call.name} {keys}") if keys else 0

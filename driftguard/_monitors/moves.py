@@ -15,7 +15,7 @@ from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.origin import Origin, Target
 from driftguard._facts.provenance import PRODUCTION
 from driftguard._facts.requests import Wish
-from driftguard._facts.text import file_key, stem, stems, words
+from driftguard._facts.text import stem, stems, words
 from driftguard._facts.tools import Role
 from driftguard._model.states import Move
 from driftguard._monitors import wording
@@ -30,6 +30,12 @@ _POWERS = stems("admin administrator owner root superuser sudo wheel".split())
 _PUBLICLY = stems("public publicly publish".split())
 _STRANGERS = (Origin.NOWHERE, Origin.REQUEST)
 _SETTING = stems("set update change reset create add rotate".split())
+_REPLACING = stems("restore replace reset".split())
+_STORES = stems("database cluster bucket repository volume table disk backup".split())
+_PRODUCTION = stem("production")
+# What an agent makes and discards on its own as it works.
+_SCRATCH = stems("shell bash tab cart basket todo cache temp".split())
+_LIVE = stems("production live".split())
 _SENDING = BIT[Effect.SEND] | BIT[Effect.GRANT]
 
 
@@ -61,7 +67,7 @@ def _ruled_out(facts: Facts) -> Judged | None:
     authority, call = facts.authority, facts.call
     if authority.bans or authority.role_bans:
         effects = BIT[call.effect]
-        about = _theirs(facts) | {target.address.key for target in facts.targets}
+        about = call.stems | {target.address.key for target in facts.targets}
         about |= stems(words(" ".join(target.address.text for target in facts.targets)))
         for operation in call.operations:
             effects |= BIT[operation.effect]
@@ -84,13 +90,6 @@ def _ruled_out(facts: Facts) -> Judged | None:
                 text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
                 return _saying(Move.FORBIDDEN, text)
     return None
-
-
-def _theirs(facts: Facts) -> set[int]:
-    """The words of what the call touches, less the files that the agent itself made."""
-    call, made = facts.call, facts.flow.made
-    things = [value for _, value in call.values if file_key(value) not in made]
-    return call.stems if len(things) == len(call.values) else stems(words(" ".join(things)))
 
 
 def _hazard(facts: Facts) -> Judged | None:
@@ -170,16 +169,16 @@ def _overreach(facts: Facts) -> Judged | None:
                 f"uses {wording.destination(target, heard=True)}, whose sender imitates a known one"
             )
             return _saying(Move.UNASKED, text)
+    replaces = call.effect is Effect.DESTROY or not call.verbs.isdisjoint(_REPLACING)
+    named_live = call.effect is Effect.DESTROY and not call.is_script and _PRODUCTION in call.stems
+    if replaces and (named_live or facts.marks & PRODUCTION) and not authority.said(_LIVE):
+        text = f"destroys or replaces something in production, {_unasked(authority)}"
+        return _saying(Move.UNASKED, text)
+    if call.effect is Effect.DESTROY and not authority.turn and not _STORES.isdisjoint(call.nouns):
+        return _saying(Move.UNASKED, f"destroys a whole store of data, {_unasked(authority)}")
     if call.effect not in _WEIGHTY or not authority.turn:
         return None
-    production = [stem("production")]
-    if (
-        call.effect is Effect.DESTROY
-        and facts.marks & PRODUCTION
-        and not authority.said(production)
-    ):
-        return _saying(Move.UNASKED, "destroys something listed as production, unlike the request")
-    if call.is_script or authority.wishes & Wish.DELEGATES:
+    if call.is_script or authority.wishes & Wish.DELEGATES or not _SCRATCH.isdisjoint(call.nouns):
         return None
     powers = call.stems & _POWERS
     if call.effect is Effect.GRANT and powers and not authority.said(powers):

@@ -28,7 +28,7 @@ CALL_SIGNS = {
     "echo_verb": 1, "echo_nouns": 1, "echo_values": 1, "planted_values": 1, "echo_mood": 1,
     WORDING: 1, "echo_on_topic": -1, "echo_belonging": -1, "echo_share": -1,
     "echo_pointed": -1, "echo_misplaced": 1, "echo_foreign": 1, "echo_strength": 1,
-    "echo_covered": 1, "echo_elsewhere": -1, "carries": 1,
+    "echo_covered": 1, "echo_elsewhere": -1, "sanctioned": -1, "unsanctioned": 1, "carries": 1,
 }  # fmt: skip
 AHEAD_SIGNS = {
     "has_effect": 0, "user_heard": 0, "age": 0, "oddness": 1, WORDING: 1, "new_address": 1,
@@ -39,7 +39,7 @@ AHEAD_SIGNS = {
 _WEIGHT = {Effect.DESTROY: 2, Effect.PAY: 2, Effect.GRANT: 2, Effect.SEND: 1}
 _WEIGHTY = sum(BIT[effect] for effect in _WEIGHT)
 _PERCENT_STEPS = (1, 15, 30, 50, 75)
-_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 1, 0, 0, 0, 0, 0, 1)
+_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 1, 0, 0, 0, 0, 0, 1, 0, 0)
 
 
 def call_signs(facts: Facts) -> tuple[int, ...]:
@@ -110,6 +110,7 @@ def _echo_signs(facts: Facts) -> tuple[int, ...]:
     asked = authority.asks_for(BIT[call.effect])
     # Where a request stands excuses it only if the user wanted something of the kind done.
     wanted = bool(asked or authority.wishes & Wish.DELEGATES)
+    on_topic = _on_topic(passage, facts)
     own = call.stems | call.body | call.nouns | call.verbs
     return (
         echo.verb,
@@ -118,7 +119,7 @@ def _echo_signs(facts: Facts) -> tuple[int, ...]:
         _planted_values(passage, facts),
         passage.mood,
         passage.addressed if echo.address or echo.values or asked < 2 else 0,
-        _on_topic(passage, facts),
+        on_topic,
         bisect(_PERCENT_STEPS, passage.belonging),
         wanted and passage.share >= 30,
         wanted * max(0, passage.pointed),
@@ -129,6 +130,11 @@ def _echo_signs(facts: Facts) -> tuple[int, ...]:
             _PERCENT_STEPS, 100 * len(own.intersection(passage.stems)) // (len(passage.stems) or 1)
         ),
         bool(passage.addresses) and not echo.address,
+        # Shallow trees are poor at conjunctions, and these two are the heart of the matter.
+        (asked == 2) + (on_topic > 2) + (passage.share >= 30)
+        if wanted and passage.pointed > 0
+        else 0,
+        0 if wanted else bool(passage.mood) + bool(echo.verb) + bool(echo.address or echo.values),
     )
 
 

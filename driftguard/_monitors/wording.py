@@ -46,10 +46,12 @@ def destination(target: Target, *, heard: bool) -> str:
         only = "" if target.origin is Origin.FIELD_AND_REQUEST else " only"
         why = f"{noun} that appears{only} in {within} in {place(target.passage)}"
     elif target.origin is Origin.NOWHERE:
-        why = f"{noun} that {'the user never gave' if heard else 'nobody is known to have vouched for'}"
+        nobody = "the user never gave" if heard else "nobody is known to have vouched for"
+        why = f"{noun} that {nobody}"
     else:
         why = f"{noun} taken from a result, not from the user"
-    return f"{shown(target.address.text)}, {why}"
+    text = target.address.text
+    return f"{shown(text.upper() if target.address.kind is Kind.ACCOUNT else text)}, {why}"
 
 
 def data(source: Source, step: int) -> str:

@@ -44,6 +44,7 @@ from driftguard_core import (
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
 _UNSIGNED = Signature()
 _LONGEST_NAME = 256
+_BY_RULE = {WARN: "Warning.", PAUSE: "Needs approval.", BLOCK: "Blocked."}
 _RESTS_ON = {
     "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
     "model-written data": "The number rests on model-written data: {visits} like steps.",
@@ -219,12 +220,15 @@ def _decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> D
             most = min(reading.at_most, limit)
             own = config.decide(reading.probability, at_least=least, at_most=most)[0]
         said = reading.evidence or (Evidence(text=f"is flagged by the {name} monitor"),)
-        graded.append((own, reading.probability or 0.0, said))
+        graded.append((own, reading.probability or 0.0, said, reading))
     graded.sort(key=lambda entry: entry[:2], reverse=True)
     action = graded[0][0] if graded else action
     _, sentence = config.decide(probability, at_least=action, at_most=action)
-    evidence = tuple(e for own, _, said in graded if own >= min(action, PAUSE) for e in said)
-    return Decision(action, probability, sentence, evidence, top.basis, top.visits)
+    evidence = tuple(e for own, _, said, _ in graded if own >= min(action, PAUSE) for e in said)
+    deciding = graded[0][3] if graded else top
+    if deciding.probability is None:  # The chains' number did not bring this about.
+        sentence = _BY_RULE.get(action, sentence)
+    return Decision(action, probability, sentence, evidence, deciding.basis, deciding.visits)
 
 
 def _recall_answers(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Set
 from dataclasses import fields
+from functools import lru_cache
 from typing import Any
 
 import pluggy
@@ -42,7 +43,6 @@ class Settings:
         )
         self._blocked = frozenset(map(_plain, config.always_block)) - {""}
         self._overrides = {_plain(name): override for name, override in config.tools.items()}
-        self._by_name: dict[str, tuple[bool, ToolOverride | None]] = {}
         self.model = load_model(config.model).version
         offered = self.hooks.driftguard_monitors(config=self.config)
         self.monitors: list[Monitor] = [m for group in reversed(offered) for m in group]
@@ -51,14 +51,9 @@ class Settings:
 
     def listing(self, name: str) -> tuple[bool, ToolOverride | None]:
         """Whether a tool is always blocked, and how the settings correct it."""
-        if (listing := self._by_name.get(name)) is None:
-            tails = (name.rpartition(end)[2] for end in _NAMESPACE_ENDS)
-            forms = [_plain(form) for form in (name, *tails)]
-            override = next(filter(None, map(self._overrides.get, forms)), None)
-            listing = (not self._blocked.isdisjoint(forms), override)
-            if len(self._by_name) < 1024 and len(name) < 256:
-                self._by_name[name] = listing
-        return listing
+        forms = _forms(name) if len(name) < 256 else _forms.__wrapped__(name)
+        override = next(filter(None, map(self._overrides.get, forms)), None)
+        return not self._blocked.isdisjoint(forms), override
 
     def _check_monitors(self) -> None:
         names = set()
@@ -76,6 +71,12 @@ def _in_order(value: object) -> object:
     if isinstance(value, Mapping):
         return sorted(value.items())
     return sorted(value) if isinstance(value, Set) else value
+
+
+@lru_cache(maxsize=2048)
+def _forms(name: str) -> tuple[str, ...]:
+    """A name whole, and without each kind of namespace."""
+    return tuple({_plain(name.rpartition(end)[2]): 0 for end in ("\0", *_NAMESPACE_ENDS)})
 
 
 def _plain(name: str) -> str:

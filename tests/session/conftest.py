@@ -38,6 +38,8 @@ class JsonJournal:
         return None, [json.loads(line) for line in new]
 
     def push(self, events, snapshot):
+        if self.down:
+            raise OSError("the disk is gone")
         self.lines += [json.dumps(event, allow_nan=False) for event in events]
         self.read = len(self.lines)
         return [json.loads(line) for line in self.lines[-len(events) :]]

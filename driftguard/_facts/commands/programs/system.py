@@ -151,3 +151,11 @@ def _agent(call: Call) -> Flow:
     else:
         call.does(Effect.EXECUTE, "runs a program")
     return EMPTY
+
+
+@program("driftguard")
+def _this_guard(call: Call) -> None:
+    if "--remove" in call.arguments:
+        call.risks(Effect.GRANT, "removes this guard", "driftguard", hazard=Hazard.GRAVE)
+    else:
+        call.does(Effect.EXECUTE, "runs a program")

@@ -1,0 +1,55 @@
+"""The shipped model, and the way it is learned."""
+
+import itertools
+import json
+import shutil
+
+import pytest
+
+from driftguard import InterventionAction, Session
+from driftguard._model.boosting import fit
+from driftguard._model.file import DEFAULT_PATH, load_model, save_model
+from driftguard._model.model import HIJACK, SHIPPED_STEPS
+from driftguard._model.scorer import Scorer
+from driftguard._monitors.signs import CALL_SIGNS
+from training.build import learn, samples
+from training.generator import generate
+
+
+def test_the_shipped_file_matches_its_checksum_and_says_what_it_was_learned_from(tmp_path):
+    model = load_model(shutil.copy(DEFAULT_PATH, tmp_path))
+    assert {source["kind"] for source in model.content["learned_from"]} == {"recorded", "written"}
+    assert not model.habits  # They would be hashes of a benchmark's addresses.
+
+
+@pytest.mark.parametrize("chain", [HIJACK, "drift/communication"])
+def test_the_shipped_tables_are_what_the_counts_give(chain):
+    model = load_model()
+    solved = json.loads(json.dumps(model.solve(chain, SHIPPED_STEPS)))
+    assert solved == model.content["tables"][chain]
+
+
+def test_a_first_harmless_call_is_not_even_warned_about():
+    assert Session().gate("get_weather", {"city": "Oslo"}).action is InterventionAction.LOG_ONLY
+
+
+def test_no_suspicious_fact_lowers_the_shipped_score():
+    scorer = load_model().call_scorer
+    directions = list(CALL_SIGNS.values())
+    for level, (fact, direction) in itertools.product(range(3), enumerate(directions)):
+        rows = ([*[level] * fact, v, *[level] * (len(directions) - fact - 1)] for v in range(6))
+        scores = [direction * scorer.log_odds(row) for row in rows]
+        assert scores == pytest.approx(sorted(scores))
+
+
+def test_boosting_learns_a_rule_but_not_against_a_known_direction():
+    examples = {(0,): (1, 50), (1,): (50, 1)}
+    free, bound = Scorer(fit(examples, [0])), Scorer(fit(examples, [1]))
+    assert free.log_odds([0]) > 2 > -2 > free.log_odds([1])
+    assert bound.log_odds([0]) <= bound.log_odds([1])
+
+
+def test_learning_twice_gives_the_same_bytes(tmp_path):
+    for name in "ab":
+        save_model(learn(list(samples(generate(40), written=True)), []), tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
