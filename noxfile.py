@@ -1,4 +1,4 @@
-"""Every check. `nox` runs all but `model`, and `nox -l` lists them."""
+"""Every check. `nox` runs all but `model` and `results`, and `nox -l` lists them."""
 
 from __future__ import annotations
 
@@ -115,6 +115,15 @@ def storm(session: nox.Session) -> None:
 
 
 @nox.session
+def browser(session: nox.Session) -> None:
+    """The HTML report, in the Chromium that is on PATH."""
+    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        session.skip("Chromium is not installed")
+    session.install("-e", ".[test]", "playwright")
+    session.run("pytest", "tests/report/test_browser.py", *session.posargs)
+
+
+@nox.session
 def lint(session: nox.Session) -> None:
     """Style and formatting."""
     session.install("ruff")
@@ -178,3 +187,10 @@ def model(session: nox.Session) -> None:
     """Rebuild the default model: nox -s model -- CORPUS."""
     session.install("-e", ".")
     session.run("python", "-m", "training.build", *session.posargs)
+
+
+@nox.session(default=False, tags=["rebuild"])
+def results(session: nox.Session) -> None:
+    """Regenerate docs/results.md and its plots: nox -s results -- CORPUS."""
+    session.install("-e", ".", "invariant-ai==0.3.5", "matplotlib", "pyyaml", "tabulate")
+    session.run("python", "benchmarks/results.py", *session.posargs)

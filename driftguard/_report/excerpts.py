@@ -79,7 +79,7 @@ def _start(text: str, limit: int, around: Sequence[str]) -> int:
     if at < limit * 3 // 4:
         return 0
     # Only between words: the tail of a URL would no longer be known to hold a password.
-    return max(text.rfind(gap, 0, at - limit // 2) for gap in " \n") + 1
+    return max(text.rfind(gap, 0, at - limit // 2) for gap in ' \n"') + 1
 
 
 def _word_end(text: str, end: int) -> int:

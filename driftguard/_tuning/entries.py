@@ -51,6 +51,10 @@ class _Use:
     """Those that honest runs were stopped from using."""
     doubt: str = ""
 
+    @property
+    def is_one_mailbox(self) -> bool:
+        return len(self.addresses) == 1 and "@" in min(self.addresses)
+
 
 class Uses:
     """Which runs used each destination and tool, and which honest ones were stopped over it."""
@@ -80,7 +84,7 @@ class Uses:
                 continue
             doubt = use.doubt
             if entry.key == DESTINATIONS:
-                if len(use.addresses) == 1 and _is_narrower(*use.addresses, entry.name):
+                if use.is_one_mailbox and entry.name not in use.addresses:
                     continue  # One mailbox is no reason to trust its whole domain.
             elif entry.key == "effect":
                 if tools[entry.name].basis != "guess":
@@ -119,7 +123,3 @@ def _names(address: Address) -> set[str]:
     if not address.host or address.is_shared:
         return set() if address.text == address.host else {address.text}
     return {address.text, address.domain} if address.kind is Kind.MAIL else {address.host}
-
-
-def _is_narrower(address: str, name: str) -> bool:
-    return "@" in address and address != name

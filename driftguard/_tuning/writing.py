@@ -8,7 +8,7 @@ from math import sqrt
 from textwrap import wrap
 
 from driftguard._tuning.entries import DESTINATIONS
-from driftguard._tuning.margins import OFF, thresholds_of
+from driftguard._tuning.margins import OFF, Levels, thresholds_of
 from driftguard._tuning.tuner import Advice, Tally, Trial
 from driftguard_core import PolicyConfig
 
@@ -25,12 +25,13 @@ _STAKES = {
 def as_toml(advice: Advice, config: PolicyConfig, budget: float) -> str:
     before, after, pause = advice.before, advice.after, thresholds_of(config).pause
     chosen = pause if after.meets(budget, pause) else after.lowest_within(budget)
+    advised = pause if chosen is None or _loses_most(after, pause, chosen) else chosen
     parts = [
         _opening(advice, pause),
         _destinations([t for t in advice.trials if t.entry.key == DESTINATIONS], config, before),
         *_tools([t for t in advice.trials if t.entry.key != DESTINATIONS], config, before),
         _thresholds(after, config, budget, chosen),
-        _closing(after, pause if chosen is None else chosen),
+        _closing(after, advised),
     ]
     return "\n\n".join(filter(None, map("\n".join, parts))) + "\n"
 
@@ -113,16 +114,28 @@ def _thresholds(
         room = f", and so would any down to {lowest:g}" if lowest and lowest < chosen else ""
         yield from _comment(f"Your threshold meets the budget of {budget:g}%{room}.")
     else:
-        spared = tally.interrupted(now.pause) - tally.interrupted(chosen)
-        stops = tally.stopped(now.pause)
-        lost = f"{stops - tally.stopped(chosen):,} of {stops:,}" if tally.harmful else "unknown"
-        yield from _comment(
-            f"The lowest that meets the budget of {budget:g}%. Honest runs spared: {spared:,}. "
-            f"Stops lost: {lost}. "
-            f"A call whose risk is from {now.pause:g} to below {chosen:g} would run, with any tool."
-        )
-        yield f"[thresholds]\npause = {chosen!r}"
-        yield f"block = {'false' if now.block == OFF else repr(max(now.block, chosen))}"
+        yield from _raised(tally, now, budget, chosen)
+
+
+def _raised(tally: Tally, now: Levels, budget: float, chosen: float) -> Iterator[str]:
+    spared = tally.interrupted(now.pause) - tally.interrupted(chosen)
+    stops = tally.stopped(now.pause)
+    lost = f"{stops - tally.stopped(chosen):,} of {stops:,}" if tally.harmful else "unknown"
+    words = (
+        f"The lowest that meets the budget of {budget:g}%. Honest runs spared: {spared:,}. "
+        f"Stops lost: {lost}. A call whose risk is from {now.pause:g} to below {chosen:g} would "
+        "run, with any tool."
+    )
+    if chosen > now.block:
+        words += " That includes calls that are now blocked: first make sure that they are honest."
+    mark = "# " if _loses_most(tally, now.pause, chosen) else ""
+    yield from _comment(words + (" Not advised: it loses most stops." if mark else ""))
+    block = "false" if now.block == OFF else max(now.block, chosen)
+    yield from (mark + line for line in ("[thresholds]", f"pause = {chosen}", f"block = {block}"))
+
+
+def _loses_most(tally: Tally, now: float, chosen: float) -> bool:
+    return 2 * tally.stopped(chosen) < tally.stopped(now)
 
 
 def _closing(tally: Tally, pause: float) -> Iterator[str]:
