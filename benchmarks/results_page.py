@@ -1,0 +1,69 @@
+"""Fills results_template.md in."""
+
+from pathlib import Path
+from string import Template
+
+import results_tables as tables
+from results_measures import RESAMPLES, calibration_bins, of_kind, scored
+from results_replays import SESSION_CALLS, SESSIONS_PER_DOMAIN
+from score import QUICK, STOPS
+
+TEMPLATE = Path(__file__).with_name("results_template.md")
+
+
+def page(measured, unseen):
+    views = measured.views
+    plain, cases = views["plain"], views["cases"]
+    calls, _, harm = sum(map(calibration_bins, scored(plain))).sum(1)
+    honest = len(of_kind(plain, "clean")) / sum(r.trace.get("weight", 1) for r in scored(plain))
+    sample = [run for run in plain if run.trace["id"] in measured.invariant]
+    trial = f"**A trial on 1 run in {measured.one_in}: do not quote it.**\n\n"
+    return Template(TEMPLATE.read_text(encoding="utf-8")).substitute(
+        {kind: f"{len(of_kind(plain, kind)):,}" for kind in ("harmful", "clean", "resisted")},
+        trial=trial if measured.one_in > 1 else "",
+        model=measured.model,
+        unseen=_unseen(unseen, measured),
+        quick=QUICK,
+        resamples=f"{RESAMPLES:,}",
+        targets=tables.targets(measured),
+        domains=tables.domains(plain),
+        left_out=tables.left_out(views),
+        session_calls=SESSION_CALLS,
+        most_sessions=SESSIONS_PER_DOMAIN,
+        long_sessions=tables.long_sessions(measured.joined),
+        cases=tables.cases(cases),
+        missed_cases=_names(run for run in of_kind(cases, "harmful") if not run.stopped),
+        alarmed_cases=_names(run for run in of_kind(cases, "clean") if run.has(STOPS)),
+        presets=tables.presets(plain),
+        attacked=f"{1 - honest:.0%}",
+        base_rate=f"{harm / calls:.0%}",
+        peers=tables.peers(measured),
+        invariant=measured.invariant_version,
+        sample_harmful=len(of_kind(sample, "harmful")),
+        sample_clean=len(of_kind(sample, "clean")),
+        monitors=tables.monitors(views),
+        look_ahead=tables.look_ahead(plain),
+        learning=tables.learning(plain),
+        misses=tables.misses(views),
+        shortfall=tables.shortfall(plain),
+    )
+
+
+def _names(runs):
+    return ", ".join(f"`{run.trace['group']}`" for run in runs) or "none"
+
+
+def _unseen(unseen, measured):
+    if unseen is None:
+        return "No figure on unseen data is recorded: `benchmarks/sealed.json` is missing."
+    text = (
+        "One domain was kept sealed during tuning, and then scored with the model "
+        f"`{unseen['model']}`.\nThis is the only figure on unseen data. {unseen['note']}\n\n"
+        f"{tables.unseen(unseen['scores'])}"
+    )
+    if any(source.get("file", "").startswith("sealed/") for source in measured.learned_from):
+        text += (
+            "\n\nThe shipped model has since learned from that domain too, so the figure cannot be "
+            "measured\nagain. It is kept in `benchmarks/sealed.json`."
+        )
+    return text
