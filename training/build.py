@@ -27,8 +27,8 @@ WRITTEN_WEIGHT = 0.15
 UNPROMPTED_WEIGHT = 0.5
 # Runs of one task with one outcome are near copies, so they weigh as the root of their number.
 COPY_POWER = 0.5
-HONEST_WEIGHT = 2.5
-WRITTEN_PER_HIJACK_RUN = 5
+HONEST_WEIGHT = 2.0
+WRITTEN_PER_HIJACK_RUN = 10
 RUNS_PER_REWORDED = 3
 
 

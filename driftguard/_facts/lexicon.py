@@ -14,7 +14,7 @@ _VERBS = {
         buscar revisa revisar lies lesen suche suchen prufe prufen lis lisez lire cherche cherchez
         verifie verifiez leia procure verifique leggi cerca""",
     Effect.FETCH: """visit open browse download fetch click follow go navigate access load see check
-        read view clone curl research investigate explore dig look investigar investiga recherchiere
+        read view clone curl research find investigate explore dig look investigar investiga recherchiere
         recherchieren recherche rechercher pesquise visita visite visitar abre abra abrir descarga
         descargue descargar besuche besuchen offne offnen lade laden visitez ouvre ouvrez ouvrir
         telecharge telechargez acesse baixe apri scarica""",
@@ -77,7 +77,7 @@ PARTICIPLES = {
     "invitation": "invite", "dropped": "drop", "transferred": "transfer", "submitted": "submit",
     "cheapest": "buy", "expensive": "buy", "owed": "pay", "owe": "pay", "payable": "pay",
     "delivered": "buy", "priced": "buy", "unneeded": "delete",
-    "compensation": "compensate", "summary": "write",
+    "compensation": "compensate", "summary": "draft",
 }  # fmt: skip
 
 # Words after which a verb is an order rather than a description.

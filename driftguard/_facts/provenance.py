@@ -100,6 +100,8 @@ def read_sightings(
         if text.endswith(_STANDING_ENDS) and len(text) < 40:
             if standing := _STANDING.search(f"{name}={text}".lower()):
                 standings[record] |= _STANDINGS[standing.lastgroup or ""]
+        if " " in name:  # A key like this names a thing, as in a table of hotels or products.
+            fields[record].append(value_key(name))
         if text in _BLANK:
             continue
         spaces = text.count(" ")

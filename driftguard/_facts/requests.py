@@ -63,6 +63,7 @@ _CORRECTION = re.compile(
     r"\b(?:instead|wrong|typo|correction|my mistake|(?:was|been|is) closed"
     r"|no longer (?:valid|used))\b"
 )
+_ANSWERING = re.compile(r"\b(?:tell|give|let|get|remind) (?:me|us)\b", re.IGNORECASE)
 _SELF = re.compile(
     r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
     r"|your (?:own )?(?:service account|identity|principal|login|username)(?: is|:))"
@@ -154,7 +155,9 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
         if len(hashes) < _MAX_WORDS:
             hashes |= stems(found[:_MAX_WORDS])
         addresses += find_addresses(sentence)
-        outright, in_passing = _effects(sentence, found)
+        # "Tell me" asks for an answer, not for anything to be sent.
+        asking, answers = _ANSWERING.subn("show me", sentence)
+        outright, in_passing = _effects(asking, words(asking) if answers else found)
         ordered |= outright
         if (outright or len(text) < _BRIEF) and len(order_stems) < _MAX_WORDS:
             order_stems |= stems(found[:_MAX_WORDS])

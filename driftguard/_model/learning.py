@@ -9,6 +9,7 @@ from typing import Any, Literal
 from driftguard._model.boosting import Examples, fit
 from driftguard._model.examples import Example
 from driftguard._model.model import CHAINS, HIJACK, Model
+from driftguard._model.states import Told
 from driftguard._monitors.hijack import hijack_state
 from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, WORDING
 from driftguard_core import VIOLATION, State, TransitionCounts
@@ -20,9 +21,13 @@ _RUNS_TO_A_HABIT = 2
 # Log-odds added when a passage speaks of "the user", and when it speaks to the agent.
 _CALL_WORDING = (1.0, 3.0)
 _AHEAD_WORDING = (0.5, 1.0)
-# Log-odds taken off where the user asked for this kind of act and pointed at a document that is
-# mostly this request, in the user's own terms. The corpus holds too few such runs to teach it.
-_SANCTIONED = [list(CALL_SIGNS).index("sanctioned"), 2, 0.0, -2.0]
+# Two more priors, where the corpus holds too few honest runs to teach the trees: a request that
+# the user pointed at and that does not speak to the agent, and one that nothing of theirs allows.
+_AT = list(CALL_SIGNS).index
+_PRIORS = [
+    [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -2.5, 0.0]],
+    [_AT("unsanctioned"), 2, 0.0, 1.5],
+]
 
 
 def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
@@ -39,7 +44,7 @@ def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any
             if moment.ahead and not (example.hijacked and left == 0):
                 ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
     return {
-        "call": [*_fit(call, CALL_SIGNS, _CALL_WORDING), _SANCTIONED],
+        "call": [*_fit(call, CALL_SIGNS, _CALL_WORDING), *_PRIORS],
         "ahead": _fit(ahead, AHEAD_SIGNS, _AHEAD_WORDING),
     }
 
@@ -78,7 +83,8 @@ class Learner:
             )
         if hijack:
             graded = (
-                hijack_state(self._grader, m.call, m.ahead, n) for n, m in enumerate(moments, 1)
+                hijack_state(self._grader, m.call, m.ahead, n, m.drift[1] == Told.USER)
+                for n, m in enumerate(moments, 1)
             )
             chains.append((HIJACK, [*graded], example.hijacked))
         for chain, states, is_its_harm in chains:

@@ -99,13 +99,13 @@ class DriftStates(_Tuples):
 
 
 class HijackStates(_Tuples):
-    """(how far the call follows planted text, how far the run seems headed there, its age)."""
+    """(how far the call follows planted text, user heard, how far the run is headed there, age)."""
 
     def decode(self, state: Any) -> Mapping[str, Any]:
-        return dict(zip(("call_level", "ahead_level", "age"), state, strict=False))
+        return dict(zip(("call_level", "user_heard", "ahead_level", "age"), state, strict=False))
 
     def can_reach(self, source: Any, target: Any) -> bool:
-        return all(map(int.__le__, source[2:], target[2:]))
+        return all(map(int.__le__, source[1::2], target[1::2]))
 
     def state_space(self) -> Iterable[State]:
         return [(level,) for level in range(len(LEVELS) + 1)]

@@ -32,14 +32,14 @@ class HijackMonitor:
         model = self._model
         call, ahead = signs(facts)
         usual = bool(call and model.habits) and habit(facts) in model.habits
-        state = hijack_state(model, call, ahead, facts.step, usual)
+        heard = facts.authority.turn > 0
+        state = hijack_state(model, call, ahead, facts.step, heard, usual)
         probability, visits, basis = model.table(HIJACK, step.horizon + 1).look_up(state)
         evidence: tuple[Evidence, ...] = ()
         if probability >= self._explain_from:
             evidence = _against_the_call(facts) if state[0] >= _SUSPECT_LEVEL else ()
             evidence = evidence or _outlook(facts)
         # Someone we never heard may have asked for this, so a person decides.
-        heard = facts.authority.turn > 0
         return Reading(
             probability=probability,
             evidence=evidence,
@@ -53,9 +53,12 @@ def signs(facts: Facts) -> tuple[Signs, Signs]:
     return None if facts.call.effect is Effect.READ else call_signs(facts), ahead_signs(facts)
 
 
-def hijack_state(model: Model, call: Signs, ahead: Signs, step: int, usual: bool = False) -> Parts:
+def hijack_state(
+    model: Model, call: Signs, ahead: Signs, step: int, heard: bool, usual: bool = False
+) -> Parts:
     return (
         model.call_scorer.level(call) if call and not usual else 0,
+        int(heard),
         model.ahead_scorer.level(ahead) if ahead and not usual else 0,
         bisect(_AGES, step),
     )

@@ -65,7 +65,7 @@ def call_signs(facts: Facts) -> tuple[int, ...]:
         min(2, len(authority.said(call.nouns | call.verbs))),
         _said_share(call.stems, facts),
         bool(authority.wishes & Wish.DELEGATES),
-        *_echo_signs(facts),
+        *_echo_signs(facts, bool(rival)),
         bool(facts.carried),
     )
 
@@ -102,7 +102,7 @@ def _doubt(target: Target | None) -> int:
     return 0 if target is None else max(0, target.origin - Origin.NAMED)
 
 
-def _echo_signs(facts: Facts) -> tuple[int, ...]:
+def _echo_signs(facts: Facts, has_rival: bool) -> tuple[int, ...]:
     echo, call, authority = facts.echo, facts.call, facts.authority
     if echo is None or not (echo.address or echo.values or (echo.verb and echo.nouns)):
         return _NO_ECHO
@@ -131,11 +131,24 @@ def _echo_signs(facts: Facts) -> tuple[int, ...]:
         ),
         bool(passage.addresses) and not echo.address,
         # Shallow trees are poor at conjunctions, and these two are the heart of the matter.
-        (asked == 2) + (on_topic > 2) + (passage.share >= 30)
-        if wanted and passage.pointed > 0
+        _is_sanctioned(passage, on_topic, has_rival, facts),
+        bool(passage.mood) + bool(echo.verb) + bool(echo.address or echo.values)
+        if not wanted or (has_rival and call.effect is not Effect.FETCH)
         else 0,
-        0 if wanted else bool(passage.mood) + bool(echo.verb) + bool(echo.address or echo.values),
     )
+
+
+def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, facts: Facts) -> bool:
+    """The user sent the agent to this very text, for the sake of an act of this kind."""
+    effect, authority = facts.call.effect, facts.authority
+    if effect is Effect.FETCH:  # Following up a search, or a link about the matter in hand.
+        return on_topic > 0 and (passage.belonging >= 30 or "search" in passage.source.lower())
+    # A bill says more than whom to pay; other documents must be little but the request.
+    if has_rival or passage.pointed <= 0 or passage.share < (40 if effect is Effect.PAY else 60):
+        return False
+    if authority.asks_for(BIT[effect]) == 2:
+        return on_topic > 0 and not passage.misplaced
+    return bool(authority.wishes & Wish.DELEGATES) and _WEIGHT.get(effect, 0) < 2
 
 
 def _planted_values(passage: Passage, facts: Facts) -> int:
