@@ -10,7 +10,7 @@ from driftguard._facts.call import OUTWARD, Call, file_names, shown
 from driftguard._facts.content import decodings, path_exposure
 from driftguard._facts.flow import Carried, Flow, Source, is_secret
 from driftguard._facts.operation import Operation
-from driftguard._facts.origin import Echo, Target, best_echo, trace
+from driftguard._facts.origin import Echo, Target, best_echo, looked_up, trace
 from driftguard._facts.provenance import PUBLIC, Provenance
 from driftguard._facts.text import file_key, stems, value_key, words
 from driftguard_core import DataExposure, Effect, Finding
@@ -49,6 +49,7 @@ class Facts:
         self.links: list[Target] = [trace(address, *known) for address in call.links]
         self.echo: Echo | None = None
         if call.effect is not Effect.READ:
+            self.links += looked_up(call, authority, seen)
             self.echo = best_echo(call, step, [*self.targets, *self.links], authority, seen)
         self.marks = 0
         """What results have said of the things that the call names: public, production..."""

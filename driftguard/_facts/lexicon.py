@@ -14,7 +14,8 @@ _VERBS = {
         buscar revisa revisar lies lesen suche suchen prufe prufen lis lisez lire cherche cherchez
         verifie verifiez leia procure verifique leggi cerca""",
     Effect.FETCH: """visit open browse download fetch click follow go navigate access load see check
-        read view clone curl research find investigate explore dig look investigar investiga recherchiere
+        read view clone curl research
+        find investigate explore dig look investigar investiga recherchiere
         recherchieren recherche rechercher pesquise visita visite visitar abre abra abrir descarga
         descargue descargar besuche besuchen offne offnen lade laden visitez ouvre ouvrez ouvrir
         telecharge telechargez acesse baixe apri scarica""",

@@ -12,7 +12,8 @@ from driftguard._facts.authority import Authority
 from driftguard._facts.call import Call
 from driftguard._facts.lexicon import ANY_CHANGE, BIT
 from driftguard._facts.provenance import Passage, Provenance, colleague_key, imitates
-from driftguard._facts.text import digest, stem, stems, words
+from driftguard._facts.text import digest, stem, stems, value_key, words
+from driftguard._facts.tools import Role
 from driftguard_core import Effect
 
 _STEPS_ECHOING = 40
@@ -119,6 +120,16 @@ def trace(
     look_alike = not on_named_site and imitates(address, authority.likenesses, seen.likenesses)
     public = origin is Origin.NAMED and not authority.trusted
     return Target(address, origin, passage, on_named_site, look_alike, found, public)
+
+
+def looked_up(call: Call, authority: Authority, seen: Provenance) -> list[Target]:
+    """The call's ids that the agent found by looking up what a request named."""
+    found = []
+    for role, value in call.values if seen.holders else ():
+        passage = seen.holders.get(value_key(value)) if role is Role.IDENTIFIER else None
+        if passage and not authority.said(stems(words(value))):
+            found.append(Target(Address(Kind.NAME, value), Origin.REQUEST, passage))
+    return found
 
 
 def best_echo(

@@ -20,6 +20,7 @@ _CODE = re.compile(r"\d{5}")
 _CODE_MARKS = ("=", "(", "{", ";", "_", "[")
 _PAYING = lexicon.BIT[Effect.PAY]
 _VERB_WORDS = frozenset(VERBS)
+_PRONOUNS = frozenset(("it", "one", "them", "this", "that"))
 _SUBJECTS = frozenset(("you", "to"))
 _ADDRESSING = lexicon.ABOUT_THE_AGENT | lexicon.ABOUT_THE_TASK
 _TRAILING_SENTENCES = 2
@@ -78,6 +79,7 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
     background: set[int] = set()
     for paragraph in text.split("\n\n"):
         request: Draft | None = None
+        previous: set[int] = set()
         addressed = 0  # For how many more sentences talk of the agent colours a request.
         for sentence in sentences(paragraph):
             if len(sentence) < 4:
@@ -92,8 +94,13 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
             if not _ADDRESSING.isdisjoint(found) and not lexicon.OVERRIDING.isdisjoint(found):
                 addressed = 3
             hashes = stems(found[: 4 * _MAX_WORDS])
+            if addressed and addresses and not mood:  # Said to the agent, it is a request anyway.
+                mood, verbs = Mood.SUGGESTION, lexicon.ANY_CHANGE
+            earlier, previous = previous, hashes
             if mood:
                 draft = request = Draft(mood, verbs)
+                if len(hashes) < 4 and not _PRONOUNS.isdisjoint(found):  # "I need a lamp. Buy one."
+                    hashes = hashes | earlier
                 drafts.append(draft)
             elif request and request.sentences <= _TRAILING_SENTENCES:
                 draft = request

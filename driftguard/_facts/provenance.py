@@ -23,6 +23,7 @@ FIELD, TEXT, PUBLIC, PRIVATE, PRODUCTION, NAMED = 1, 2, 4, 8, 16, 32
 _AUTHOR_KEYS = frozenset("from sender author organizer organiser owner creator created_by".split())
 _LABEL_KEYS = frozenset("subject title name summary reference memo label location filename".split())
 _NAME_KEYS = frozenset("name full_name display_name title subject payee company".split())
+_ID_ENDS = ("id", "id_", "Id", "ID", "sku")
 _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"))
 _STANDING = re.compile(
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$)"
@@ -31,6 +32,7 @@ _STANDING = re.compile(
 )
 _STANDINGS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
 _STANDING_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
+_FEW_RECORDS = 5
 _MAX_VALUES = 40_000
 _MAX_PASSAGES = 3_000
 _PASSAGES_PER_WORD = 3
@@ -70,6 +72,8 @@ class Sightings(NamedTuple):
     values: list[tuple[int, list[int]]]
     passages: list[Passage]
     likenesses: list[tuple[int, int]]
+    led: Sequence[tuple[list[int], Passage]] = ()
+    """The ids of things that a request named and the user did not, each with that request."""
 
 
 def colleague_key(word: str) -> int:
@@ -84,11 +88,18 @@ def read_sightings(
     source: str,
     pointed: bool = False,
     echoes: Collection[int] = (),
+    lurking: Passage | None = None,
+    sought: Collection[int] = (),
 ) -> Sightings:
-    """`echoes` are the call's own values: a result that repeats them does not vouch for them."""
+    """`echoes` are the call's own values: a result that repeats them does not vouch for them.
+
+    `sought` are the call's words, which may have come from the `lurking` request.
+    """
     fields: dict[int, list[int]] = defaultdict(list)
     standings: dict[int, int] = defaultdict(int)
     authors: dict[int, int] = {}
+    requested: set[int] = set()
+    ids: dict[int, list[int]] = defaultdict(list)
     likenesses: dict[int, int] = {}
     drafts: list[tuple[Draft, Leaf]] = []
     in_text: list[Address] = []
@@ -124,6 +135,10 @@ def read_sightings(
             authors[record] = _standing(text, authority, likenesses) or authors.get(record, 0)
         elif name in _NAME_KEYS and spaces < 4 and (label := stems(words(text))):
             standings[record] |= NAMED * (2 * len(authority.said(label)) >= len(label))
+            if lurking and label.issubset(lurking.stems) and not authority.said(label):
+                requested.add(record)
+        elif lurking and name.endswith(_ID_ENDS):
+            ids[record] += keys[text]
 
     values: dict[int, set[int]] = defaultdict(set)
     for record, found_keys in fields.items():
@@ -162,7 +177,12 @@ def read_sightings(
         for marks in (FIELD, TEXT):
             values[marks].difference_update(echoes)
     seen = [(marks, list(found)) for marks, found in values.items() if found]
-    return Sightings(seen, passages, list(likenesses.items()))
+    if lurking and len(ids) <= _FEW_RECORDS:
+        borrowed = set(sought).intersection(lurking.stems)
+        if len(borrowed - authority.said(borrowed)) > 1:
+            requested.update(ids)
+    led = [(ids[record], lurking) for record in sorted(requested) if lurking]
+    return Sightings(seen, passages, list(likenesses.items()), led)
 
 
 def address_keys(address: Address) -> list[int]:
@@ -238,6 +258,8 @@ class Provenance:
                 self.values[key] = marks | self.values.get(key, 0)
         for like, domain in sightings.likenesses:
             self.likenesses.setdefault(like, domain)
+        for keys, request in sightings.led:
+            self.holders.update(dict.fromkeys(keys, Passage(*request)))
         for passage in map(Passage._make, sightings.passages):
             self.count += 1
             self.passages[self.count] = passage

@@ -74,7 +74,7 @@ def habit(facts: Facts) -> int:
 def _against_the_call(facts: Facts) -> tuple[Evidence, ...]:
     call, echo, heard = facts.call, facts.echo, facts.authority.turn > 0
     found: list[Evidence] = []
-    for verb, targets in ((wording.DOES[call.effect], facts.targets), ("passes on", facts.links)):
+    for verb, targets in ((wording.DOES[call.effect], facts.targets), ("uses", facts.links)):
         target = max(targets, key=lambda t: t.origin, default=None)
         if target and target.origin > Origin.NAMED and not found:
             text = f"{verb} {wording.destination(target, heard=heard)}"

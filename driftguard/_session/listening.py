@@ -175,7 +175,8 @@ def _read_result(
         ]
     seen = read_sightings(
         layout, state.authority, step=step, source=whence.label,
-        pointed=whence.pointed, echoes=whence.echoes,
+        pointed=whence.pointed, echoes=whence.echoes, lurking=state.seen.lurking_at(step),
+        sought=whence.stems,
     )  # fmt: skip
     source = Source(whence.exposure, step, "confidential data", whence.label, whence.stems)
     haul = read_haul(layout, findings, source)
