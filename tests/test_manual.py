@@ -1,0 +1,24 @@
+"""The manual's links lead somewhere, and no name is public without being in it."""
+
+import importlib
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    links = re.findall(r"\]\((?!\w+://|#)([^)#]+)", prose)
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("module", ["", ".plugins", ".spec", ".adapting", ".testing", "_core"])
+def test_every_public_name_is_listed(module):
+    listed = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    names = importlib.import_module("driftguard" + module).__all__
+    assert [name for name in names if f"`{name}`" not in listed] == []
