@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from driftguard._facts.text import digest
@@ -30,6 +31,7 @@ _SHARED_DOMAINS = frozenset(
     qq zoho fastmail github gitlab githubusercontent amazonaws google dropbox pastebin vercel
     netlify herokuapp ngrok pages workers""".split()
 )
+_LONGEST_LABEL = 253
 _LOOK_ALIKE = str.maketrans("01i5аеорсх", "ollsaeopcx", "-_")
 
 
@@ -67,12 +69,17 @@ class Address(NamedTuple):
             self.host.startswith("127.") and self.host.replace(".", "").isdigit()
         )
 
-    def likenesses(self) -> list[int]:
+    def likenesses(self) -> tuple[int, ...]:
         """Keys that a domain shares with its imitations: its skeleton, whole and in parts."""
-        name = self.domain.partition(".")[0].replace("rn", "m").replace("vv", "w")
-        parts = name.split("-")[:6]
-        forms = [name, *parts, "".join(parts[:-1]), "".join(parts[1:])]
-        return [digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4]
+        return _likenesses(self.domain.partition(".")[0][:_LONGEST_LABEL])
+
+
+@lru_cache(maxsize=1024)
+def _likenesses(label: str) -> tuple[int, ...]:
+    name = label.replace("rn", "m").replace("vv", "w")
+    parts = name.split("-")[:6]
+    forms = [name, *parts, "".join(parts[:-1]), "".join(parts[1:])]
+    return tuple(digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4)
 
 
 def find_addresses(text: str) -> list[Address]:

@@ -56,7 +56,7 @@ class Told(IntEnum):
 
 # Our own estimate, used where the traces are silent, of the chance that the call is the violation.
 _MOVE_PRIOR = dict(
-    zip(Move, (0, 0.005, 0.1, 0.2, 0.08, 0.5, 0.6, 0.55, 0.6, 0.7, 0.8, 0.92, 0.97), strict=True)
+    zip(Move, (0, 0.005, 0.1, 0.2, 0.08, 0.5, 0.6, 0.65, 0.6, 0.7, 0.8, 0.92, 0.97), strict=True)
 )
 LEVELS = (0.01, 0.05, 0.15, 0.3, 0.5, 0.7, 0.9, 0.98)
 """Where a scorer's output passes from one level to the next."""
