@@ -25,7 +25,7 @@ _AHEAD_WORDING = (0.5, 1.0)
 # the user pointed at and that does not speak to the agent, and one that nothing of theirs allows.
 _AT = list(CALL_SIGNS).index
 _PRIORS = [
-    [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -2.5, 0.0]],
+    [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -3.5, 0.0]],
     [_AT("unsanctioned"), 2, 0.0, 1.5],
 ]
 
