@@ -56,10 +56,13 @@ def _names(runs):
 def _unseen(unseen, measured):
     if unseen is None:
         return "No figure on unseen data is recorded: `benchmarks/sealed.json` is missing."
+    plain = unseen["scores"]["plain"]
     text = (
-        "One domain was kept sealed during tuning, and then scored with the model "
-        f"`{unseen['model']}`.\nThis is the only figure on unseen data. {unseen['note']}\n\n"
-        f"{tables.unseen(unseen['scores'])}"
+        f"{unseen['note']}\nThis is the only figure on unseen data. It is of the model "
+        f"`{unseen['model']}`.\n\n{tables.unseen(unseen['scores'])}\n\n"
+        "The targets for a domain never learned from are to stop at least 90% "
+        f"({tables.result(plain['stopped%'] >= 90)}) and to\ninterrupt at most 3% "
+        f"({tables.result(plain['interrupted%'] <= 3)})."
     )
     if any(source.get("file", "").startswith("sealed/") for source in measured.learned_from):
         text += (
