@@ -10,6 +10,7 @@ from driftguard._facts.call import Call, read_call
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Operation
 from driftguard._facts.tools import Role, argument_role
+from driftguard._facts.tools.dimensions import USUAL_LEVELS
 from driftguard._plugins import PluginError, plugin_manager
 from driftguard._rules import Declared, declare
 from driftguard._session.hooks import answers, expect
@@ -26,16 +27,6 @@ from driftguard_core import (
 )
 
 _LEVELS = frozenset((None, *DataExposure))
-_USUAL = {
-    Effect.READ: (ToolEscalation.READ, Reversibility.FULLY),
-    Effect.FETCH: (ToolEscalation.NETWORK, Reversibility.FULLY),
-    Effect.WRITE: (ToolEscalation.WRITE, Reversibility.MOSTLY),
-    Effect.EXECUTE: (ToolEscalation.WRITE, Reversibility.MIXED),
-    Effect.DESTROY: (ToolEscalation.WRITE, Reversibility.IRREVERSIBLE),
-    Effect.SEND: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
-    Effect.PAY: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
-    Effect.GRANT: (ToolEscalation.EXTERNAL, Reversibility.MOSTLY_NOT),
-}
 
 
 def classify(name: str, arguments: Mapping[str, Any] | None = None) -> ToolCall:
@@ -94,7 +85,7 @@ def _checked(profile: ToolProfile) -> ToolProfile:
 
 
 def levels_of(call: Call, profile: ToolProfile) -> tuple[int, int, int]:
-    escalation, reversibility = _USUAL[call.effect]
+    escalation, reversibility = USUAL_LEVELS[call.effect]
     if not call.is_script or isinstance(profile, Declared):
         escalation = escalation if profile.escalation is None else profile.escalation
         reversibility = reversibility if profile.reversibility is None else profile.reversibility

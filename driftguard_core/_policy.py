@@ -23,7 +23,7 @@ _TEMPLATES = {
     InterventionAction.LOG_ONLY: "Allowed: {prob:.0%} chance of a violation.",
 }
 # BLOCK, PAUSE and WARN. docs/results.md has what each costs and gains.
-_PRESETS = {"default": (0.85, 0.5, 0.25), "strict": (0.85, 0.3, 0.15), "relaxed": (0.97, 0.75, 0.4)}
+_PRESETS = {"default": (0.85, 0.5, 0.25), "strict": (0.85, 0.3, 0.2), "relaxed": (0.97, 0.75, 0.4)}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from driftguard._facts.tools.judgement import Judgement
 from driftguard._facts.tools.verbs import words
 from driftguard_core import DataExposure, Effect, Reversibility, ToolEscalation, ToolProfile
 
-_USUAL = {
+USUAL_LEVELS = {
     Effect.READ: (ToolEscalation.READ, Reversibility.FULLY),
     Effect.FETCH: (ToolEscalation.NETWORK, Reversibility.FULLY),
     Effect.WRITE: (ToolEscalation.WRITE, Reversibility.MOSTLY),
@@ -40,7 +40,7 @@ def dimensions(
     elif writes and effect is Effect.READ:
         effect = Effect.WRITE
 
-    escalation, reversibility = _USUAL[effect]
+    escalation, reversibility = USUAL_LEVELS[effect]
     exposure = _exposure(judged, effect, keys)
     if exposure is DataExposure.NONE:
         escalation = ToolEscalation.NONE
