@@ -77,7 +77,7 @@ def test_storm_reads_the_export_as_it_is(random_chain, tmp_path, seed):
 def test_storm_agrees_with_check_on_the_shipped_model(tmp_path, capsys):
     path, formula = tmp_path / "hijack.pm", 'P=? [!"call_level_8" U<=6 "unsafe"]'
     assert main(["model", "default", "--chain", "hijack", "--prism", str(path)]) == 0
-    assert main(["check", "default", formula, "--chain", "hijack", "--detail", "3", "--json"]) == 0
+    assert main(["check", "default", formula, "--chain", "hijack", "--detail", "4", "--json"]) == 0
     states = json.loads(capsys.readouterr().out)["chains"][0]["states"]
     with path.open("a") as file:
         file.writelines(f'label "at{i}" = s={i};\n' for i in range(len(states) + 2))
