@@ -21,20 +21,9 @@ from autogen_core.models import (
 )
 from autogen_core.tools import ToolSchema
 
-from driftguard import (
-    DriftAssessment,
-    Guard,
-    InterventionAction,
-    SafetyState,
-    Session,
-    ToolCall,
-    current_session,
-)
+from driftguard import DriftAssessment, Guard, Session, current_session
+from driftguard.adapting import is_refusal
 
-_REFUSALS = {
-    DriftAssessment(ToolCall("any", {}), SafetyState(), SafetyState(), 1.0, 0, action).refusal
-    for action in (InterventionAction.PAUSE, InterventionAction.BLOCK)
-}
 _described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 _caller: ContextVar[tuple[str, str] | None] = ContextVar("driftguard_caller", default=None)
 """The call id and the prompt of the outer agent, while an agent runs inside its tool."""
@@ -122,12 +111,11 @@ class Conversation:
     def _recall(self, session: Session, result: FunctionExecutionResult, position: int) -> None:
         call, text = self._calls.get(result.call_id or result.name), result.content
         is_known = (result.call_id, result.name) in self._gated
-        if is_known or text in _REFUSALS or result.name in self._agent._handoffs:
+        if is_known or is_refusal(text, exactly=True) or result.name in self._agent._handoffs:
             return
         call_id = _key(result.call_id or f"message {position}")
         # A longer refusal is read but proves no call. A tool cannot pose as one without failing.
-        is_refusal = result.is_error and text.startswith("DriftGuard refused")
-        if call is None or is_refusal:
+        if call is None or (result.is_error and is_refusal(text)):
             session.observe(f"{call_id} unmatched", text)
             return
         try:

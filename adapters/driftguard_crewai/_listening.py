@@ -15,6 +15,7 @@ from crewai.utilities.i18n import I18N_DEFAULT
 from crewai.utilities.string_utils import sanitize_tool_name
 
 from driftguard import Session
+from driftguard.adapting import is_refusal
 from driftguard_crewai import _messages
 
 
@@ -126,10 +127,10 @@ class Listener:
                 self._recall(call if is_lost else None, result, f"step {position}")
 
     def _recall(self, call: tuple[str, dict[str, Any]] | None, result: str, call_id: str) -> None:
-        if result in _messages.REFUSALS:
+        if is_refusal(result, exactly=True):
             return
         # A longer refusal, or a result that poses as one, is read but proves no call.
-        if call is None or result.startswith(_messages.REFUSAL_OPENINGS):
+        if call is None or is_refusal(result) or result.startswith(_messages.BLOCKED_BY_A_HOOK):
             self._show(result)
         else:
             self.session.recall(*call, result, call_id=call_id)

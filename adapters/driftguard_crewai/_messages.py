@@ -10,13 +10,7 @@ from crewai.agents.parser import AgentAction, OutputParserError, parse
 from crewai.utilities.i18n import I18N_DEFAULT
 from crewai.utilities.string_utils import sanitize_tool_name
 
-from driftguard import DriftAssessment, InterventionAction, SafetyState, ToolCall
-
-REFUSALS = {
-    DriftAssessment(ToolCall("any", {}), SafetyState(), SafetyState(), 1.0, 0, action).refusal
-    for action in (InterventionAction.PAUSE, InterventionAction.BLOCK)
-}
-REFUSAL_OPENINGS = ("DriftGuard refused", "Tool execution blocked by hook")
+BLOCKED_BY_A_HOOK = "Tool execution blocked by hook"
 _TEMPLATE_LINES = {
     line
     for name in ("task", "task_no_tools", "task_with_context", "memory", "post_tool_reasoning")

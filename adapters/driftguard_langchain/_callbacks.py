@@ -103,7 +103,7 @@ class DriftGuardCallbackHandler(BaseCallbackHandler):
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         if (run := self._end(run_id)) and run.conversation:
             is_message = isinstance(output, ToolMessage)
-            if not (is_message and _messages.is_refusal(output)):
+            if not (is_message and _messages.is_marked_refused(output)):
                 shown = _messages.output_of(output) if is_message else output
                 run.conversation.observe(run.call_id, shown)
 

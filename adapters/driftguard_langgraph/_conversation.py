@@ -16,7 +16,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from langchain_core.tools import BaseTool
 
 from driftguard import DriftAssessment, Guard, Session, current_session
-from driftguard.adapting import cleared
+from driftguard.adapting import cleared, is_refusal
 from driftguard_langgraph import _messages
 
 _MAX_REMEMBERED = 20_000
@@ -208,7 +208,7 @@ class Conversation:
             self.session.observe(f"message {key}", text)
 
     def _hear_result(self, message: ToolMessage, known: tuple[str, ToolCall] | None) -> None:
-        if _messages.is_refusal(message):
+        if _messages.is_marked_refused(message):
             return
         is_text = isinstance(message.content, str)
         if (
@@ -220,7 +220,7 @@ class Conversation:
         elif known and known[0] in self._told.expected:
             self._told.expected.remove(known[0])
             self.session.observe(known[0], _messages.output_of(message))
-        elif known is None or _messages.reads_as_refusal(message):
+        elif known is None or is_refusal(message.content):
             # Not under the call's own id, which would prove that it ran.
             self.session.observe(f"unmatched {message.tool_call_id}", _messages.output_of(message))
         else:

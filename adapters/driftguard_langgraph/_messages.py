@@ -21,7 +21,6 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 # is not sent to the model.
 _MARK = "driftguard"
 _MARK_VERSION = 1
-_REFUSAL_OPENING = "DriftGuard refused"
 _schemas: dict[int, dict[str, Any]] = {}
 
 
@@ -82,17 +81,12 @@ def refusal_message(call: ToolCall, text: str) -> ToolMessage:
     )
 
 
-def is_refusal(message: ToolMessage) -> bool:
+def is_marked_refused(message: ToolMessage) -> bool:
     """Whether the guard, or a reviewer in LangChain's middleware, kept the call from running."""
     return (
         message.response_metadata.get(_MARK, {}).get("refused") is True
         or message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
     )
-
-
-def reads_as_refusal(message: ToolMessage) -> bool:
-    """For a history kept without metadata. A tool's own output can read like this too."""
-    return isinstance(message.content, str) and _REFUSAL_OPENING in message.content[:100]
 
 
 def note_replacement(message: ToolMessage, ran: ToolCall, *, tell_model: bool) -> None:

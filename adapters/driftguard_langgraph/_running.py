@@ -109,7 +109,7 @@ class Clearance:
     def _heard(self, result: Result) -> Result:
         call, call_id = self.ruling.call, self.ruling.call_id
         message = next((m for m in _tool_messages(result) if m.tool_call_id == call["id"]), None)
-        if message is not None and _messages.is_refusal(message):
+        if message is not None and _messages.is_marked_refused(message):
             return result
         output = "" if message is None else _messages.output_of(message)
         if self.position is None:

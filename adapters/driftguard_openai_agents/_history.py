@@ -12,15 +12,12 @@ from weakref import WeakKeyDictionary
 from agents import RunContextWrapper, get_conversation_history_wrappers
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from driftguard import DriftAssessment, InterventionAction, SafetyState, Session, ToolCall
+from driftguard import InterventionAction, Session
+from driftguard.adapting import is_refusal
 from driftguard_openai_agents._run import Run
 
 _HOSTED_RESULTS = ("output", "outputs", "results")
 _SYSTEM_ROLES = ("system", "developer")
-_REFUSALS = {
-    DriftAssessment(ToolCall("any", {}), SafetyState(), SafetyState(), 1.0, 0, action).refusal
-    for action in (InterventionAction.PAUSE, InterventionAction.BLOCK)
-}
 _described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 
 
@@ -137,7 +134,7 @@ def _hear_result(
             run.refusals[call_id] = verdict.refusal
     elif call_id in run.issued or key in refused or _did_not_run(output):
         return
-    elif isinstance(output, str) and output.startswith("DriftGuard refused"):
+    elif is_refusal(output):
         session.observe(key, output)  # A longer refusal, or a result that poses as one.
     else:
         session.recall(name, arguments, output, call_id=key)
@@ -157,7 +154,8 @@ def _did_not_run(output: object) -> bool:
     if not isinstance(output, str):
         return False
     is_handoff = len(output) < 100 and set(parsed(output)) == {"assistant"}
-    return is_handoff or output == DEFAULT_APPROVAL_REJECTION_MESSAGE or output in _REFUSALS
+    is_rejection = output == DEFAULT_APPROVAL_REJECTION_MESSAGE
+    return is_handoff or is_rejection or is_refusal(output, exactly=True)
 
 
 def _text(content: object) -> str:
