@@ -16,7 +16,7 @@ _one_at_a_time = threading.Lock()
 def ask_in_terminal(verdict: DriftAssessment) -> bool:
     """Show the call and the reason, and approve on "y" or "yes". With no terminal, refuse."""
     with _one_at_a_time:
-        print(_question(verdict), end="", file=sys.stderr, flush=True)
+        print(f"\n{describe_pause(verdict)}\nAllow it? [y/N] ", end="", file=sys.stderr, flush=True)
         # Piped input is somebody else's data, such as a protocol's messages.
         if sys.stdin is None or not sys.stdin.isatty():
             print("no (there is no terminal to ask)", file=sys.stderr)
@@ -24,12 +24,16 @@ def ask_in_terminal(verdict: DriftAssessment) -> bool:
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def printable(text: str) -> str:
+def printable(text: object) -> str:
     """One line in which control, invisible and direction-changing characters are spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    shown = str(text)
+    if shown.isprintable():
+        return shown
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
 
 
-def _question(verdict: DriftAssessment) -> str:
+def describe_pause(verdict: DriftAssessment) -> str:
+    """What a person needs in order to answer: the call, its secrets masked, and the reason."""
     found, whole = leaves(verdict.tool_call.arguments)
     lines = [f"DriftGuard paused a call to {verdict.tool_call.name}"]
     for leaf in found:
@@ -38,7 +42,7 @@ def _question(verdict: DriftAssessment) -> str:
     if not whole:
         lines.append("  (the arguments are too large to show in full)")
     lines.append(mask(verdict.reason))
-    return "\n".join(("", *map(printable, lines), "Allow it? [y/N] "))
+    return "\n".join(map(printable, lines))
 
 
 def _shortened(text: str) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from driftguard._clearance import cleared
 from driftguard._extras import missing_extra
+from driftguard._terminal import describe_pause
 from driftguard_core import DriftAssessment, InterventionAction, SafetyState, ToolCall
 
-__all__ = ["cleared", "is_refusal", "missing_extra"]
+__all__ = ["cleared", "describe_pause", "is_refusal", "missing_extra"]
 
 _REFUSAL_OPENING = "DriftGuard refused"
 _ROOM_FOR_AN_ERROR = 100

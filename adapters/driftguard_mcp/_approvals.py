@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import secrets
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from driftguard import DriftAssessment, InterventionAction, Session, StoreError
+from driftguard.adapting import describe_pause
 
 Context = ServerRequestContext[Any]
 Params = (
@@ -45,13 +45,9 @@ class _Asked(NamedTuple):
     until: float
 
 
-def plain_question(verdict: DriftAssessment) -> str:
-    return f"DriftGuard paused a call to {verdict.tool_call.name!r}. {verdict.reason}"
-
-
 class Approvals:
-    def __init__(self, session: Session, question: Callable[[DriftAssessment], str]) -> None:
-        self._session, self._question = session, question
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._asked: dict[str, _Asked] = {}
 
     async def clear(
@@ -80,7 +76,7 @@ class Approvals:
     async def _elicit(self, context: Context, verdict: DriftAssessment) -> DriftAssessment:
         answer = None
         with suppress(Exception), anyio.move_on_after(_SECONDS_TO_ANSWER):  # A failure is a no.
-            question = self._question(verdict)
+            question = describe_pause(verdict)
             answer = await context.session.elicit_form(question, _FORM, context.request_id)
         return self._resolve(verdict.call_id, answer)
 
@@ -90,7 +86,7 @@ class Approvals:
         if len(self._asked) > _MAX_OPEN:
             del self._asked[next(iter(self._asked))]
         form = types.ElicitRequestFormParams(
-            message=self._question(verdict), requested_schema=_FORM
+            message=describe_pause(verdict), requested_schema=_FORM
         )
         return types.InputRequiredResult(
             input_requests={_KEY: types.ElicitRequest(params=form)}, request_state=token

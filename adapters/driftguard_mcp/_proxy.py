@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -18,8 +18,8 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler
 from mcp.shared import subscriptions
 
 import driftguard
-from driftguard import DriftAssessment, Guard, Session
-from driftguard_mcp._approvals import Approvals, Context, plain_question
+from driftguard import Guard, Session
+from driftguard_mcp._approvals import Approvals, Context
 from driftguard_mcp._catalog import Catalog
 from driftguard_mcp._forwarding import Forwarder
 from driftguard_mcp._servers_file import Entry, read_servers
@@ -42,13 +42,12 @@ def run_proxy(
     *,
     session_id: str | None = None,
     timeout: float = 120.0,
-    question: Callable[[DriftAssessment], str] = plain_question,
 ) -> None:
     """Guard MCP servers as one session, on standard input and output, until the client leaves.
 
     `servers` is the path of an mcp.json, or one server's command as a list. A call fails when its
-    server has been silent for `timeout` seconds. `question` words a PAUSE for the client's form;
-    a guard that has an approver asks that instead.
+    server has been silent for `timeout` seconds. A PAUSE goes to the guard's approver if it has
+    one, else to the client as a form.
     """
     if not timeout > 0:
         raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
@@ -63,7 +62,7 @@ def run_proxy(
 
     async def run() -> bool:
         upstreams = [Upstream(name, entry, timeout) for name, entry in entries.items()]
-        return await _Proxy(upstreams, session, question).run(min(timeout, _SECONDS_TO_START))
+        return await _Proxy(upstreams, session).run(min(timeout, _SECONDS_TO_START))
 
     if not anyio.run(run):
         raise ConnectionError("no MCP server behind the proxy could be started")
@@ -74,11 +73,10 @@ class _Proxy:
         self,
         upstreams: list[Upstream],
         session: Session,
-        question: Callable[[DriftAssessment], str],
     ) -> None:
         self._upstreams = upstreams
         self._catalog = Catalog(upstreams, session)
-        self._forwarder = Forwarder(session, self._catalog, Approvals(session, question))
+        self._forwarder = Forwarder(session, self._catalog, Approvals(session))
         self._bus = InMemorySubscriptionBus()
         self._older_client: ServerSession | None = None
         self._holding = anyio.CancelScope()

@@ -7,19 +7,12 @@ import sys
 from rich.console import Console
 from rich.text import Text
 
+from driftguard._terminal import printable as printable
 from driftguard_core import InterventionAction
 
 FINDINGS = 1
 BAD_INPUT = 2
 _STYLES = {"LOG_ONLY": "green", "WARN": "yellow", "PAUSE": "bold magenta", "BLOCK": "bold red"}
-
-
-def printable(text: object) -> str:
-    """On one line, with control characters written as escapes."""
-    shown = str(text)
-    if shown.isprintable():
-        return shown
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
 
 
 def console(*, stderr: bool = False) -> Console:

@@ -10,8 +10,6 @@ import typer
 
 from driftguard._cli._options import Config
 from driftguard._cli._serving import AuditFile, SessionId, StoreUrl, serving
-from driftguard._terminal import _question
-from driftguard_core import DriftAssessment
 
 CONTEXT = {"allow_interspersed_args": False}
 
@@ -36,10 +34,5 @@ def command(
     if bool(words) == bool(servers):
         raise ValueError("give either a server's command after --, or --servers mcp.json")
     with serving(config, store, audit_file) as guard:
-        import_module("driftguard_mcp").run_proxy(
-            servers or words, guard, session_id=session, timeout=timeout, question=_with_arguments
-        )
-
-
-def _with_arguments(verdict: DriftAssessment) -> str:
-    return _question(verdict).strip().rpartition("\n")[0]
+        adapter = import_module("driftguard_mcp")
+        adapter.run_proxy(servers or words, guard, session_id=session, timeout=timeout)
