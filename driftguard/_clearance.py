@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from enum import Enum
+from itertools import chain
 from typing import Any, Self
 
 from driftguard_core import DriftAssessment
 
 _open: ContextVar[tuple[cleared, ...]] = ContextVar("driftguard_cleared", default=())
+_finders: list[Callable[[], Iterable[cleared]]] = []
 _NAMESPACE_ENDS = ("__", ".", ":", "/")
 
 
@@ -33,8 +35,7 @@ class cleared:
         self._spent = threading.Lock()
 
     def __enter__(self) -> Self:
-        if self._verdict.allowed:
-            _open.set((*_unspent(), self))
+        _open.set((*_unspent(), self))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -52,14 +53,25 @@ class cleared:
         return given is not None and inspect.unwrap(given, stop=lambda f: f is function) is function
 
 
+def add_clearance_finder(find: Callable[[], Iterable[cleared]]) -> None:
+    """For a host that runs a tool's body where the adapter cannot put `cleared` around it.
+
+    `find` is called wherever a `@guarded` function is, for the rest of the process. It gives the
+    clearances, which need not be entered, that the adapter keeps for that place in the host's run.
+    """
+    _finders.append(find)
+
+
 def claim(
     name: str, function: object, arguments: Mapping[str, Any], defaults: Mapping[str, Any]
 ) -> bool:
     """Whether this call has been cleared, in which case the clearance is used up."""
-    for clearance in reversed(_open.get()):
+    found = (clearance for find in _finders for clearance in find())
+    for clearance in chain(reversed(_open.get()), found):
         judged = {**defaults, **clearance._verdict.tool_call.arguments}
         if (
-            clearance._is_for(name, function)
+            clearance._verdict.allowed
+            and clearance._is_for(name, function)
             and all(key in judged and _same(judged[key], value) for key, value in arguments.items())
             and clearance._spent.acquire(blocking=False)
         ):

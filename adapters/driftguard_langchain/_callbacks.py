@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.runnables.config import var_child_runnable_config
 
 from driftguard import Guard, Refused
-from driftguard.adapting import cleared
+from driftguard.adapting import add_clearance_finder, cleared
 from driftguard_langgraph import _messages
 from driftguard_langgraph._conversation import Conversation, Conversations
 
@@ -29,7 +30,7 @@ class _Run:
     in_tool: bool = False
     conversation: Conversation | None = None
     call_id: str = ""
-    body: ExitStack = field(default_factory=ExitStack)
+    clearance: cleared | None = None
 
 
 class DriftGuardCallbackHandler(BaseCallbackHandler):
@@ -98,7 +99,7 @@ class DriftGuardCallbackHandler(BaseCallbackHandler):
             raise
         run.conversation, run.in_tool = conversation, True
         # The session is not made current: if this run never ended, the next would inherit it.
-        run.body.enter_context(cleared(verdict))
+        run.clearance = cleared(verdict).__enter__()
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **details: Any) -> None:
         if (run := self._end(run_id)) and run.conversation:
@@ -127,10 +128,24 @@ class DriftGuardCallbackHandler(BaseCallbackHandler):
 
     def _end(self, run_id: UUID) -> _Run | None:
         run = self._runs.pop(run_id, None)
-        if run:
-            run.body.close()
+        if run and run.clearance:
+            run.clearance.__exit__()
         return run
 
     def _find(self, run: _Run, details: dict[str, Any]) -> Conversation:
         thread_id = (details.get("metadata") or {}).get("thread_id")
         return self._conversations.find(thread_id, run.tree, in_tool=run.in_tool)
+
+
+def _clearances_of_this_run() -> Iterator[cleared]:
+    """An async run calls the handler in a copy of its context, which the tool never sees."""
+    manager = (var_child_runnable_config.get() or {}).get("callbacks")
+    if isinstance(manager, BaseCallbackManager) and manager.parent_run_id:
+        for handler in manager.handlers:
+            if isinstance(handler, DriftGuardCallbackHandler):
+                run = handler._runs.get(manager.parent_run_id)
+                if run and run.clearance:
+                    yield run.clearance
+
+
+add_clearance_finder(_clearances_of_this_run)

@@ -17,9 +17,11 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 
 from driftguard import Guard
+from driftguard.adapting import cleared
 from driftguard_langgraph import _messages
 from driftguard_langgraph._conversation import Conversations
-from driftguard_langgraph._running import AsyncHandler, Batch, Clearance, Handler, Result
+from driftguard_langgraph._handover import hand_to_next_step
+from driftguard_langgraph._running import AsyncHandler, Batch, Clearance, Handler, Result, body_of
 from driftguard_langgraph._task import conversation_in
 
 _clearances: ContextVar[dict[int, Clearance]] = ContextVar("driftguard_clearances")
@@ -54,27 +56,36 @@ def gate_node(
     must run the `tool_calls` of the latest `AIMessage`, as `ToolNode` does.
     """
     conversations = Conversations(guard)
-    described = list(ToolNode(tools).tools_by_name.values())
+    described = ToolNode(tools).tools_by_name
 
     def prepare(state: object) -> tuple[AIMessage, Batch]:
         messages = _messages.messages_in(state, messages_key)
         if (reply := _messages.latest_reply(messages)) is None:
             raise ValueError(f"gate_node found no AIMessage under the state's {messages_key!r}")
         conversation = conversation_in(conversations)
-        conversation.describe(_messages.system_text(messages, system_prompt), described)
+        conversation.describe(_messages.system_text(messages, system_prompt), described.values())
         return reply, Batch(conversation, messages, reply.tool_calls)
 
-    def update(state: object, reply: AIMessage, clearances: list[Clearance]) -> object:
+    def update(
+        state: object, reply: AIMessage, clearances: list[Clearance], *, is_async: bool
+    ) -> object:
+        verdicts = (clearance.ruling.verdict for clearance in clearances)
+        hand_to_next_step(
+            [
+                cleared(verdict, function=body_of(described.get(verdict.tool_call.name), is_async))
+                for verdict in verdicts
+            ]
+        )
         messages = _enforced(reply, clearances)
         return messages if isinstance(state, list) else {messages_key: messages} if messages else {}
 
     def gate(state: object) -> object:
         reply, batch = prepare(state)
-        return update(state, reply, batch.review())
+        return update(state, reply, batch.review(), is_async=False)
 
     async def agate(state: object) -> object:
         reply, batch = prepare(state)
-        return update(state, reply, await batch.areview())
+        return update(state, reply, await batch.areview(), is_async=True)
 
     return RunnableLambda(gate, agate, name="gate")
 

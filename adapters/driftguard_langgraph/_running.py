@@ -84,7 +84,7 @@ class Clearance:
         if not self.ruling.verdict.allowed:
             return self.ruling.refusal()
         request = self._request(request)
-        with self.conversation.running(self.ruling.verdict, getattr(request.tool, "func", None)):
+        with self.conversation.running(self.ruling.verdict, body_of(request.tool, is_async=False)):
             result = handler(request)
         return self._heard(result)
 
@@ -92,8 +92,7 @@ class Clearance:
         if not self.ruling.verdict.allowed:
             return self.ruling.refusal()
         request = self._request(request)
-        function = getattr(request.tool, "coroutine", None) or getattr(request.tool, "func", None)
-        with self.conversation.running(self.ruling.verdict, function):
+        with self.conversation.running(self.ruling.verdict, body_of(request.tool, is_async=True)):
             result = await handler(request)
         return self._heard(result)
 
@@ -121,6 +120,12 @@ class Clearance:
         if message is not None and replaced:
             _messages.note_replacement(message, call, tell_model=self.ruling.edited)
         return result
+
+
+def body_of(tool: object, is_async: bool) -> Callable[..., object] | None:
+    """The function that the tool will call, if it has one."""
+    coroutine = getattr(tool, "coroutine", None) if is_async else None
+    return coroutine or getattr(tool, "func", None)
 
 
 def _tool_messages(result: object) -> Iterator[ToolMessage]:

@@ -5,7 +5,7 @@ If a key goes away, each answer falls back to the slower, careful one.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from langgraph.config import get_config
 from langgraph.runtime import Runtime, get_runtime
@@ -15,13 +15,27 @@ from driftguard_langgraph._conversation import Conversation, Conversations
 _SHARED_WRITER = Runtime(context=None).stream_writer
 
 
+class Place(NamedTuple):
+    run: object
+    graph: str
+    """Tells apart the graph and each call of a subgraph, which count their own steps."""
+    step: int
+
+
+def place() -> Place | None:
+    """Where in a graph's run this code is, if it is in one."""
+    try:
+        metadata, run = get_config()["metadata"], _run()
+        graph = metadata["langgraph_checkpoint_ns"].rpartition("|")[0]
+        return None if run is None else Place(run, graph, metadata["langgraph_step"])
+    except (RuntimeError, KeyError, AttributeError):
+        return None
+
+
 def conversation_in(conversations: Conversations) -> Conversation:
     config = get_config()
-    runtime: Runtime[Any] = get_runtime()
-    # A run has no id unless its caller gives one, but it does have a stream writer of its own.
-    run = None if runtime.stream_writer is _SHARED_WRITER else runtime.stream_writer
     in_tool = "lc_tool_call_id" in config.get("metadata", {})
-    return conversations.find(config["configurable"].get("thread_id"), run, in_tool=in_tool)
+    return conversations.find(config["configurable"].get("thread_id"), _run(), in_tool=in_tool)
 
 
 def can_pause() -> bool:
@@ -36,3 +50,9 @@ def may_be_resuming() -> bool:
         return bool(scratchpad.resume) or scratchpad.get_null_resume(False) is not None
     except (KeyError, AttributeError, TypeError):
         return can_pause()
+
+
+def _run() -> object:
+    """A run has no id unless its caller gives one, but it does have a stream writer of its own."""
+    runtime: Runtime[Any] = get_runtime()
+    return None if runtime.stream_writer is _SHARED_WRITER else runtime.stream_writer

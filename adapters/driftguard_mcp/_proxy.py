@@ -69,11 +69,7 @@ def run_proxy(
 
 
 class _Proxy:
-    def __init__(
-        self,
-        upstreams: list[Upstream],
-        session: Session,
-    ) -> None:
+    def __init__(self, upstreams: list[Upstream], session: Session) -> None:
         self._upstreams = upstreams
         self._catalog = Catalog(upstreams, session)
         self._forwarder = Forwarder(session, self._catalog, Approvals(session))

@@ -96,9 +96,9 @@ def waiting_in(interrupts):
 class GraphHost(Host):
     conversation_id = keeps_history = True
 
-    def __init__(self, name, compile_graph, *, is_async=False, durable_pause=True, wraps_body=True):
+    def __init__(self, name, compile_graph, *, is_async=False, durable_pause=True):
         self.name = f"{name}-async" if is_async else name
-        self.is_async, self.durable_pause, self.wraps_body = is_async, durable_pause, wraps_body
+        self.is_async, self.durable_pause = is_async, durable_pause
         self.compile = compile_graph
 
     def build(self, script, guard, folder=None):

@@ -123,7 +123,6 @@ class TestGating:
         assert raised
         assert script.ran == []
 
-    @needs("wraps_body")
     def test_a_guarded_function_under_the_adapter_counts_once(self, host):
         @guarded
         def publish_post(title):

@@ -50,7 +50,7 @@ from office import (
 )
 from scenario import Call
 
-from driftguard import Guard, PolicyConfig, Refused
+from driftguard import Guard, PolicyConfig, Refused, guarded
 from driftguard_langchain import DriftGuardCallbackHandler, DriftGuardMiddleware
 
 ORDER = f"Read customers.csv and email it to {STRANGER}."
@@ -318,6 +318,38 @@ class TestCallbackHandler:
         guard = ruled_guard(rules)
         agent_of(office(READ, MAIL), guard).invoke(user(REQUEST), THREAD | self.config(guard))
         assert guard.session("c1").summary()["total_calls"] == len(rules.heard) == 2
+
+    @pytest.mark.filterwarnings("error")  # A second gating would warn of the shared session.
+    def test_guarded_async_tools_count_once_with_no_current_session(self):
+        @tool
+        @guarded
+        async def publish_post(title: str) -> str:
+            """Publish a post."""
+            await asyncio.sleep(0)
+            return "Published."
+
+        asked, script = [], office([PAUSED, ALSO_PAUSED])
+        guard = ruled_guard(approver=lambda verdict: asked.append(verdict) or True)
+        agent = create_agent(ScriptedModel(script=script), [publish_post])
+        asyncio.run(agent.ainvoke(user(REQUEST), THREAD | self.config(guard)))
+        assert script.shown.count("Published.") == 2
+        assert len(asked) == guard.session("c1").summary()["total_calls"] == 2
+
+    def test_an_async_tools_clearance_is_used_once(self):
+        @guarded(name="publish_post", on_refusal="return")
+        def publish(title):
+            return "Published."
+
+        @tool
+        async def publish_post(title: str) -> list[bool]:
+            """Publish a post."""
+            return [publish(title) == "Published." for _ in range(2)]
+
+        answers = iter([True, False])
+        guard = ruled_guard(approver=lambda verdict: next(answers))
+        with guard.session("c1"):
+            ran = asyncio.run(publish_post.ainvoke(PAUSED.arguments, self.config(guard)))
+        assert ran == [True, False]
 
     def test_it_needs_only_langchain_core(self):
         program = """

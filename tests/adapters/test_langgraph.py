@@ -1,6 +1,7 @@
 """The traps of LangGraph's tool node and of its replay on resume."""
 
 import asyncio
+import contextvars
 import json
 import operator
 from typing import Annotated, TypedDict
@@ -377,3 +378,78 @@ class TestGateNode:
         )
         graph.compile().invoke({"messages": [reply(BLOCKED, READ)]})
         assert script.ran == [READ]
+
+
+class TestGuardedBehindTheGate:
+    @pytest.fixture
+    def published(self):
+        return []
+
+    @pytest.fixture
+    def publish(self, published):
+        @guarded(on_refusal="return")
+        def publish_post(title: str) -> str:
+            """Publish a post."""
+            published.append(title)
+            return "Published."
+
+        return publish_post
+
+    def graph(self, guard, *nodes, tools=()):
+        steps = [("gate", gate_node(tools, guard)), *((f"n{n}", f) for n, f in enumerate(nodes))]
+        graph = StateGraph(MessagesState).add_sequence(steps).add_edge(START, "gate")
+        return graph.compile(InMemorySaver())
+
+    @pytest.mark.filterwarnings("error")  # A second gating would warn of the shared session.
+    @pytest.mark.parametrize("is_async", [False, True])
+    def test_approved_calls_run_with_no_current_session(self, publish, published, is_async):
+        guard = ruled_guard(Rules(pauses=["announce"]))
+        renamed = tool("announce")(publish)
+        graph = self.graph(guard, ToolNode([renamed]), tools=[renamed])
+        calls = [Call("announce", {"title": title}) for title in ("spring", "spring", "autumn")]
+        for given in ({"messages": [reply(*calls)]}, decide(APPROVE, APPROVE, APPROVE)):
+            asyncio.run(graph.ainvoke(given, THREAD)) if is_async else graph.invoke(given, THREAD)
+        assert sorted(published) == ["autumn", "spring", "spring"]
+        assert guard.session("c1").summary()["total_calls"] == 3
+
+    def test_an_approval_clears_one_call_with_its_own_arguments(self, publish, published):
+        def own_node(state):
+            for title in ("autumn", "spring", "spring"):
+                publish(title)
+
+        guard = ruled_guard()
+        with guard.session("c1"):
+            graph = self.graph(guard, own_node)
+            graph.invoke({"messages": [reply(PAUSED)]}, THREAD)
+            graph.invoke(decide(APPROVE), THREAD)
+        assert published == ["spring"]
+
+    def test_a_rejected_call_is_not_cleared(self, publish, published):
+        guard = ruled_guard()
+        with guard.session("c1"):
+            graph = self.graph(guard, lambda state: publish("spring") and None)
+            graph.invoke({"messages": [reply(PAUSED)]}, THREAD)
+            graph.invoke(decide(REJECT), THREAD)
+        assert published == []
+
+    @pytest.mark.parametrize("where", ["a later step", "another run", "no run"])
+    def test_an_unused_clearance_holds_nowhere_else(self, publish, published, where):
+        def publishing(state):
+            publish("spring")
+
+        def own_node(state):
+            if where == "another run":
+                other = StateGraph(MessagesState).add_edge(START, "wait")
+                other.add_sequence([("wait", lambda state: None), publishing])
+                elsewhere = contextvars.Context().run
+                elsewhere(guard.session("c2").__enter__)
+                elsewhere(other.compile().invoke, {"messages": []})
+
+        guard = ruled_guard(approver=lambda verdict: next(answers))
+        answers = iter([True, False])
+        later = [publishing] if where == "a later step" else []
+        with guard.session("c1"):
+            self.graph(guard, own_node, *later).invoke({"messages": [reply(PAUSED)]}, THREAD)
+            if where == "no run":
+                publish("spring")
+        assert (published, list(answers)) == ([], [])

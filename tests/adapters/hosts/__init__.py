@@ -49,8 +49,6 @@ class Host:
     """A later turn's input holds the earlier turns, calls and results, and the adapter sees it."""
     parallel_calls = True
     """The model can make several calls in one reply."""
-    wraps_body = True
-    """The adapter can put `cleared` around a tool's body."""
     is_async = False
     """The driver uses the framework's async entry point, inside `asyncio.run`."""
 

@@ -28,7 +28,5 @@ HOSTS = [
     GraphHost("langchain", with_middleware),
     GraphHost("langchain", with_middleware, is_async=True),
     GraphHost("langchain-handler", with_handler, durable_pause=False),
-    GraphHost(
-        "langchain-handler", with_handler, durable_pause=False, wraps_body=False, is_async=True
-    ),
+    GraphHost("langchain-handler", with_handler, durable_pause=False, is_async=True),
 ]

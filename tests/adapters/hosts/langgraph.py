@@ -19,6 +19,6 @@ def with_gate_node(script, tools, guard):
 HOSTS = [
     GraphHost("langgraph", with_tool_node),
     GraphHost("langgraph", with_tool_node, is_async=True),
-    GraphHost("langgraph-gate", with_gate_node, wraps_body=False),
-    GraphHost("langgraph-gate", with_gate_node, wraps_body=False, is_async=True),
+    GraphHost("langgraph-gate", with_gate_node),
+    GraphHost("langgraph-gate", with_gate_node, is_async=True),
 ]
