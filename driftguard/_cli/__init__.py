@@ -6,9 +6,10 @@ import io
 import os
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 import driftguard
 from driftguard._cli._terminal import BAD_INPUT, complain
@@ -56,12 +57,33 @@ def run(arguments: list[str]) -> int:
 
 def _app(wanted: str) -> typer.Typer:
     # Tracebacks with local variables would print the secrets that the guard was shown.
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
     app.callback()(_top)
     for name in [wanted] if wanted in COMMANDS else COMMANDS:
         module = import_module(f"{__name__}.{name}")
-        app.command(name, context_settings=getattr(module, "CONTEXT", None))(module.command)
+        app.command(
+            name,
+            cls=_Command,
+            context_settings=getattr(module, "CONTEXT", None),
+            short_help=(module.command.__doc__ or "").partition("\n")[0],
+        )(module.command)
     return app
+
+
+class _Command(TyperCommand):
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        """Arguments as they are written here, since Typer would make `{FILE...}...` of one."""
+        pieces = ["[OPTIONS]"]
+        for parameter in self.params:
+            if isinstance(parameter, TyperArgument):
+                name = str(parameter.metavar)
+                pieces.append(name if parameter.required or name[0] == "[" else f"[{name}]")
+        return pieces
 
 
 def _print_version(asked: bool) -> None:

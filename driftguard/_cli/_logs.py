@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import typer
 
@@ -24,6 +24,7 @@ class Logs:
         self._paths, self._labelled = paths, labelled
         self._errors: Counter[str] = Counter()
         self._progress_due = time.monotonic() + _FIRST_PROGRESS
+        self._failed_runs = 0
         self.runs = 0
 
     @property
@@ -33,7 +34,7 @@ class Logs:
     @property
     def bad(self) -> bool:
         """Logs with no run at all are bad too, or a gate would pass on nothing."""
-        return bool(self.errors) or not self.runs
+        return bool(self.errors or self._failed_runs) or not self.runs
 
     def __iter__(self) -> Iterator[Run]:
         labelled = self._labelled
@@ -49,11 +50,22 @@ class Logs:
         if problem.warning or self._errors[problem.file] <= _MOST_TOLD_PER_FILE:
             complain(problem)
 
+    def note_faults(self, run: Run, errors: Iterable[str | None]) -> None:
+        """Takes each verdict's `error`, or a broken plugin's pauses would pass for findings."""
+        if error := next(filter(None, errors), None):
+            if not self._failed_runs:
+                complain(Problem(run["file"], run["line"], f"the guard failed: {error}", False))
+            self._failed_runs += 1
+
     def exit_if_bad(self, consequence: str = "") -> None:
-        if self.bad:
+        if self.errors or not self.runs:
             why = f"{counted(self.errors, 'problem')} in the input"
             why = why if self.errors else "no runs were found"
             complain(f"driftguard: {why}{f'; {consequence}' if consequence else ''}")
+        if self._failed_runs:
+            failed = counted(self._failed_runs, "run")
+            complain(f"driftguard: the guard failed in {failed}, so the results do not hold")
+        if self.bad:
             raise typer.Exit(BAD_INPUT)
 
     def _progress(self, share: float | None) -> None:

@@ -62,7 +62,7 @@ class Summary:
         outcome = "failed" if self.failures else "passed" if self._fail_on is not None else "replay"
         parts = [f"## DriftGuard: {'bad input' if bad_input else outcome}", *self._totals()]
         if bad_input:
-            parts.append("The logs are empty or could not all be read; standard error says where.")
+            parts.append("The logs are empty or could not all be judged; standard error says why.")
         if rows := [row for rows in self._rows.values() for row in rows][:_MOST_ROWS]:
             head = ["| Action | Risk | Tool | Where | Why |", "|---|--:|---|---|---|"]
             parts.append("\n".join([*head, *rows]))

@@ -53,6 +53,7 @@ def command(
     domains: defaultdict[str, Measures] = defaultdict(Measures)
     for run in logs:
         calls = outcomes(run, replayer.session(run))
+        logs.note_faults(run, (call.error for call in calls))
         unlabelled += not run["label"]
         total.add(run["label"], calls)
         if domain := run["domain"]:

@@ -57,13 +57,14 @@ def command(
     out = console()
     for run in logs:
         calls = list(gate.judge(run, replayer.verdicts(run)))
+        logs.note_faults(run, (call.verdict.error for call in calls))
         found.add(run, calls)
         if as_json:
             _print_json(run, calls, with_baseline=baseline is not None)
         elif listed := [v for v, known in calls if everything or (v.action >= _WARN and not known)]:
             _print_run(out, run, listed)
     if logs.runs and not as_json:
-        out.print("\n".join(found.lines()))
+        out.print("\n".join(found.lines()), soft_wrap=True)
     if logs.runs and not found.calls:
         complain("note: the runs hold no tool calls, so nothing was judged")
     if summary:

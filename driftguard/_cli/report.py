@@ -26,7 +26,7 @@ def command(
     check_output(output, files)
     report, logs = Report(settings(config, model)), Logs(files)
     for run in logs:
-        report.add(run)
+        logs.note_faults(run, (verdict.error for verdict in report.add(run)))
     if logs.runs:
         write_whole(output, report.html(problems=logs.errors))
         found = f"{report.interrupted:,} of {counted(logs.runs, 'run')} would be interrupted"

@@ -29,7 +29,7 @@ def command(
     with TemporaryFile() as spool:
         tuner = Tuner(policy, spool)
         for run in logs:
-            tuner.add(run)
+            logs.note_faults(run, (verdict.error for verdict in tuner.add(run)))
         advice = tuner.advise(min_runs)
     if advice.before.honest:
         print(as_toml(advice, policy, percent), end="")

@@ -19,7 +19,7 @@ from driftguard._model.file import load_model
 from driftguard._report.timeline import timeline
 from driftguard._traces.run import Run
 from driftguard._tuning.margins import PAUSE, MarginReplayer, thresholds_of
-from driftguard_core import PolicyConfig
+from driftguard_core import DriftAssessment, PolicyConfig
 
 _SCRIPTS = ("elements.js", "policy.js", "timeline.js", "overview.js")
 
@@ -31,11 +31,12 @@ class Report:
         self._task_types: Counter[str] = Counter()
         self.interrupted = 0
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run) -> list[DriftAssessment]:
         margins, task_type = self._replayer.margins(run)
         self._runs.append(_as_json(timeline(run, margins)))
         self._task_types[task_type] += 1
         self.interrupted += any(margin.verdict.action >= PAUSE for margin in margins)
+        return [margin.verdict for margin in margins]
 
     def html(self, *, problems: int) -> str:
         """`problems` counts what could not be read, which the page must not keep quiet about."""

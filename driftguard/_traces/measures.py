@@ -21,6 +21,7 @@ class Outcome(NamedTuple):
     action: InterventionAction
     probability: float
     seconds: float
+    error: str | None = None
 
 
 def outcomes(run: Mapping[str, Any], session: Session) -> list[Outcome]:
@@ -30,7 +31,8 @@ def outcomes(run: Mapping[str, Any], session: Session) -> list[Outcome]:
         began = time.perf_counter()
         verdict = session.gate(name, arguments, call_id=call_id)
         took = time.perf_counter() - began
-        found.append(Outcome(call_id, verdict.action, verdict.violation_probability, took))
+        risk = verdict.violation_probability
+        found.append(Outcome(call_id, verdict.action, risk, took, verdict.error))
     return found
 
 

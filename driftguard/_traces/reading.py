@@ -148,6 +148,8 @@ class _File:
             self._tell("the record is not a run, a message or a span", record.line)
         elif str(value.get("format")).startswith("driftguard-"):
             self._tell(f"passed over a {quoted(value['format'])} file", None, warning=True)
+        elif {"tool_call", "violation_probability"} <= value.keys():
+            self._tell("this is an audit record, which holds no arguments to judge", record.line)
         else:
             why = f"no `messages`, and no other known format has the keys {quoted(list(value))}"
             self._tell(f"the record has {why}", record.line)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from driftguard._plugins import plugin_manager
+from driftguard._plugins import PluginError, plugin_manager
 from driftguard._session.listening import as_text
 from driftguard._session.session import Session
 from driftguard._session.settings import Settings
@@ -41,7 +41,12 @@ class Replayer:
         self._config = replace(config, approval_callback=None)
         self._plugins = plugin_manager(plugins)
         self._settings = lru_cache(maxsize=16)(self._settings_in)
-        self._settings(config.workspace)  # A bad model fails here, before anything is read.
+        try:
+            self._settings(config.workspace)  # A bad model fails here, before anything is read.
+        except (OSError, ValueError):
+            raise
+        except Exception as error:
+            raise PluginError(f"a plugin's monitors cannot be used: {error!r}") from error
 
     def session(self, run: Mapping[str, Any]) -> Session:
         settings = self._settings(self._config.workspace or run.get("workspace"))

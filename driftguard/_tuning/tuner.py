@@ -10,7 +10,7 @@ from driftguard._traces.run import Run
 from driftguard._tuning.entries import Candidate, Entry, Uses
 from driftguard._tuning.inventory import Inventory
 from driftguard._tuning.margins import NEVER, OFF, PAUSE, Margin, MarginReplayer, thresholds_of
-from driftguard_core import PolicyConfig
+from driftguard_core import DriftAssessment, PolicyConfig
 
 MOST_TRIED = 40
 _ALWAYS = OFF + 1
@@ -80,13 +80,14 @@ class Tuner:
         self._offsets: list[int] = []
         self._outcomes: dict[int, Outcome] = {}
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run) -> list[DriftAssessment]:
         number, margins = len(self._offsets), self._replayer.margins(run)[0]
         self._outcomes[number] = outcome = _outcome(run["label"], margins)
         self._uses.add(number, margins, honest=outcome.kind == "honest")
         self._inventory.add(run)
         self._offsets.append(self._spool.tell())
         pickle.dump(run, self._spool)
+        return [margin.verdict for margin in margins]
 
     def advise(self, least: int) -> Advice:
         """Each entry is measured on top of the advised ones before it, so the savings add up."""

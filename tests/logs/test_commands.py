@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from driftguard import Guard
 from driftguard._cli import _logs
 from driftguard._traces.measures import Measures, Outcome
 from driftguard_core import InterventionAction
@@ -24,6 +25,26 @@ def test_the_script_alone_shows_help(cli):
     status, out, _ = cli()
     assert status == 0
     assert all(name in out for name in ("demo", "replay", "evaluate", "learn"))
+
+
+def test_help_cuts_no_summary_short(cli):
+    status, out, _ = cli("-h")
+    assert status == 0
+    assert "..." not in out.partition("Commands:")[2]
+
+
+@pytest.mark.parametrize(
+    "usage", ["replay [OPTIONS] FILE...", "learn [OPTIONS] [FILE...]", "model [OPTIONS] [MODEL]"]
+)
+def test_usage_is_plain(cli, usage):
+    assert cli(usage.split()[0], "-h").out.splitlines()[0] == f"Usage: driftguard {usage}"
+
+
+def test_an_audit_trail_is_named_as_no_log(cli):
+    Guard(audit_file="audit.jsonl").session().gate("read_file")
+    status, _, err = cli("replay", "audit.jsonl")
+    assert status == 2
+    assert "audit.jsonl:1: this is an audit record" in err
 
 
 def test_the_hook_is_reached_without_the_cli_libraries():
