@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
+from driftguard._files import parse_toml
 from driftguard_core import InterventionAction, PolicyConfig, PolicyThreshold, ToolOverride
 
 FILE_NAME = "driftguard.toml"
@@ -15,6 +15,7 @@ VERSION = 1
 _LEVELS = ("warn", "pause", "block")
 _LISTS = {"always_block": set, "always_allow": set, "trusted_destinations": tuple}
 _PATHS = ("model", "workspace")
+_SWITCHES = [field.name for field in fields(PolicyConfig) if isinstance(field.default, bool)]
 
 
 class ConfigError(ValueError):
@@ -33,27 +34,14 @@ def load_config(path: str | os.PathLike[str] | None = None) -> PolicyConfig:
             return PolicyConfig()
         path = FILE_NAME
     path = os.path.expanduser(path)
-    import tomllib
-
     try:
         with open(path, "rb") as file:
-            table = tomllib.loads(_decode(file.read()))
+            table = parse_toml(file.read())
         return _config(table, os.path.dirname(os.path.abspath(path)))
     except OSError as error:
         raise ConfigError(f"cannot read the settings {path}: {error.strerror}") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid TOML: {error}") from None
     except (ValueError, TypeError) as error:
         raise ConfigError(f"{path}: {error}") from None
-
-
-def _decode(data: bytes) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"byte {error.start} is not valid text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _config(table: dict[str, Any], folder: str) -> PolicyConfig:
@@ -78,6 +66,8 @@ def _setting(key: str, value: Any, folder: str) -> Any:
         return _LISTS[key](_text(f"each entry of {key}", entry) for entry in value)
     if key in _PATHS:
         return os.path.normpath(os.path.join(folder, os.path.expanduser(_text(key, value))))
+    if key in _SWITCHES and not isinstance(value, bool):
+        raise ValueError(f"{key} must be true or false, with no quotes, not {value!r}")
     if key == "tools":
         return {name: _override(name, entry) for name, entry in _table(key, value).items()}
     if key == "memory_threshold" and value is False:  # TOML has no null.

@@ -40,17 +40,3 @@ def check_output(path: Path, inputs: Iterable[str]) -> None:
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
     if path.is_file() and any(os.path.isfile(log) and path.samefile(log) for log in inputs):
         raise ValueError(f"{path} is one of the logs to read; write to another file")
-
-
-def write_whole(path: Path, text: str) -> None:
-    """An old file is replaced only once the new one is complete."""
-    data = text.encode(errors="backslashreplace")
-    if path.is_symlink() or (path.exists() and not path.is_file()):
-        path.write_bytes(data)
-        return
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

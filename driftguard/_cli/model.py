@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from driftguard._cli._options import Config, check_output, settings, write_whole
+from driftguard._cli._options import Config, check_output, settings
 from driftguard._cli._terminal import complain, console, counted, printable
+from driftguard._files import write_whole
 
 if TYPE_CHECKING:
     from driftguard._inspection.analysis import Analysis, StateAnalysis

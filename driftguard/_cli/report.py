@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from driftguard._cli._logs import Logs
-from driftguard._cli._options import Config, Files, ModelFile, check_output, settings, write_whole
+from driftguard._cli._options import Config, Files, ModelFile, check_output, settings
 from driftguard._cli._terminal import counted, printable
+from driftguard._files import write_whole
 
 
 def command(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from driftguard._files import read_model_json
 from driftguard._inspection.naming import depth, natural_order, state_name
 from driftguard._model import file as model_file
 from driftguard._model.model import CHAINS, Model
@@ -54,7 +54,7 @@ def load_subjects(source: str, chain: str | None, detail: int | None) -> Iterato
             raise ValueError(f"{source}: {error}") from None
     if "format" not in document:
         raise ValueError(f'{source} is neither a model nor a chain: it has no "format" or "matrix"')
-    from driftguard._spec import load_learned
+    from driftguard._spec.storage import load_learned
 
     learned, abstraction, counts = load_learned(source)
     learning = Learning(learned=learned, abstraction=abstraction, counts=counts)
@@ -91,13 +91,7 @@ def learned_subject(name: str, learning: Learning, detail: int | None = None) ->
 
 
 def _document(path: str) -> dict[str, Any]:
-    try:
-        with open(path, "rb") as file:
-            document = json.loads(file.read())
-    except OSError as error:
-        raise ValueError(f"cannot read the model {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"the model {path} is damaged: it is not JSON ({error})") from None
+    document = read_model_json(path)
     if not isinstance(document, dict):
         raise ValueError(f'{path} must hold a JSON object, such as {{"matrix": [[1]]}}')
     return document

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 import os
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from driftguard._config import _decode
+from driftguard._files import parse_toml
 from driftguard._monitors import BUILT_IN
 from driftguard._spec.domain import Domain
 from driftguard._spec.errors import SpecError, check_known
@@ -91,12 +90,10 @@ class Spec:
         path = os.fspath(path)
         try:
             with open(path, "rb") as file:
-                table = tomllib.loads(_decode(file.read()))
+                table = parse_toml(file.read())
             return cls(**_arguments(table))
         except OSError as error:
             raise SpecError(f"cannot read the spec {path}: {error.strerror}") from None
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise SpecError(f"{path} is not valid TOML: {error}") from None
         except ValueError as error:
             raise SpecError(f"{path}: {error}") from None
 

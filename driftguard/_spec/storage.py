@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from driftguard._files import read_model_json, write_whole
 from driftguard._model.file import _checksum, _compact
 from driftguard._spec.errors import SpecError
 from driftguard._spec.own import Tabulated
@@ -35,12 +35,6 @@ def load_learned(
     return learn_chain(counts, spec._domain, smoothing=spec.smoothing), spec._domain, counts
 
 
-def is_spec_model(path: str | os.PathLike[str]) -> bool:
-    with suppress(OSError, ValueError, RecursionError, AttributeError), open(path, "rb") as file:
-        return bool(json.loads(file.read()).get("format") == FORMAT)
-    return False
-
-
 def write(
     path: str | os.PathLike[str],
     spec: Spec,
@@ -59,25 +53,14 @@ def write(
         ) from None
     document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
     lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
-    partial = f"{os.fspath(path)}.{os.getpid()}.partial"
     try:
-        with open(partial, "w", encoding="utf-8", newline="\n") as file:
-            file.write("{\n" + ",\n".join(lines) + "\n}\n")
-        os.replace(partial, path)
+        write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
     except OSError as error:
-        with suppress(OSError):
-            os.unlink(partial)
         raise SpecError(f"cannot write the model {path}: {error.strerror}") from None
 
 
 def read(path: str | os.PathLike[str]) -> Saved:
-    try:
-        with open(path, "rb") as file:
-            content = json.loads(file.read())
-    except OSError as error:
-        raise SpecError(f"cannot read the model {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise SpecError(f"the model {path} is damaged: it is not JSON ({error})") from None
+    content = read_model_json(path, SpecError)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise SpecError(f'{path} is not the model of a spec: it lacks "format": "{FORMAT}"')
     if (version := content.pop("version", None)) != VERSION:

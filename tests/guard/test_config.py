@@ -89,12 +89,16 @@ def test_a_threshold_can_be_dropped_or_overtaken():
         ("[tools.x]\neffect = 'peek'", "choose one of read"),
         ("[tools.crm.lookup]\neffect = 'read'", '[tools."crm.lookup"]'),
         ("always_block = 'wipe'", "must be a list"),
-        ("shadow = 'false'", "shadow must be"),
+        ("shadow = 'false'", "shadow must be true or false, with no quotes"),
         ("on_error = false", "on_error must be"),
         ("preset = 'lax'", "relaxed"),
         ("version = 2", "version 2"),
         ("approval_callback = 'ask'", "unknown key"),
         ("horizon = ", "not valid TOML"),
+        ("horizon = 3\nshadow = True\n", "'shadow = True'; write true and false in lower case"),
+        ('workspace = "C:\\Users\\me"\n', "a backslash needs single quotes"),
+        ("preset = \u201cstrict\u201d\n", "use straight quotes"),
+        ("horizon =\xa03\n", "no-break space"),
     ],
 )
 def test_a_fault_is_named_with_its_file(text, advice):

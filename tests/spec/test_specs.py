@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from driftguard._spec import load_learned
+from driftguard._spec.storage import load_learned
 from driftguard.spec import Abstraction, Spec, SpecError, SpecModel, SpecMonitor, TimedRule
 from driftguard_core import VIOLATION
 
