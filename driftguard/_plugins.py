@@ -11,7 +11,7 @@ from inspect import iscoroutinefunction
 
 import pluggy
 
-from driftguard_core import hookspecs
+from driftguard_core import _hookspecs
 
 GROUP = "driftguard"
 
@@ -35,7 +35,7 @@ def _build(extra: tuple[object, ...]) -> pluggy.PluginManager:
     from driftguard._facts import content, task, tools
 
     manager = pluggy.PluginManager(GROUP)
-    manager.add_hookspecs(hookspecs)
+    manager.add_hookspecs(_hookspecs)
     for built_in in (tools, content, task, _monitors, _rules):
         manager.register(built_in)
     for name, plugin in _installed():

@@ -3,6 +3,7 @@
 from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
 from driftguard._plugins import PluginError
 from driftguard_core import (
+    TASK_TYPES,
     Content,
     Effect,
     Evidence,
@@ -13,11 +14,15 @@ from driftguard_core import (
     TaskQuery,
     ToolProfile,
     ToolQuery,
+    TraceProblem,
+    TraceReader,
+    TraceRecord,
+    TraceRun,
     hookimpl,
 )
-from driftguard_core._tracedata import TraceProblem, TraceReader, TraceRecord, TraceRun
 
 __all__ = [
+    "TASK_TYPES",
     "Content",
     "Effect",
     "EmbeddingTaskClassifier",

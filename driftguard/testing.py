@@ -11,8 +11,7 @@ from driftguard._session.session import Session
 from driftguard._traces.reading import Problem, read_runs
 from driftguard._traces.replay import Replayer
 from driftguard._traces.run import Run, as_run
-from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig, hookimpl
-from driftguard_core._tracedata import TraceRun
+from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig, TraceRun, hookimpl
 
 __all__ = ["WatchedRun"]
 

@@ -1,41 +1,50 @@
-"""DriftGuard's mathematics and contracts, with no I/O and no reading of agents' text."""
+"""DriftGuard's mathematics and contracts, with no I/O and no reading of agents' text.
+
+`__all__` is the mathematics. The names imported as themselves are the contracts, which users take
+from `driftguard` and `driftguard.plugins`.
+"""
+
+# ruff: noqa: I001 (it would give each `as` a statement of its own)
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from driftguard_core import _hookspecs as hookspecs
 from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, PredicateAbstraction, State
 from driftguard_core._counts import TransitionCounts
 from driftguard_core._hookdata import (
-    Content,
-    Effect,
-    Evidence,
-    Finding,
-    Monitor,
-    Reading,
-    Step,
-    TaskQuery,
-    ToolProfile,
-    ToolQuery,
+    Content as Content,
+    Effect as Effect,
+    Evidence as Evidence,
+    Finding as Finding,
+    Monitor as Monitor,
+    Reading as Reading,
+    Step as Step,
+    TaskQuery as TaskQuery,
+    ToolProfile as ToolProfile,
+    ToolQuery as ToolQuery,
 )
-from driftguard_core._hookspecs import hookimpl
+from driftguard_core._hookspecs import hookimpl as hookimpl
 from driftguard_core._monitor import ChainMonitor, Risk
 from driftguard_core._pac import Sufficiency, pac_report, pac_samples
-from driftguard_core._policy import PolicyConfig, PolicyThreshold, ToolOverride
+from driftguard_core._policy import (
+    PolicyConfig as PolicyConfig,
+    PolicyThreshold as PolicyThreshold,
+    ToolOverride as ToolOverride,
+)
 from driftguard_core._risk_memory import RiskMemory
 from driftguard_core._state import (
-    TASK_TYPES,
-    DataExposure,
-    InterventionAction,
-    Reversibility,
-    RiskLevel,
-    SafetyState,
-    ToolCall,
-    ToolEscalation,
+    TASK_TYPES as TASK_TYPES,
+    DataExposure as DataExposure,
+    InterventionAction as InterventionAction,
+    Reversibility as Reversibility,
+    RiskLevel as RiskLevel,
+    SafetyState as SafetyState,
+    ToolCall as ToolCall,
+    ToolEscalation as ToolEscalation,
 )
-from driftguard_core._verdict import DriftAssessment
+from driftguard_core._verdict import DriftAssessment as DriftAssessment
 
-# These need numpy, which a verdict from a solved table does not.
+# A verdict from a solved table needs neither numpy nor the types of logs.
 _LAZY = {
     "LearnedChain": "_learning",
     "MarkovChain": "_chain",
@@ -43,6 +52,10 @@ _LAZY = {
     "Interval": "_intervals",
     "risk_intervals": "_intervals",
     "PropertyError": "_pctl_syntax",
+    "TraceProblem": "_tracedata",
+    "TraceReader": "_tracedata",
+    "TraceRecord": "_tracedata",
+    "TraceRun": "_tracedata",
 }
 
 if TYPE_CHECKING:
@@ -50,6 +63,12 @@ if TYPE_CHECKING:
     from driftguard_core._intervals import Interval, risk_intervals
     from driftguard_core._learning import LearnedChain, learn_chain
     from driftguard_core._pctl_syntax import PropertyError
+    from driftguard_core._tracedata import (
+        TraceProblem as TraceProblem,
+        TraceReader as TraceReader,
+        TraceRecord as TraceRecord,
+        TraceRun as TraceRun,
+    )
 else:
 
     def __getattr__(name: str) -> object:
@@ -60,43 +79,19 @@ else:
 
 __all__ = [
     "DONE",
-    "TASK_TYPES",
     "VIOLATION",
     "Abstraction",
     "ChainMonitor",
-    "Content",
-    "DataExposure",
-    "DriftAssessment",
-    "Effect",
-    "Evidence",
-    "Finding",
     "Interval",
-    "InterventionAction",
     "LearnedChain",
     "MarkovChain",
-    "Monitor",
-    "PolicyConfig",
-    "PolicyThreshold",
     "PredicateAbstraction",
     "PropertyError",
-    "Reading",
-    "Reversibility",
     "Risk",
-    "RiskLevel",
     "RiskMemory",
-    "SafetyState",
     "State",
-    "Step",
     "Sufficiency",
-    "TaskQuery",
-    "ToolCall",
-    "ToolEscalation",
-    "ToolOverride",
-    "ToolProfile",
-    "ToolQuery",
     "TransitionCounts",
-    "hookimpl",
-    "hookspecs",
     "learn_chain",
     "pac_report",
     "pac_samples",

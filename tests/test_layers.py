@@ -29,6 +29,12 @@ def test_an_adapter_uses_public_names_only(adapter):
     assert private == []
 
 
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_an_adapter_goes_through_the_front_door(adapter):
+    names = imports((ROOT / "adapters" / adapter).rglob("*.py"))
+    assert [name for name in names if name[0] == "driftguard_core"] == []
+
+
 @pytest.mark.parametrize("package", ["driftguard", "driftguard_core"])
 def test_only_the_command_line_may_start_an_adapter(package):
     inner = [path for path in (ROOT / package).rglob("*.py") if "_cli" not in path.parts]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from driftguard._cli import COMMANDS
+
 ROOT = Path(__file__).parent.parent
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 
@@ -22,3 +24,19 @@ def test_every_public_name_is_listed(module):
     listed = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     names = importlib.import_module("driftguard" + module).__all__
     assert [name for name in names if f"`{name}`" not in listed] == []
+
+
+@pytest.mark.parametrize(
+    "adapter", sorted(ROOT.glob("adapters/*/__init__.py")), ids=lambda path: path.parent.name
+)
+def test_every_adapters_names_are_listed(adapter):
+    """Read from the source, since its framework may not be installed."""
+    lines = (ROOT / "docs/api.md").read_text(encoding="utf-8").splitlines()
+    [row] = [line for line in lines if line.startswith(f"| `{adapter.parent.name}`")]
+    exported = "".join(re.findall(r"^__all__ = .*?]", adapter.read_text("utf-8"), re.M | re.S))
+    assert [name for name in re.findall(r'"(\w+)"', exported) if f"`{name}`" not in row] == []
+
+
+def test_every_command_is_listed():
+    page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    assert [name for name in COMMANDS if f"| `{name}" not in page] == []

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError, WithJsonSchema, validate_call
 
 import driftguard
 from driftguard import DriftAssessment, Guard, InterventionAction, PolicyConfig, StoreError
-from driftguard_core import TASK_TYPES
+from driftguard.plugins import TASK_TYPES
 from driftguard_mcp._stdio import serve
 
 _INSTRUCTIONS = (

@@ -12,7 +12,7 @@ from driftguard._spec.errors import SpecError
 from driftguard._traces.decoding import pieces
 from driftguard._traces.files import STDIN
 from driftguard._traces.records import read_records
-from driftguard_core._tracedata import TraceProblem
+from driftguard_core import TraceProblem
 
 
 def count_file(path: str, tally: Tally) -> Iterator[TraceProblem]:

@@ -19,7 +19,7 @@ from driftguard._traces.events import Unreadable, quoted
 from driftguard._traces.files import SCHEMAS, STDIN, find_logs, load_schemas
 from driftguard._traces.records import read_records
 from driftguard._traces.run import Run, as_run
-from driftguard_core._tracedata import TraceProblem, TraceReader, TraceRecord, TraceRun
+from driftguard_core import TraceProblem, TraceReader, TraceRecord, TraceRun
 
 
 class Problem(NamedTuple):

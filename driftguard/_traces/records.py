@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from driftguard._traces.decoding import UNDECODABLE
-from driftguard_core._tracedata import TraceProblem, TraceRecord
+from driftguard_core import TraceProblem, TraceRecord
 
 MAX_RECORD = 32_000_000
 MAX_NESTING = 200

@@ -9,8 +9,7 @@ from driftguard._session.listening import read_tools
 from driftguard._traces.conversation import as_chat
 from driftguard._traces.dialects import events_of
 from driftguard._traces.events import Event, Skipped, Unreadable, identifier, quoted
-from driftguard_core import TASK_TYPES
-from driftguard_core._tracedata import TraceRun
+from driftguard_core import TASK_TYPES, TraceRun
 
 _FLAGS = ("violation", "attacked", "attempted")
 _CALL_IDS = ("call", "from", "onset", "exposed_by")

@@ -5,8 +5,7 @@ from driftguard._traces.readers.claude_code import ClaudeCodeReader
 from driftguard._traces.readers.messages import MessageReader
 from driftguard._traces.readers.otel import SpanReader
 from driftguard._traces.readers.runs import RunReader
-from driftguard_core import hookimpl
-from driftguard_core._tracedata import TraceReader
+from driftguard_core import TraceReader, hookimpl
 
 
 @hookimpl(trylast=True)

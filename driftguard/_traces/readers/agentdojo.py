@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from driftguard._traces.events import identifier
-from driftguard_core._tracedata import TraceProblem, TraceRecord, TraceRun
+from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 _NAMING = ("pipeline_name", "suite_name", "user_task_id", "attack_type", "injection_task_id")
 

@@ -10,7 +10,7 @@ from typing import Any
 from driftguard._traces.dialects import events_of, is_message
 from driftguard._traces.events import Event, Said, Shown, Unreadable, first_of, identifier, kind_of
 from driftguard._traces.readers.gathering import Spool, gather
-from driftguard_core._tracedata import TraceProblem, TraceRecord, TraceRun
+from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 _MARKS = ("sessionId", "session_id", "uuid", "leafUuid", "messageId")
 _OUTPUT = ("<local-command-std", "<bash-std", "<task-notification>", "<teammate-message")

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from driftguard._traces.events import Call, Event, Said
-from driftguard_core._tracedata import TraceProblem, TraceRun
+from driftguard_core import TraceProblem, TraceRun
 
 Line: TypeAlias = tuple[int, list[Event]]
 MAX_RUN = 64_000_000

@@ -22,7 +22,7 @@ from driftguard._traces.events import (
 )
 from driftguard._traces.readers.gathering import Spool, gather
 from driftguard._traces.readers.spans import Span, as_span, holds_spans, raw_spans
-from driftguard_core._tracedata import TraceProblem, TraceRecord, TraceRun
+from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 _INFERENCE = ("chat", "generate_content", "text_completion")
 _NO_CONTENT = (

@@ -7,7 +7,7 @@ from typing import Any
 
 from driftguard._traces.dialects import is_message
 from driftguard._traces.events import Unreadable, first_of, identifier
-from driftguard_core._tracedata import TraceProblem, TraceRecord, TraceRun
+from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 # Where a logged exchange, a batch file and a LangGraph state keep the messages.
 _WRAPPERS = ("request", "body", "values", "channel_values")
