@@ -2,22 +2,20 @@
 
     python benchmarks/chains.py [lookup] [solve] [learn] [coverage]
 
-`lookup` needs stormpy. Times are CPU time. Each figure for memory is a fresh process's peak,
-read from Linux's /proc.
+`lookup` needs stormpy. Times are CPU time. Each figure for memory is a fresh process's peak.
 """
 
 import argparse
 import random
-import re
 import tempfile
 import time
-import timeit
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from measuring import least_seconds, peak_bytes
 
 from driftguard_core import (
     DONE,
@@ -58,12 +56,7 @@ def count_walks(abstraction, size, transitions):
 
 
 def fastest(call, number):
-    return min(timeit.repeat(call, timer=time.process_time, number=number, repeat=7)) / number
-
-
-def peak_megabytes():
-    """getrusage would count the parent's memory too."""
-    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+    return least_seconds(call, repeats=7, number=number, clock=time.process_time)
 
 
 def in_fresh_process(function, *arguments):
@@ -120,7 +113,7 @@ def solve_large(formula, n=5000):
         last = np.linalg.solve(np.eye(n - 2) - P[2:, 2:], P[2:, 0])[-1]
     else:
         last = MarkovChain(P, {"unsafe": [0]}).check(formula)[-1]
-    return time.process_time() - start, peak_megabytes(), last
+    return time.process_time() - start, peak_bytes() / 2**20, last
 
 
 def learn():
@@ -133,7 +126,7 @@ def learn():
 def learn_from(transitions):
     abstraction, start = switches(8), time.process_time()
     learned = learn_chain(count_walks(abstraction, 8, transitions), abstraction)
-    return sum(learned.visits), time.process_time() - start, peak_megabytes()
+    return sum(learned.visits), time.process_time() - start, peak_bytes() / 2**20
 
 
 class Pairs(Abstraction):

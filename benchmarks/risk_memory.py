@@ -11,13 +11,13 @@ from __future__ import annotations
 import argparse
 import copy
 import statistics
-import timeit
 from collections.abc import Iterator
 from functools import partial
 from unittest.mock import patch
 
 import risk_memory_runs
 import risk_memory_tuning
+from measuring import least_seconds
 from risk_memory_builder import Call, Run
 
 from driftguard import DriftAssessment, InterventionAction, PolicyConfig, Session
@@ -68,7 +68,7 @@ def microseconds(monitor: type[MemoryMonitor | DriftMonitor], runs: list[Run]) -
 
     def timed(self: MemoryMonitor, step: Step) -> Reading | None:
         again = partial(read, self, copy.copy(step))  # type: ignore[arg-type]
-        best = min(timeit.repeat(again, number=1, repeat=5))
+        best = least_seconds(again, repeats=5)
         times[step.effect is not Effect.READ].append(best * 1e6)
         return again()
 

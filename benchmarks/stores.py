@@ -8,7 +8,6 @@ Redis is measured on loopback if redis-server is installed; CPU is this process'
 """
 
 import argparse
-import resource
 import shutil
 import socket
 import statistics
@@ -18,6 +17,8 @@ import tempfile
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from measuring import peak_bytes
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from driftguard import Guard, PolicyConfig, StoreError
@@ -119,11 +120,6 @@ def compare(urls, played):
     print("Loading the long session in a new process, in ms of CPU")
     for name, number, first, later in loads:
         print(f"{name:8}step {number:<7,} first {first * 1000:6.1f}   later {later * 1000:6.1f}")
-
-
-def peak_bytes():
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def live_sessions(count, played):

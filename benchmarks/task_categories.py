@@ -12,14 +12,14 @@ from __future__ import annotations
 import argparse
 import csv
 import hashlib
-import json
 import statistics
-import timeit
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+
+from measuring import json_lines, least_seconds
 
 from driftguard._facts.task import driftguard_classify_task as by_keywords
 from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
@@ -45,8 +45,7 @@ def table(name: str) -> list[dict[str, str]]:
 
 
 def load(path: Path) -> list[Prompt]:
-    with path.open(encoding="utf-8") as file:
-        collection = dict(enumerate(map(json.loads, file), start=1))
+    collection = dict(enumerate(json_lines(path), start=1))
     rows = table("task_categories_labels.tsv")
     for row in rows:
         found = collection.get(int(row["line"]), {})
@@ -59,7 +58,7 @@ def load(path: Path) -> list[Prompt]:
 
 def median_seconds(classify: Classifier, prompts: list[Prompt]) -> float:
     calls = (partial(classify, prompt.task) for prompt in prompts)
-    return statistics.median(min(timeit.repeat(call, number=1, repeat=5)) for call in calls)
+    return statistics.median(least_seconds(call, repeats=5) for call in calls)
 
 
 def report(title: str, classify: Classifier, prompts: list[Prompt], errors: bool) -> None:

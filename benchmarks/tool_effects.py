@@ -9,11 +9,11 @@ are the labels, and are hidden from the classifier.
 from __future__ import annotations
 
 import argparse
-import json
-import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from measuring import json_lines, least_seconds
 
 from driftguard._facts.tools import name_words, profile_tool
 from driftguard_core import Effect, ToolQuery
@@ -44,7 +44,7 @@ def word_rule(tool: ToolQuery) -> bool:
 
 
 def microseconds(classify: Callable[[ToolQuery], object], tools: list[ToolQuery]) -> float:
-    best = min(timeit.repeat(lambda: list(map(classify, tools)), number=1, repeat=200))
+    best = least_seconds(lambda: list(map(classify, tools)), repeats=200)
     return best / len(tools) * 1e6
 
 
@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("tools", type=Path)
     parser.add_argument("--errors", action="store_true", help="list each disagreement")
     options = parser.parse_args()
-    rows = [json.loads(line) for line in options.tools.read_text("utf-8").splitlines()]
+    rows = json_lines(options.tools)
     labels = [bool(row["annotations"].get("readOnlyHint")) for row in rows]
 
     for title, view, classify in (

@@ -1,0 +1,40 @@
+"""What several benchmarks need: timing, memory, and their input files."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import re
+import sys
+import time
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def least_seconds(
+    call: Callable[[], object],
+    *,
+    repeats: int,
+    number: int = 1,
+    clock: Callable[[], float] = time.perf_counter,
+) -> float:
+    """Of one call, in the fastest of `repeats` rounds of `number` calls."""
+    return min(timeit.repeat(call, timer=clock, number=number, repeat=repeats)) / number
+
+
+def peak_bytes() -> int:
+    """Of this process. On Linux, getrusage would count its parent's memory too."""
+    if sys.platform == "linux":
+        [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+        return int(kilobytes) * 1024
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def json_lines(path: Path) -> list[Any]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
