@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from driftguard import PolicyConfig
 from driftguard._cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -17,6 +18,13 @@ def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     links = re.findall(r"\]\((?!\w+://|#)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("preset", ["strict", "default", "relaxed"])
+def test_the_presets_are_as_documented(preset):
+    levels = {t.action.name: t.prob_threshold for t in PolicyConfig.preset(preset).thresholds}
+    row = "| `{}` | {WARN} | {PAUSE} | {BLOCK} |".format(preset, **levels)
+    assert row in (ROOT / "docs/settings.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("module", ["", ".plugins", ".spec", ".adapting", ".testing", "_core"])
