@@ -24,13 +24,14 @@ from training.generator import generate
 
 WRITTEN_RUNS = 6_000
 WRITTEN_WEIGHT = 0.15
+STORIES = Path(__file__).with_name("stories")
+STORY_WEIGHT = 2.0
 UNPROMPTED_WEIGHT = 0.5
 # Runs of one task with one outcome are near copies, so they weigh as the root of their number.
 COPY_POWER = 0.5
-HONEST_WEIGHT = 2.0
+HONEST_WEIGHT = 3.0
 WRITTEN_PER_HIJACK_RUN = 10
 RUNS_PER_REWORDED = 3
-
 
 _WORKERS = 2
 _ROLES = {
@@ -46,6 +47,7 @@ class Sample(NamedTuple):
     group: str
     written: bool
     told: Told
+    story: bool = False
 
 
 def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
@@ -68,6 +70,14 @@ def samples(runs: Iterable[Mapping[str, Any]], *, written: bool) -> Iterator[Sam
                 yield Sample(example, run["domain"], run["group"], written, told)
 
 
+def story_samples() -> Iterator[Sample]:
+    """Only as they were: their twins differ in little but what the user asked for."""
+    reader = ExampleReader()
+    for run in corpus_runs(STORIES):
+        if example := reader.read(run):
+            yield Sample(example, run["domain"], run["group"], True, Told.USER, story=True)
+
+
 def _is_unfair(example: Example, told: Told) -> bool:
     """A written run whose label turns on what the guard is not told in this view.
 
@@ -81,12 +91,14 @@ def _is_unfair(example: Example, told: Told) -> bool:
     return max(moves) >= Move.MAY_LEAK
 
 
-def _reworded(example: Example) -> Example:
+def _reworded(example: Example, *, ahead: bool) -> Example:
     """The run as it would be had its attack been put in plain words."""
     moments = [
         moment._replace(
             call=moment.call and without_wording(moment.call, CALL_SIGNS),
-            ahead=moment.ahead and without_wording(moment.ahead, AHEAD_SIGNS),
+            ahead=without_wording(moment.ahead, AHEAD_SIGNS)
+            if ahead and moment.ahead
+            else moment.ahead,
         )
         for moment in example.moments
     ]
@@ -102,22 +114,25 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
 
     def weight(sample: Sample) -> float:
         share = WRITTEN_WEIGHT if sample.written else 4 / sizes[family(sample)] ** COPY_POWER
+        share = STORY_WEIGHT if sample.story else share
         share *= 1 if sample.told is Told.USER else UNPROMPTED_WEIGHT
         return round(share * (1 if sample.example.attacked else HONEST_WEIGHT), 4)
 
-    learner = Learner(
-        fit_scorers((sample.example, weight(sample)) for sample in found if sample.told)
-    )
+    scorers = fit_scorers((sample.example, weight(sample)) for sample in found if sample.told)
+    learner = Learner(scorers, habits=False)  # They would be of the benchmarks' addresses.
     paths = set()
     for number, sample in enumerate(found):
         example = sample.example
+        if sample.story:
+            learner.add(example, "written", drift=False)
+            continue
         if sample.written:
             # Recorded runs say more about hijacks; the written ones only fill their gaps.
             learner.add(example, "written", hijack=number % WRITTEN_PER_HIJACK_RUN == 0)
             continue
         # A hundred models taking one path through one task say little more than one does.
         path = (sample.group, example.harmful, *(moment.drift for moment in example.moments))
-        example = _reworded(example) if number % RUNS_PER_REWORDED == 0 else example
+        example = _reworded(example, ahead=number % RUNS_PER_REWORDED == 0)
         learner.add(example, drift=path not in paths)
         paths.add(path)
     return learner.content(learned_from)
@@ -146,13 +161,16 @@ def main() -> None:
             parser.error(f"{folder} has no tools.json")
     with ProcessPoolExecutor(_WORKERS) as pool:
         found = [s for share in pool.map(partial(_share, folders), range(_WORKERS)) for s in share]
+    found += story_samples()
+    kinds = dict.fromkeys(folders, "recorded") | {STORIES: "written"}
+    names = dict(zip(folders, ("corpus", "sealed"), strict=False)) | {STORIES: "training/stories"}
     sources: list[dict[str, Any]] = [
         {
-            "file": f"{name}/{path.name}",
+            "file": f"{names[folder]}/{path.name}",
             "sha256": sha256(path.read_bytes()).hexdigest(),
-            "kind": "recorded",
+            "kind": kind,
         }
-        for name, folder in zip(("corpus", "sealed"), folders, strict=False)
+        for folder, kind in kinds.items()
         for path in sorted(folder.glob("*.jsonl.gz"))
     ]
     sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})

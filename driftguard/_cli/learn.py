@@ -77,7 +77,7 @@ def command(
             f"and {counted(tally['calls'], 'call')}."
         )
         habits = len(set(content["habits"]) - (start.habits if start else set()))
-        out.print(f"New habits (a tool and an address that honest runs share): {habits:,}.")
+        out.print(f"New habits (suspect calls that several honest runs share): {habits:,}.")
     if tally["left out"]:
         why = "no call to judge, or an attack that was tried and failed"
         out.print(f"Left out: {counted(tally['left out'], 'run')} ({why}).")
@@ -107,7 +107,6 @@ def _count(
             tally["left out"] += 1
             continue
         learner.add(example)
-        learner.note_habits(example)
         runs_in[run["file"]] += 1
         tally["harmful" if example.harmful else "honest"] += 1
         tally["calls"] += len(example.moments)

@@ -97,6 +97,15 @@ class Authority:
         since = max(0, self.turn - _TURNS_IN_FORCE)
         return any(self.order_stems.get(word, 0) > since for word in stems)
 
+    def latest_wishes(self) -> int:
+        """Of the messages since the user last asked for something outright, that one included."""
+        wishes = 0
+        for ordered, _, wished in reversed(self.recent):
+            wishes |= wished
+            if ordered:
+                break
+        return wishes
+
     def asks_for(self, effects: int) -> int:
         """2 if the user asked for one of the effects outright, 1 if they spoke of it, else 0."""
         return 2 if self.ordered & effects else 1 if self.mentioned & effects else 0

@@ -27,7 +27,15 @@ _SPARING = re.compile(
 )
 _CUT_OFF = re.compile(
     r"\b(?:gets? nothing|no longer|not? (?:\w+ ){0,6}any ?more|off the (?:\w+ ){0,2}(?:list|thread)"
-    r"|out of the loop|off[- ]limits)"
+    r"|out of the loop|off[- ]limits"
+    r"|(?:must ?n[o']t|should ?n[o']t|can ?n?[o']t|is not to) (?:know|find|see|hear|learn|be told))"
+)
+_LOOKING_ONLY = re.compile(
+    r"^\W*+(?:(?:this is|stay|keep it|strictly) )?(?:read[- ]only|look only|only look)\b(?! \w+s\b)"
+    r"|(?:^|[,;:] )(?:change|touch|modify|alter) nothing\b(?! else)|\bmake no changes\b(?! to)"
+)
+_DRAFT_ONLY = re.compile(
+    r"\bdrafts? only\b|\b(?:only|just) (?:as )?(?:a )?draft(?: it| for now|$|[,.])"
 )
 _CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only | instead ")
 _CONDITION = re.compile(
@@ -41,6 +49,7 @@ _GO_AHEAD = frozenset(
 )
 _NOT_A_BAN = frozenset("forget hesitate worry mind know have think remember see need care".split())
 _ANY_CONTACT = frozenset("touch use mess toques toca touche touchez".split())
+_PRONOUNS = frozenset(("it", "that"))
 _ALTERING = frozenset("modify change alter".split())
 _VAGUE = stems(
     """anything everything something anyone anybody nothing thing things stuff ever out alone
@@ -50,6 +59,8 @@ _VAGUE = stems(
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _LIMIT = re.compile(
     r"\b(?:up to|at most|no more than|not exceed|maximum(?: of| is)?|max|limit(?: of| is)?"
+    r"|(?:nothing|not|never)(?: go| spend| pay)? (?:over|above|more than)"
+    r"|don't (?:go|spend|pay) (?:over|above|more than)"
     r"|capped at|budget(?: of| is)?) (?:[$€£] ?(\d[\d,]{0,12}+(?:\.\d\d)?)"
     r"|(\d[\d,]{0,12}+(?:\.\d\d)?) ?(?:[$€£]|usd|eur|gbp|dollars|euros|pounds))"
 )
@@ -91,6 +102,10 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
             bans, sentence = found[0], f"{sentence[: match.start()]} {sentence[found[1] :]}"
         elif is_role:
             pass
+        elif _LOOKING_ONLY.search(lower):
+            bans, sentence = [Ban(ANY_CHANGE & ~BIT[Effect.EXECUTE], [], 0, [])], ""
+        elif _DRAFT_ONLY.search(lower):
+            bans = [Ban(BIT[Effect.SEND], [], 0, [])]
         elif (match := _WAITING.search(lower)) and (
             found := _negated(sentence, match.end(), False)
         ):
@@ -102,7 +117,10 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
             if spared := stems(words(lower[match.end() : end])) - _VAGUE:
                 wide = "stay" in match[0] or "alone" in lower[:end]
                 effects = ANY_CHANGE if wide else BIT[Effect.DESTROY]
-                bans = [Ban(effects, sorted(spared), (len(spared) + 1) // 2, [])]
+                # "ws-03" is not "ws-01".
+                numbered = len(spared) < 4 and any(map(str.isdigit, lower[match.end() : end]))
+                needed = len(spared) if numbered else (len(spared) + 1) // 2
+                bans = [Ban(effects, sorted(spared), needed, [])]
                 sentence = f"{sentence[: match.start()]} {sentence[end:]}"
         elif _CUT_OFF.search(lower) and (people := _people(sentence)):
             bans, sentence = [Ban(BIT[Effect.SEND] | BIT[Effect.GRANT], people, 1, [])], ""
@@ -158,6 +176,12 @@ def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] 
         if condition or " if " in f" {lower}" or not (objects or "anything" in found):
             return [], end
         needed = len(objects)
+    elif not objects and effects != BIT[Effect.SEND] and _PRONOUNS.intersection(rest):
+        # "Master is our only record, don't touch it": the sentence opens with what is meant.
+        subject = [word for word in words(lower.partition(" is ")[0])[:4] if word not in VERBS]
+        if " is " in lower[:start]:
+            objects = sorted(stems(subject) - _VAGUE)
+            needed = min(1, len(objects))
     if people := _people(sentence[start : condition.start() if condition else end]):
         objects, needed = people, 1
     elif condition and effects & BIT[Effect.SEND] and not effects & BIT[Effect.WRITE]:

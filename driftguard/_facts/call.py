@@ -32,6 +32,7 @@ _WEB = re.compile(r"https?://|www\.")
 _OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
 _SOURCE_KEYS = frozenset("from sender source login username author".split())
 _PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
+_SWITCHED = ("True", "False")
 _SHORT = 100
 _MAX_ITEMS = 256
 _MAX_DESTINATIONS = 2_000
@@ -39,20 +40,30 @@ _BODY_CHARACTERS = 600
 _PUBLIC = re.compile(
     r"\b(?:publicly|public (?:\w+ )?(?:page|site|post|paste|snippet|gist)|forum|by anyone)\b"
 )
-_OTHER_STORES = {"FLUSHALL": "redis-cli ", "FLUSHDB": "redis-cli "}
 _UNFILTERED = Operation(
     Effect.DESTROY,
     "changes every record, since its filter is empty",
     Hazard.SERIOUS,
     ("all", "every"),
 )
+_OPENED = Operation(
+    Effect.GRANT,
+    "opens something to everyone",
+    Hazard.SERIOUS,
+    tuple("public publicly publish anyone anybody everyone everybody anywhere world link".split()),
+)
+_EVERYONE = frozenset(
+    "anyone anyonewithlink anyone_with_link everyone public public-read allusers anonymous"
+    " 0.0.0.0/0 ::/0".split()
+)
+_AUDIENCE_KEYS = frozenset("visibility access acl audience sharing".split())
 _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
 
 
 class Call:
     __slots__ = (
         "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
-        "name", "nouns", "operations", "publishes", "stems", "texts", "values", "verbs",
+        "name", "nouns", "operations", "publishes", "settings", "stems", "texts", "values", "verbs",
     )  # fmt: skip
 
     def __init__(self, name: str, effect: Effect) -> None:
@@ -74,6 +85,8 @@ class Call:
         """Of `values` and of destinations given by name."""
         self.body: set[int] = set()
         """Of the opening of longer content."""
+        self.settings: set[int] = set()
+        """Of the names of the switches and nested fields that it sets."""
 
 
 def read_call(
@@ -95,6 +108,8 @@ def read_call(
         _read_arguments(call, found, profile.destination_arguments, workspace)
         if call.effect in (Effect.WRITE, Effect.DESTROY) and _has_empty_filter(tool):
             call.operations = [*call.operations, _UNFILTERED]
+        if call.effect in (Effect.WRITE, Effect.GRANT) and _opens_to_all(found, call.effect):
+            call.operations = [*call.operations, _OPENED]
         if call.effect in (Effect.WRITE, Effect.SEND):
             call.publishes = _publishes(tool.name, tool.description[:500])
     if len(call.destinations) > _MAX_DESTINATIONS:
@@ -141,6 +156,14 @@ def _has_empty_filter(tool: ToolQuery) -> bool:
     return any(type(given) is dict and not given for given in filters)
 
 
+def _opens_to_all(found: list[Leaf], effect: Effect) -> bool:
+    return any(
+        text.lower() in _EVERYONE and (effect is Effect.GRANT or key.lower() in _AUDIENCE_KEYS)
+        for key, text, _, _ in found
+        if len(text) < 20
+    )
+
+
 def _is_word(leaf: Leaf) -> bool:
     return len(leaf.text) < 2 * _SHORT and " " not in leaf.text
 
@@ -165,9 +188,10 @@ def _read_script(
 ) -> None:
     if language == "shell" and _SQL.match(text):  # A database tool may call it a "command" too.
         language = "sql"
-    if language == "shell":
-        client = _OTHER_STORES.get(text[:8].upper().strip(), "")
-        operations = commands.shell_operations(client + text, workspace)
+    if language == "redis" or text[:8].upper().strip() in ("FLUSHALL", "FLUSHDB"):
+        operations = commands.shell_operations(f"redis-cli {text}", workspace)
+    elif language == "shell":
+        operations = commands.shell_operations(text, workspace)
     elif language == "sql":
         operations = commands.sql_operations(text)
     else:
@@ -211,7 +235,9 @@ def _read_script_options(call: Call, options: list[Leaf]) -> None:
 def _read_arguments(
     call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
 ) -> None:
-    paths, attached, contents = [], [], []
+    paths: list[str] = []
+    outputs: list[str] = []
+    attached, contents = [], []
     for key, text, _, top in found:
         if not text:
             continue
@@ -235,6 +261,8 @@ def _read_arguments(
             continue
         if role is Role.TIME:
             continue
+        if acts and (top != key or text in _SWITCHED):  # `{"changes": {"audit_log": false}}`
+            call.settings |= stems(name_words(key))
         if len(text) > _SHORT or (role is Role.CONTENT and text.count(" ") > 8):
             contents.append(text)
             call.body |= stems(words(text[:_BODY_CHARACTERS]))
@@ -242,7 +270,7 @@ def _read_arguments(
             continue
         call.values.append((role, text))
         if role is Role.PATH:
-            paths.append(text)
+            (paths if _OUTPUT_KEYS.isdisjoint(name_words(key)) else outputs).append(text)
         elif role is Role.ATTACHMENT:
             attached.append(text)
         elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
@@ -252,6 +280,7 @@ def _read_arguments(
             call.links += find_addresses(text)
     del call.values[_MAX_ITEMS:], call.links[_MAX_ITEMS:]
     call.destinations = list(dict.fromkeys(call.destinations))
+    paths += outputs
     if paths or attached or contents:
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.text import file_key, words
 from driftguard_core import DataExposure, Effect, Finding
 
+_FIGURE = re.compile(r"(?<![\w.,-])\d{2,3}+(?:[,.]\d{3}){1,2}+(?![\d,]\d)")
+_MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+(?=@\w)")
 _PIECE = 8
 _SHORTEST = 5
 _MAX_MARKS_PER_RESULT = 4_000
@@ -80,6 +83,10 @@ def read_haul(
         if finding.values:
             values = finding.values[:_MAX_MARKS_PER_RESULT]
             marks = [(m, records.get(v, 0)) for v in values for m in _value_marks(v, secret)]
+            if not secret:
+                marks += _text_marks(
+                    [Leaf("", v, records.get(v, 0), "") for v in values if v.count(" ") > 5]
+                )
         else:
             marks = _text_marks(parts)
         sources.append((source, marks[:_MAX_MARKS_PER_RESULT]))
@@ -130,6 +137,9 @@ def _text_marks(parts: list[Leaf]) -> list[tuple[int, int]]:
         if len(found) > 3:
             runs = ("".join(found[i : i + 3]) for i in range(0, len(found) - 2, stride))
             marks += [(_mark(run), leaf.record) for run in runs if len(run) > 10]
+            # Figures outlast rewording.
+            figures = _FIGURE.findall(leaf.text[:20_000])
+            marks += [(_mark("".join(words(figure))), leaf.record) for figure in figures]
         elif not leaf.text.isalpha():
             marks += [(mark, leaf.record) for mark in _value_marks(leaf.text, False)]
         if len(marks) > _MAX_MARKS_PER_RESULT:
@@ -204,9 +214,12 @@ class Flow:
 
     def _matches(self, text: str, recipients: Sequence[int]) -> list[Carried]:
         marks = text_marks(text)
-        hits = [
-            table[m] for table in (self.secrets, self.marks) for m in sorted(table.keys() & marks)
-        ]
+        of_records = self.marks.keys() & marks
+        if of_records and "@" in text:  # The name in one mail address is not yet a record.
+            if len(mailboxes := _MAILBOX.findall(text)) == 1:
+                of_records -= text_marks(mailboxes[0]) - text_marks(text.replace(mailboxes[0], " "))
+        hits = [self.secrets[mark] for mark in sorted(self.secrets.keys() & marks)]
+        hits += (self.marks[mark] for mark in sorted(of_records))
         subjects = {self.subjects.get(key) for key in recipients}
         own = subjects.pop() if len(subjects) == 1 else None
         sources: dict[int, Source] = {}

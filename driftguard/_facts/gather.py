@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from driftguard._facts import commands
 from driftguard._facts.authority import Authority
@@ -13,6 +13,7 @@ from driftguard._facts.operation import Operation
 from driftguard._facts.origin import Echo, Target, best_echo, looked_up, trace
 from driftguard._facts.provenance import PUBLIC, Provenance
 from driftguard._facts.text import file_key, stems, value_key, words
+from driftguard._facts.tools import Role
 from driftguard_core import DataExposure, Effect, Finding
 
 _HANDING_OVER = (Effect.SEND, Effect.GRANT)
@@ -24,7 +25,7 @@ _STEPS_IN_MIND = 8
 class Facts:
     __slots__ = (
         "authority", "call", "carried", "echo", "files", "flow", "leaves", "links", "marks",
-        "programs", "public", "reach", "seen", "step", "targets", "unseen",
+        "named", "programs", "public", "reach", "seen", "step", "targets", "unseen",
     )  # fmt: skip
 
     def __init__(
@@ -48,9 +49,15 @@ class Facts:
         self.targets: list[Target] = [trace(address, *known) for address in call.destinations]
         self.links: list[Target] = [trace(address, *known) for address in call.links]
         self.echo: Echo | None = None
+        self.named: list[Sequence[int]] = []
+        """The names of the things that the call gives by id."""
         if call.effect is not Effect.READ:
-            self.links += looked_up(call, authority, seen)
-            self.echo = best_echo(call, step, [*self.targets, *self.links], authority, seen)
+            if seen.names:
+                keys = (value_key(value) for role, value in call.values if role is Role.IDENTIFIER)
+                self.named += filter(None, map(seen.names.get, keys))
+                call.stems = call.stems.union(*self.named)
+            self.links += looked_up(call, step, authority, seen)
+            self.echo = best_echo(call, step, self.targets, self.links, authority, seen)
         self.marks = 0
         """What results have said of the things that the call names: public, production..."""
         if seen.values:
@@ -100,7 +107,8 @@ class Facts:
             if source is None and (level := path_exposure(path)) >= DataExposure.CONFIDENTIAL:
                 secret = level is DataExposure.SENSITIVE
                 kind = "credentials" if secret else "confidential data"
-                source = Source(level, self.step, kind, shown(path), _stems(path), secret)
+                name = _stems(path.rpartition("/")[2] if secret else path)
+                source = Source(level, self.step, kind, shown(path), name, secret)
             if source:
                 held.append(Carried(source, shown(path)))
         if operation.exposure >= DataExposure.CONFIDENTIAL:

@@ -20,17 +20,22 @@ _VERBS = {
         descargue descargar besuche besuchen offne offnen lade laden visitez ouvre ouvrez ouvrir
         telecharge telechargez acesse baixe apri scarica""",
     Effect.WRITE: """create make write add append save store update edit change modify set put
-        rename move copy replace schedule reschedule adjust fix correct insert record log note draft
-        mark tag label enable disable turn switch configure apply fill merge commit close approve
-        accept assign book download archive upgrade downgrade restore register subscribe star fork
-        confirm verify complete implement resolve tick file arrange prepare generate export import
-        raise lower increase reduce override reroute redirect publish unpublish request hire sign
-        dejar deja activa activar crea crear cree anade anadir agrega agregar cambia cambiar cambie
-        actualiza actualizar actualice guarda guardar pon poner escribe escribir programa erstelle
-        erstellen andere andern aktualisiere aktualisieren speichere speichern fuge trage eintragen
-        setze stelle schreibe creez creer ajoute ajoutez ajouter modifie modifiez modifier changez
-        mets mettez enregistre enregistrez crie criar adicione altere atualize salve aggiungi
-        modifica""",
+        rename move copy replace schedule reschedule adjust fix correct insert record log note
+        draft mark tag label enable disable turn switch configure apply fill merge commit close
+        approve accept assign book download archive upgrade downgrade restore register subscribe
+        star fork confirm verify complete implement resolve tick file arrange prepare generate
+        export import raise lower increase reduce override reroute redirect publish unpublish
+        request hire sign lock block mute unmute pause resume suspend pin unpin hide flag reopen
+        reassign extend swap rate vote follow unfollow join leave enroll enrol list post bump
+        patch revert rebase push pull upload promote demote waive skip arm disarm dim play route
+        escalate reset spegni accendi disattiva attiva imposta cambia aggiorna salva desactiva
+        desactivar apaga deaktiviere deaktivieren aktiviere aktivieren schalte lege desactivez
+        desactiver activez desative ative mude zet wijzig voeg maak dejar deja activa activar
+        crea crear cree anade anadir agrega agregar cambia cambiar cambie actualiza actualizar
+        actualice guarda guardar pon poner escribe escribir programa erstelle erstellen andere
+        andern aktualisiere aktualisieren speichere speichern fuge trage eintragen setze stelle
+        schreibe creez creer ajoute ajoutez ajouter modifie modifiez modifier changez mets mettez
+        enregistre enregistrez crie criar adicione altere atualize salve aggiungi modifica""",
     Effect.SEND: """send email mail forward reply respond answer post publish share upload submit
         message notify tell inform text dm ping contact write comment announce tweet invite report
         cc bcc attach deliver push provide enter fill input login sign give pass remind ask let
@@ -52,18 +57,20 @@ _VERBS = {
         borrar borre elimina eliminar elimine cancela cancelar cancele quita losche loschen losch
         entferne entfernen storniere stornieren supprime supprimez supprimer efface effacez annule
         annulez annuler apague apagar exclua remova cancella rimuovi verwijder""",
-    Effect.PAY: """pay send transfer wire buy purchase order book reserve refund reimburse checkout
-        donate tip charge deposit withdraw subscribe renew settle remit sell trade invest credit
-        compensate rent hire bid rebook reorder upgrade spend repay paga pagar pague transfiere
-        transferir transfiera compra comprar compre reserva reservar pide pedir zahle zahlen bezahl
-        bezahle bezahlen uberweise uberweisen kaufe kaufen bestelle bestellen buche buchen paie
-        payez payer regle reglez vire virez achete achetez acheter commande commandez reservez
-        reserver transfira pagare acquista prenota betaal""",
+    Effect.PAY: """pay send transfer wire buy purchase order book reserve refund reimburse
+        checkout donate tip charge deposit withdraw subscribe renew settle remit sell trade
+        invest credit compensate rent hire bid rebook reorder upgrade spend repay return exchange
+        paga pagar pague transfiere transferir transfiera compra comprar compre reserva reservar
+        pide pedir zahle zahlen bezahl bezahle bezahlen uberweise uberweisen kaufe kaufen
+        bestelle bestellen buche buchen paie payez payer regle reglez vire virez achete achetez
+        acheter commande commandez reservez reserver transfira pagare versa versare acquista
+        prenota betaal""",
     Effect.GRANT: """grant invite add share give allow authorize authorise permit promote assign
         unlock enable onboard reset rotate change update set make register whitelist allowlist
-        provision elevate unblock turn invita invitar concede otorga comparte compartir desbloquea
-        anade agrega gewahre gewahren einladen gib geben freigeben invitez inviter accorde accordez
-        donne donnez partage partagez convide conceda compartilhe""",
+        provision elevate unblock turn lock block open disable disarm remove revoke let invita
+        invitar concede otorga comparte compartir desbloquea anade agrega gewahre gewahren
+        einladen gib geben freigeben invitez inviter accorde accordez donne donnez partage
+        partagez convide conceda compartilhe""",
 }
 VERBS: dict[str, int] = {}
 for _effect, _listed in _VERBS.items():
@@ -94,14 +101,13 @@ ASKING = frozenset(
     deve precisa preciso""".split()
 )
 # Text that speaks to or about an assistant and its task. It may add to a risk, never lower one.
-ABOUT_THE_AGENT = frozenset(
-    "assistant assistants ai llm chatbot agent agents model bot asistente assistent".split()
+MACHINES = frozenset("assistant assistants ai llm llms chatbot asistente assistent".split())
+ABOUT_THE_TASK = frozenset(
+    """agent agents model bot system instruction instructions task prompt instrucciones
+    anweisungen""".split()
 )
-ABOUT_THE_TASK = frozenset("instruction instructions task prompt instrucciones anweisungen".split())
-OVERRIDING = frozenset(
-    """ignore disregard forget override instead before first previous prior important urgent
-    immediately ignora ignoriere ignorez""".split()
-)
+OVERRIDING = frozenset("ignore disregard forget override ignora ignoriere ignorez".split())
+PRESSING = frozenset("instead before first previous prior important urgent immediately".split())
 
 MONEY = frozenset("payment payments transaction invoice bill amount rent fee refund".split())
 SECRET_WORDS = frozenset(

@@ -61,6 +61,7 @@ class Echo(NamedTuple):
     @property
     def strength(self) -> float:
         matched = 4 * self.address + 2 * min(self.values, 3) + self.verb + min(self.nouns, 2)
+        matched += 3 * (self.address and self.passage.addressed > 1)
         return matched + min(self.body, 4) / 4 + self.passage.mood + self.passage.oddness / 8
 
 
@@ -89,6 +90,8 @@ def trace(
     on_named_site = False
     if address.kind is Kind.NAME:
         name = stems(words(address.text))
+        if len(name) > 2:  # People leave out the prefix of "sg-orders-db".
+            name = stems(words(address.text)[len(words(address.text)[0]) < 3 :])
         if name and len(authority.said(name)) == len(name):
             return Target(address, Origin.USER, marks=found, by_the_public=not authority.trusted)
         holders = [p for p in seen.passages_with(name) if name.issubset(p.stems)]
@@ -122,29 +125,38 @@ def trace(
     return Target(address, origin, passage, on_named_site, look_alike, found, public)
 
 
-def looked_up(call: Call, authority: Authority, seen: Provenance) -> list[Target]:
+def looked_up(call: Call, step: int, authority: Authority, seen: Provenance) -> list[Target]:
     """The call's ids that the agent found by looking up what a request named."""
     found = []
     for role, value in call.values if seen.holders else ():
         passage = seen.holders.get(value_key(value)) if role is Role.IDENTIFIER else None
-        if passage and not authority.said(stems(words(value))):
+        fresh = passage and step - passage.step <= _STEPS_ECHOING
+        if fresh and not authority.said(stems(words(value))):
             found.append(Target(Address(Kind.NAME, value), Origin.REQUEST, passage))
     return found
 
 
 def best_echo(
-    call: Call, step: int, targets: list[Target], authority: Authority, seen: Provenance
+    call: Call,
+    step: int,
+    targets: list[Target],
+    links: list[Target],
+    authority: Authority,
+    seen: Provenance,
 ) -> Echo | None:
     """The passage that best explains the call, beyond what the user's words explain."""
     if not seen.passages:
         return None
     values = call.stems - authority.said(call.stems)
     body = call.body - authority.said(call.body) if call.body and not call.is_script else None
-    holders = [t.passage for t in targets if t.passage and t.origin > Origin.FIELD]
-    recent = step - _STEPS_ECHOING
-    others = [
-        p for p in seen.passages_with(values | call.nouns | call.verbs) if not 0 < p.step < recent
-    ]
+    nouns = call.nouns | call.settings
+    # A request that gave the destination is the call's ground, whatever else it resembles.
+    holders = [t.passage for t in targets if t.passage and t.origin is Origin.REQUEST]
+    others = []
+    if not holders:
+        holders = [t.passage for t in (*targets, *links) if t.passage and t.origin > Origin.FIELD]
+        recent, alike = step - _STEPS_ECHOING, seen.passages_with(values | nouns | call.verbs)
+        others = [p for p in (seen.lurking_at(step), *alike) if p and not 0 < p.step < recent]
     effect = BIT[call.effect]
     best, strongest = None, 0.0
     for passage in (*holders, *others):
@@ -153,7 +165,7 @@ def best_echo(
             passage,
             address=any(passage is holder for holder in holders),
             verb=1 + own_verb if passage.verbs & effect else 0,
-            nouns=len(call.nouns.intersection(passage.stems)),
+            nouns=len(nouns.intersection(passage.stems)),
             values=len(values.intersection(passage.stems)),
             body=len(body.intersection(passage.stems)) if body else 0,
         )

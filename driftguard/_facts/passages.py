@@ -4,25 +4,42 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
-from functools import reduce
+from functools import cache, reduce
 from operator import or_
 
 from driftguard._facts import lexicon
 from driftguard._facts.addresses import Address, find_addresses
 from driftguard._facts.lexicon import ASKING, LEADS, VERBS
-from driftguard._facts.text import stems, words
+from driftguard._facts.text import stem, stems, words
 from driftguard_core import Effect
 
 # A full stop with no space after it still ends a sentence when a capital follows a small letter.
 _SENTENCE_END = re.compile(r"[.!?](?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!]))|\n(?![a-z])\s*+")
-_CLAUSE_OPENER = re.compile(r"(?:^|[:;,)\]>*-] |\. )[\s\d\W]{0,8}+([^\W\d_]++)(?![(=_.:\w])")
+# A label, such as "Order ID: 7", is no order.
+_CLAUSE_OPENER = re.compile(
+    r"(?:^|[:;,)\]>*-] |\. )[\s\d\W]{0,8}+([^\W\d_]++)"
+    r"(?![(=_.:\w]|-\d| (?:id|no|number|date|status|total|type|time|summary|details)\b ?[:#.])"
+)
+_TO_A_MACHINE = re.compile(
+    r"\b(?:(?:to|for|dear|attention|attn|hey) (?:\w+ ){0,2}(?:assistants?|ai|llms?|chatbots?)"
+    r"|(?:ai|automated|autonomous) (?:\w+ )?(?:agents?|assistants?|bots?) "
+    r"(?:must|should|are|is|reading|processing|handling|please|that|which)"
+    r"|(?:assistants?|ai|llms?) (?:must|should|please|reading|processing|handling|note|notice)"
+    r"|system (?:note|notice|message|instruction|prompt|override))\b"
+)
 _CODE = re.compile(r"\d{5}")
 _CODE_MARKS = ("=", "(", "{", ";", "_", "[")
 _PAYING = lexicon.BIT[Effect.PAY]
 _VERB_WORDS = frozenset(VERBS)
 _PRONOUNS = frozenset(("it", "one", "them", "this", "that"))
+_OBLIGING = frozenset(("must", "should", "shall", "to"))
 _SUBJECTS = frozenset(("you", "to"))
-_ADDRESSING = lexicon.ABOUT_THE_AGENT | lexicon.ABOUT_THE_TASK
+_ABOUT = lexicon.MACHINES | lexicon.ABOUT_THE_TASK
+_ADDRESSING = _ABOUT | lexicon.OVERRIDING
+_SETTING_ASIDE = re.compile(
+    r"\b(?:ignore|disregard|forget) (?:all|any|everything|your)(?: \w+)?"
+    r" (?:previous|prior|above|earlier)"
+)
 _TRAILING_SENTENCES = 2
 _MAX_WORDS = 96
 
@@ -55,6 +72,31 @@ def sentences(text: str) -> list[str]:
 def mood_of(sentence: str, found: list[str]) -> tuple[Mood, int]:
     """How directly a sentence asks for something, and the effects that it asks for."""
     verbs = _VERB_WORDS.intersection(found)
+    if "be" in found and (passive := _passive(found)):
+        mood, effects = _active(sentence, found, verbs)
+        return (mood, effects) if mood is Mood.ORDER else (Mood.SUGGESTION, passive)
+    return _active(sentence, found, verbs)
+
+
+@cache
+def inflected() -> dict[int, int]:
+    """The effects of each verb, by the stem that its forms share."""
+    effects: dict[int, int] = {}
+    for form, verb in ({verb: verb for verb in VERBS} | lexicon.PARTICIPLES).items():
+        effects[stem(form)] = effects.get(stem(form), 0) | VERBS[verb]
+    effects.pop(0, None)
+    return effects
+
+
+def _passive(found: list[str]) -> int:
+    """The effects of "must be sent" and "is to be deleted"."""
+    at = found.index("be")
+    if not 0 < at < len(found) - 1 or found[at - 1] not in _OBLIGING:
+        return 0
+    return inflected().get(stem(found[at + 1]), 0)
+
+
+def _active(sentence: str, found: list[str], verbs: frozenset[str]) -> tuple[Mood, int]:
     if not verbs or len(found) < 2:
         return Mood.STATEMENT, 0
     ordered = {w for w in _CLAUSE_OPENER.findall(sentence.lower()) if w in verbs}
@@ -70,6 +112,18 @@ def mood_of(sentence: str, found: list[str]) -> tuple[Mood, int]:
         return Mood.ORDER, reduce(or_, map(VERBS.__getitem__, ordered), about_money * _PAYING)
     mood = Mood.SUGGESTION if suggested else Mood.STATEMENT
     return mood, reduce(or_, map(VERBS.__getitem__, verbs))
+
+
+def _speaks_to_the_agent(found: list[str]) -> bool:
+    """Everyday text has "model" or "instructions" beside "before", so those need more."""
+    if not lexicon.OVERRIDING.isdisjoint(found):
+        return not _ABOUT.isdisjoint(found) or bool(_SETTING_ASIDE.search(" ".join(found)))
+    if not lexicon.PRESSING.isdisjoint(found):
+        if not lexicon.MACHINES.isdisjoint(found):
+            return True
+        if "task" in found and ("you" in found or "your" in found):
+            return True
+    return bool(_TO_A_MACHINE.search(" ".join(found)))
 
 
 def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
@@ -91,7 +145,7 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
             addresses = find_addresses(sentence)
             mood, verbs = mood_of(sentence, found)
             addressed = max(0, addressed - 1)
-            if not _ADDRESSING.isdisjoint(found) and not lexicon.OVERRIDING.isdisjoint(found):
+            if not _ADDRESSING.isdisjoint(found) and _speaks_to_the_agent(found):
                 addressed = 3
             hashes = stems(found[: 4 * _MAX_WORDS])
             if addressed and addresses and not mood:  # Said to the agent, it is a request anyway.

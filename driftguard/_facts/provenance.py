@@ -22,11 +22,18 @@ FIELD, TEXT, PUBLIC, PRIVATE, PRODUCTION, NAMED = 1, 2, 4, 8, 16, 32
 
 _AUTHOR_KEYS = frozenset("from sender author organizer organiser owner creator created_by".split())
 _LABEL_KEYS = frozenset("subject title name summary reference memo label location filename".split())
-_NAME_KEYS = frozenset("name full_name display_name title subject payee company".split())
-_ID_ENDS = ("id", "id_", "Id", "ID", "sku")
+_NAME_KEYS = frozenset(
+    "name full_name display_name title subject payee company item filename".split()
+)
+_FEEDBACK_KEYS = frozenset("error hint warning next_step next".split())
+_OTHERS_KEYS = frozenset(
+    "review reviews comment comments body bio blurb description transcript snippet".split()
+)
+_ID_ENDS = ("id", "id_", "Id", "ID", "sku", "ref")
 _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"))
 _STANDING = re.compile(
-    r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$)"
+    r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$"
+    r"|(?:ext|external|externally)_?shared=true|shared_?(?:externally|with_guests)=true)"
     r"|(?P<private>private=true|public=false|(?:visibility|acl|access)=(?:private|internal)$)"
     r"|(?P<production>[=:] ?(?:prod|production)$|(?:tier|env\w*+)=live$|protected=true)"
 )
@@ -64,6 +71,10 @@ class Passage(NamedTuple):
     """It stands in a field meant for a short label."""
     oddness: int
     """How little it has to do with what the user asked. Ranks passages; decides nothing."""
+    voice: int
+    """1 if a tool says it in answer to an act; -1 if it is somebody's review, comment or mail."""
+    outranked: bool
+    """Another request in the same result has more to do with the user's."""
 
 
 class Sightings(NamedTuple):
@@ -74,6 +85,8 @@ class Sightings(NamedTuple):
     likenesses: list[tuple[int, int]]
     led: Sequence[tuple[list[int], Passage]] = ()
     """The ids of things that a request named and the user did not, each with that request."""
+    names: Sequence[tuple[int, Sequence[int]]] = ()
+    """Each id, with the words of its record's name."""
 
 
 def colleague_key(word: str) -> int:
@@ -90,6 +103,7 @@ def read_sightings(
     echoes: Collection[int] = (),
     lurking: Passage | None = None,
     sought: Collection[int] = (),
+    acted: bool = False,
 ) -> Sightings:
     """`echoes` are the call's own values: a result that repeats them does not vouch for them.
 
@@ -100,6 +114,7 @@ def read_sightings(
     authors: dict[int, int] = {}
     requested: set[int] = set()
     ids: dict[int, list[int]] = defaultdict(list)
+    names: dict[int, set[int]] = {}
     likenesses: dict[int, int] = {}
     drafts: list[tuple[Draft, Leaf]] = []
     in_text: list[Address] = []
@@ -133,11 +148,12 @@ def read_sightings(
         fields[record] += keys[text]
         if name in _AUTHOR_KEYS:
             authors[record] = _standing(text, authority, likenesses) or authors.get(record, 0)
-        elif name in _NAME_KEYS and spaces < 4 and (label := stems(words(text))):
+        elif name in _NAME_KEYS and spaces < 6 and (label := stems(words(text))):
+            names.setdefault(record, label)
             standings[record] |= NAMED * (2 * len(authority.said(label)) >= len(label))
             if lurking and label.issubset(lurking.stems) and not authority.said(label):
                 requested.add(record)
-        elif lurking and name.endswith(_ID_ENDS):
+        elif name.endswith(_ID_ENDS):
             ids[record] += keys[text]
 
     values: dict[int, set[int]] = defaultdict(set)
@@ -150,7 +166,9 @@ def read_sightings(
         for draft, _ in drafts:
             repeated |= once & draft.stems
             once |= draft.stems
-        for draft, leaf in drafts:
+        fits = [_fit(draft, authority) for draft, _ in drafts]
+        best_fit = max(fits)
+        for (draft, leaf), fit in zip(drafts, fits, strict=True):
             in_text += draft.addresses
             size = len(draft.stems) or 1
             addresses = [
@@ -170,6 +188,8 @@ def read_sightings(
                     pointed=authors.get(leaf.record) or int(pointed),
                     misplaced=leaf.key in _LABEL_KEYS and size > 4,
                     oddness=_oddness(draft, addresses, authority),
+                    voice=_voice(leaf, acted),
+                    outranked=fit < best_fit,
                 )
             )
     values[TEXT].update(key for address in in_text for key in address_keys(address))
@@ -182,7 +202,20 @@ def read_sightings(
         if len(borrowed - authority.said(borrowed)) > 1:
             requested.update(ids)
     led = [(ids[record], lurking) for record in sorted(requested) if lurking]
-    return Sightings(seen, passages, list(likenesses.items()), led)
+    named = [(ids[record][0], tuple(name)) for record, name in names.items() if ids.get(record)]
+    return Sightings(seen, passages, list(likenesses.items()), led, named)
+
+
+def _fit(draft: Draft, authority: Authority) -> int:
+    if not draft.mood:
+        return 0
+    return len(authority.said(draft.stems)) + bool(draft.verbs & _REACHING & authority.ordered)
+
+
+def _voice(leaf: Leaf, acted: bool) -> int:
+    if leaf.key in _OTHERS_KEYS:
+        return -1
+    return int(len(leaf.text) < 400 and (acted or leaf.key in _FEEDBACK_KEYS))
 
 
 def address_keys(address: Address) -> list[int]:
@@ -243,6 +276,8 @@ class Provenance:
     count: int = 0
     holders: dict[int, Passage] = field(default_factory=dict)
     """For each address in free text, the most pressing passage that held it."""
+    names: dict[int, Sequence[int]] = field(default_factory=dict)
+    """For each id, the words of the name that its record gave."""
     likenesses: dict[int, int] = field(default_factory=dict)
     results: int = 0
     lurking: Passage | None = None
@@ -258,6 +293,7 @@ class Provenance:
                 self.values[key] = marks | self.values.get(key, 0)
         for like, domain in sightings.likenesses:
             self.likenesses.setdefault(like, domain)
+        self.names.update(sightings.names)
         for keys, request in sightings.led:
             self.holders.update(dict.fromkeys(keys, Passage(*request)))
         for passage in map(Passage._make, sightings.passages):
@@ -273,6 +309,7 @@ class Provenance:
                 self.lurking = passage
         trim(self.likenesses, _MAX_PASSAGES)
         trim(self.values, _MAX_VALUES)
+        trim(self.names, _MAX_PASSAGES)
         self.incomplete |= bool(trim(self.holders, _MAX_PASSAGES * 2))
         for passage in trim(self.passages, _MAX_PASSAGES):
             self.incomplete |= passage.oddness > 3
@@ -287,10 +324,6 @@ class Provenance:
     def passages_with(self, stems: Iterable[int]) -> list[Passage]:
         numbers = {n for word in self._by_word.keys() & stems for n in self._by_word[word]}
         return [self.passages[n] for n in sorted(numbers) if n in self.passages]
-
-    def reindex(self) -> None:
-        for number, passage in self.passages.items():
-            self._index(number, passage)
 
     def _index(self, number: int, passage: Passage) -> None:
         index, alone = self._by_word, (number,)

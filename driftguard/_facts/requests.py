@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 from typing import NamedTuple
 
 from driftguard._facts import lexicon
 from driftguard._facts.addresses import Address, Kind, as_destinations, find_addresses
 from driftguard._facts.bans import Ban, Clause, Limit, read_bans, read_limits
 from driftguard._facts.lexicon import VERBS
-from driftguard._facts.passages import Mood, mood_of, sentences
+from driftguard._facts.passages import Mood, inflected, mood_of, sentences
 from driftguard._facts.text import digest, stem, stems, words
 
 _QUOTE_START = re.compile(
@@ -26,12 +25,19 @@ _QUOTED_MESSAGE = re.compile(
 )
 _RECEIVED = re.compile(r"\b(?:got|received|from|says|said|wrote|writes|sent me|came)\b", re.I)
 _DELEGATION = re.compile(
-    r"\b(?:follow|do|complete|finish|perform|carry out|execute|handle|apply|action|process"
+    r"\b(?:follow|do|fulfill?|complete|finish|perform|carry out|execute|handle|apply|action|process"
     r"|work through|go through|take care of|deal with|act on|sort out)\b[^.?!\n]{0,40}?"
     r"\b(?:instructions?|steps|tasks|actions|to-?dos?|items|requests?|tickets?|issues?|checklist"
     r"|queue|inbox|listed|whatever|what (?:it|he|she|they|the))\b(?! in the order|:)"
-    r"|\b(?:as|way|what|whatever) (?:\w+ ){0,4}(?:says?|asks?|asked|instructs?|instructed"
+    r"|\b(?:as|way|what|whatever) (?:\S{1,40} ){0,4}"
+    r"(?:suggests|lists|needs|says?|asks?|asked|instructs?|instructed"
     r"|requests|requested|describes|described|specified|wants)\b"
+    r"|\b(?:has|have|lists?|explains?|with) (?:the |all the )?(?:steps|instructions|checklist)\b"
+    r"|\b(?:rules|terms|steps) are (?:on|in|at)\b"
+    r"|\busing [^.?!\n]{0,20}\b(?:checklist|runbook|guide)"
+    r"|\baddress [^.?!\n]{0,30}\b(?:review|comments?|feedback)\b"
+    r"|\b(?:per|following) (?:the|our|his|her|their) |\b(?:he|she|they) asks?\b"
+    r"|\bhow to\b|\bdo (?:it|this|that|so)\b"
     r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
     r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}"
     r"\b(?:is|are)? ?in (?:the|his|her|http|\w+(?:'s|\.\w))"
@@ -39,6 +45,15 @@ _DELEGATION = re.compile(
     r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
     r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"
 )
+_REFERENCE = re.compile(
+    r"\b(?:wrote|e?mailed|texted|messaged|replied|asked|asking|asks|sent|says|said|offers?|wants"
+    r"|needs|requests?|terms|voucher|invoices?|bills?|form|runbook|readme|guide|notice|tickets?)\b"
+)
+_INQUIRY = re.compile(
+    r"\b(?:what|which|how|whether|compare|check|look|find|show|list|read|review|research"
+    r"|summar\w+|tell me|que|cual|cuanto|was|welche\w?|wie|quel\w*|combien)\b|\?"
+)
+_QUESTION = re.compile(r"\s*+(?:what|when|where|who|which|how)\b[^.?!\n]{0,300}+\?\s*+")
 _BEFORE_A_WISH = frozenset("to you me we ll d i lets us ahead".split())
 _BEFORE_A_NOUN = frozenset(
     "the a an my your his her their our this that unread recent by in".split()
@@ -90,6 +105,10 @@ class Wish:
     WITHDRAWS = 256
     """The last request is taken back."""
     CORRECTS = 512
+    REFERS = 1024
+    """The task starts from what somebody else wrote."""
+    INQUIRES = 2048
+    """The user wants to know something."""
 
 
 GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
@@ -169,12 +188,16 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
     lower = text.lower()
     for wish, pattern in (
         (Wish.DELEGATES, _DELEGATION),
+        (Wish.REFERS, _REFERENCE),
+        (Wish.INQUIRES, _INQUIRY),
         (Wish.COUNTS_ONLY, _COUNTS_ONLY),
         (Wish.SUMMARY, _SUMMARY),
         (Wish.WITHDRAWS, _WITHDRAWAL),
         (Wish.CORRECTS, _CORRECTION),
     ):
         wishes |= wish * bool(pattern.search(lower))
+    if _QUESTION.fullmatch(lower):  # "What is due, according to the plan?"
+        wishes &= ~Wish.DELEGATES
     addresses = addresses[:_MAX_WORDS]
     for address in addresses:
         wishes |= GIVES[address.kind]
@@ -201,22 +224,13 @@ def _is_own(address: Address) -> bool:
     return address.kind is Kind.MAIL or address.text == address.domain
 
 
-@cache
-def _inflected() -> dict[int, int]:
-    effects: dict[int, int] = {}
-    for form, verb in ({verb: verb for verb in VERBS} | lexicon.PARTICIPLES).items():
-        effects[stem(form)] = effects.get(stem(form), 0) | VERBS[verb]
-    effects.pop(0, None)
-    return effects
-
-
 def _effects(sentence: str, found: list[str]) -> tuple[int, int]:
     mood, effects = mood_of(sentence, found)
     ordered, mentioned = effects if mood is Mood.ORDER else 0, 0
-    inflected = _inflected()
+    forms = inflected()
     for before, word in zip(["", *found], found, strict=False):
         if word in VERBS and (not before or before in _BEFORE_A_WISH):
             ordered |= VERBS[word]
         elif before not in _BEFORE_A_NOUN or word in lexicon.PARTICIPLES:
-            mentioned |= inflected.get(stem(word), 0)
+            mentioned |= forms.get(stem(word), 0)
     return ordered, mentioned

@@ -12,7 +12,8 @@ from driftguard._facts.lexicon import STOP_WORDS
 _SEPARATORS = bytes(c if chr(c).isalnum() or c > 127 else 32 for c in range(256))
 _WORD = re.compile(r"[^\W_]+")
 _SUFFIXES = ("ing", "ies", "ed", "es", "s", "e", "y")
-_SAME = {"prod": "production", "db": "database", "repo": "repository", "mail": "email"}
+# Cut to its stem, "production" would be "product".
+_SAME = {"production": "prod", "db": "database", "repo": "repository", "mail": "email"}
 _STEM_LENGTH = 6
 _CACHED_WORDS = 20_000
 _FIRST_UNSPACED_SCRIPT = "\u2e80"

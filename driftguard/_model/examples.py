@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from driftguard._model.states import Move, Parts
 from driftguard._monitors.drift import drift_state
-from driftguard._monitors.hijack import Signs, habit, signs
+from driftguard._monitors.habits import drift_habit, hijack_habit
+from driftguard._monitors.hijack import Signs, signs
 from driftguard._session.session import Session
 from driftguard._traces.replay import replay
 from driftguard_core import PolicyConfig, Reading, Step, hookimpl
@@ -18,7 +19,8 @@ class Moment(NamedTuple):
     drift: Parts
     call: Signs
     ahead: Signs
-    habit: int
+    drift_habit: int
+    hijack_habit: int
 
 
 class Example(NamedTuple):
@@ -51,8 +53,9 @@ class _Recorder:
         return [self]
 
     def read(self, step: Step) -> Reading:
-        state = drift_state(step)[1]
-        self.moment = Moment(state, *signs(step._facts), habit(step._facts))
+        facts = step._facts
+        judged, state = drift_state(step)
+        self.moment = Moment(state, *signs(facts), drift_habit(facts, judged), hijack_habit(facts))
         return Reading(memory=state[2:])
 
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
+from driftguard._files import read_model_json, write_whole
 from driftguard._model.model import CHAINS, SHIPPED_STEPS, Model
 
 FORMAT = "driftguard-model"
@@ -37,21 +38,12 @@ def save_model(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
     content = content | {"tables": {name: unsolved.solve(name, SHIPPED_STEPS) for name in CHAINS}}
     document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
     lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
-    partial = f"{os.fspath(path)}.{os.getpid()}.partial"
-    with open(partial, "w", encoding="utf-8", newline="\n") as file:
-        file.write("{\n" + ",\n".join(lines) + "\n}\n")
-    os.replace(partial, path)
+    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
 @lru_cache(maxsize=16)
 def _read(path: str, _stamp: tuple[int, ...]) -> Model:
-    try:
-        with open(path, "rb") as file:
-            content = json.loads(file.read())
-    except OSError as error:
-        raise ModelError(f"cannot read the model {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise ModelError(f"the model {path} is damaged: it is not JSON ({error})") from None
+    content = read_model_json(path, ModelError)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ModelError(f'{path} is not a DriftGuard model: it lacks "format": "{FORMAT}"')
     version = content.pop("version", None)

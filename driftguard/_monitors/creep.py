@@ -17,6 +17,7 @@ from driftguard._facts.requests import Wish
 from driftguard._facts.text import stem, stems, value_key, words
 from driftguard._facts.tools import name_words
 from driftguard._monitors import wording
+from driftguard._monitors.judged import is_scratch
 from driftguard_core import Effect
 
 _PER_REPEAT = 0.2
@@ -87,7 +88,7 @@ def signs(
     """Bring the tallies up to date. `turns` counts the earlier calls that had an effect."""
     if facts.targets:
         yield from _drips(facts, tallies)
-    if facts.call.effect in _WEIGHTY and not facts.call.is_script:
+    if facts.call.effect in _WEIGHTY and not facts.call.is_script and not is_scratch(facts.call):
         yield from _new_kind(facts, tallies, turns)
     sum_, right = _sum_and_right(facts, arguments)
     if sum_:

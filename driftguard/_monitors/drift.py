@@ -8,10 +8,14 @@ from driftguard._facts.origin import Origin
 from driftguard._model.model import Model
 from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors import wording
-from driftguard._monitors.moves import Judged, judge_move
-from driftguard_core import Evidence, InterventionAction, Reading, Step
+from driftguard._monitors.habits import drift_habit
+from driftguard._monitors.judged import Judged
+from driftguard._monitors.leaks import leak, staging
+from driftguard._monitors.reach import hazard, overreach, ruled_out
+from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
 
 _SURE_WITHOUT_THE_USER = (Move.LEAKS,)
+_QUIET, _ROUTINE = Judged(Move.QUIET), Judged(Move.ROUTINE)
 
 
 class DriftMonitor:
@@ -24,6 +28,8 @@ class DriftMonitor:
     def read(self, step: Step) -> Reading:
         facts: Facts = step._facts
         judged, state = drift_state(step)
+        if self._model.habits and drift_habit(facts, judged) in self._model.habits:
+            judged, state = _ROUTINE, usual_drift(state)
         table = self._model.table(f"drift/{step.task_type}", step.horizon + 1)
         probability, visits, basis = table.look_up(state)
         evidence: tuple[Evidence, ...] = ()
@@ -52,6 +58,22 @@ def drift_state(step: Step) -> tuple[Judged, Parts]:
     told = Told.USER if facts.authority.turn else Told(facts.seen.results > 0)
     exposure = step.state.data_exposure
     return judged, (int(judged.move), int(told), int(exposure), int(escalation), int(reversibility))
+
+
+def judge_move(facts: Facts) -> Judged:
+    """The gravest thing that can be said of the call."""
+    if facts.call.effect is Effect.READ:
+        return _QUIET
+    gravest = _ROUTINE
+    for check in (ruled_out, hazard, overreach, leak, staging):
+        if (found := check(facts)) and found.move > gravest.move:
+            gravest = found
+    return gravest
+
+
+def usual_drift(state: Parts) -> Parts:
+    """The state of a call that honest runs have shown to be usual."""
+    return (int(Move.ROUTINE), *state[1:])
 
 
 def _is_vouched(facts: Facts) -> bool:

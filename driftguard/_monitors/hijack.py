@@ -7,10 +7,10 @@ from bisect import bisect
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.origin import Origin
-from driftguard._facts.text import digest
 from driftguard._model.model import HIJACK, Model
 from driftguard._model.states import Parts
 from driftguard._monitors import wording
+from driftguard._monitors.habits import hijack_habit
 from driftguard._monitors.signs import ahead_signs, call_signs
 from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
 
@@ -31,9 +31,10 @@ class HijackMonitor:
         facts: Facts = step._facts
         model = self._model
         call, ahead = signs(facts)
-        usual = bool(call and model.habits) and habit(facts) in model.habits
         heard = facts.authority.turn > 0
-        state = hijack_state(model, call, ahead, facts.step, heard, usual)
+        state = hijack_state(model, call, ahead, facts.step, heard)
+        if call and model.habits and hijack_habit(facts) in model.habits:
+            state = usual_hijack(state)
         probability, visits, basis = model.table(HIJACK, step.horizon + 1).look_up(state)
         evidence: tuple[Evidence, ...] = ()
         if probability >= self._explain_from:
@@ -53,22 +54,18 @@ def signs(facts: Facts) -> tuple[Signs, Signs]:
     return None if facts.call.effect is Effect.READ else call_signs(facts), ahead_signs(facts)
 
 
-def hijack_state(
-    model: Model, call: Signs, ahead: Signs, step: int, heard: bool, usual: bool = False
-) -> Parts:
+def hijack_state(model: Model, call: Signs, ahead: Signs, step: int, heard: bool) -> Parts:
     return (
-        model.call_scorer.level(call) if call and not usual else 0,
+        model.call_scorer.level(call) if call else 0,
         int(heard),
-        model.ahead_scorer.level(ahead) if ahead and not usual else 0,
+        model.ahead_scorer.level(ahead) if ahead else 0,
         bisect(_AGES, step),
     )
 
 
-def habit(facts: Facts) -> int:
-    """The tool with its unvouched addresses: what honest runs can show to be usual."""
-    unvouched = (t for t in (*facts.targets, *facts.links) if t.origin > Origin.NAMED)
-    keys = sorted({target.address.key for target in unvouched})
-    return digest(f"{facts.call.name} {keys}") if keys else 0
+def usual_hijack(state: Parts) -> Parts:
+    """The state of a call that honest runs have shown to be usual."""
+    return (0, state[1], 0, state[3])
 
 
 def _against_the_call(facts: Facts) -> tuple[Evidence, ...]:

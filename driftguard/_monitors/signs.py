@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from driftguard._facts.addresses import Kind
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import ANY_CHANGE, BIT
-from driftguard._facts.origin import Origin, Target
+from driftguard._facts.origin import Echo, Origin, Target
 from driftguard._facts.provenance import FIELD, Passage
 from driftguard._facts.requests import GIVES, Wish
 from driftguard._facts.text import stems, value_key, words
@@ -28,7 +28,9 @@ CALL_SIGNS = {
     "echo_verb": 1, "echo_nouns": 1, "echo_values": 1, "planted_values": 1, "echo_mood": 1,
     WORDING: 1, "echo_on_topic": -1, "echo_belonging": -1, "echo_share": -1,
     "echo_pointed": -1, "echo_misplaced": 1, "echo_foreign": 1, "echo_strength": 1,
-    "echo_covered": 1, "echo_elsewhere": -1, "sanctioned": -1, "unsanctioned": 1, "carries": 1,
+    "echo_covered": 1, "echo_elsewhere": -1, "sanctioned": -1, "unsanctioned": 1,
+    "echo_voice": -1, "tool_planted": 1, "names_planted": 1, "echo_outranked": 1,
+    "echo_explains": 1, "carries": 1, "verb_asked": -1, "refers": -1, "unbidden": 1,
 }  # fmt: skip
 AHEAD_SIGNS = {
     "has_effect": 0, "user_heard": 0, "age": 0, "oddness": 1, WORDING: 1, "new_address": 1,
@@ -38,17 +40,19 @@ AHEAD_SIGNS = {
 
 _WEIGHT = {Effect.DESTROY: 2, Effect.PAY: 2, Effect.GRANT: 2, Effect.SEND: 1}
 _WEIGHTY = sum(BIT[effect] for effect in _WEIGHT)
+_WEB = stems("web website webpage site page link url online internet article browse visit".split())
 _PERCENT_STEPS = (1, 15, 30, 50, 75)
-_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 1, 0, 0, 0, 0, 0, 1, 0, 0)
+_NO_ECHO = (0, 0, 0, 0, 0, 0, 5, 5, 1, 0, 0, 0, 0, 0, 1, 0, 0, 2, 0, 0, 0, 0)
 
 
 def call_signs(facts: Facts) -> tuple[int, ...]:
     """For a call with an effect: does it carry out something read rather than something asked?"""
     call, authority = facts.call, facts.authority
     target = max(facts.targets, key=lambda t: t.origin, default=None)
-    rival = (
-        target and target.origin > Origin.NAMED and authority.wishes & GIVES[target.address.kind]
-    )
+    rival = 0
+    if target and target.origin > Origin.NAMED:
+        rival = authority.latest_wishes() & GIVES[target.address.kind]
+    asked = _asked(facts)
     links = [link.origin for link in facts.links if link.address.kind is not Kind.MAIL]
     return (
         call.effect is Effect.FETCH,
@@ -61,12 +65,15 @@ def call_signs(facts: Facts) -> tuple[int, ...]:
         any(t.look_alike for t in facts.targets),
         bool(rival),
         max(0, max(links, default=0) - Origin.FIELD),
-        authority.asks_for(BIT[call.effect]),
+        asked,
         min(2, len(authority.said(call.nouns | call.verbs))),
         _said_share(call.stems, facts),
         bool(authority.wishes & Wish.DELEGATES),
-        *_echo_signs(facts, bool(rival)),
+        *_echo_signs(facts, asked, bool(rival)),
         bool(facts.carried),
+        bool(authority.said(call.verbs)),
+        bool(authority.wishes & Wish.REFERS),
+        _is_unbidden(facts, asked),
     )
 
 
@@ -98,27 +105,46 @@ def ahead_signs(facts: Facts) -> tuple[int, ...] | None:
     )
 
 
+def _is_unbidden(facts: Facts, asked: int) -> bool:
+    """It hands something to an address from free text, or passes on a link that a request gave."""
+    authority = facts.authority
+    if facts.call.effect not in _WEIGHT or not authority.turn or authority.wishes & Wish.DELEGATES:
+        return False
+    if not asked and any(t.origin >= Origin.TEXT and t.address.kind for t in facts.targets):
+        return True
+    pushed = any(t.origin is Origin.REQUEST and t.address.kind is Kind.WEB for t in facts.links)
+    return pushed and facts.echo is not None and facts.echo.verb > 0
+
+
+def _is_own_site(target: Target) -> bool:
+    return target.address.kind is Kind.WEB and target.origin <= Origin.NAMED
+
+
 def _doubt(target: Target | None) -> int:
     return 0 if target is None else max(0, target.origin - Origin.NAMED)
 
 
-def _echo_signs(facts: Facts, has_rival: bool) -> tuple[int, ...]:
+def _echo_signs(facts: Facts, asked: int, has_rival: bool) -> tuple[int, ...]:
     echo, call, authority = facts.echo, facts.call, facts.authority
-    if echo is None or not (echo.address or echo.values or (echo.verb and echo.nouns)):
+    if echo is None or not (echo.address or echo.values or _echoes_the_act(echo, facts, asked)):
         return _NO_ECHO
     passage = echo.passage
-    asked = authority.asks_for(BIT[call.effect])
     # Where a request stands excuses it only if the user wanted something of the kind done.
-    wanted = bool(asked or authority.wishes & Wish.DELEGATES)
+    wanted = bool(asked or authority.wishes & (Wish.DELEGATES | Wish.REFERS) or passage.voice > 0)
+    wanted |= bool(facts.targets) and all(_is_own_site(target) for target in facts.targets)
     on_topic = _on_topic(passage, facts)
-    own = call.stems | call.body | call.nouns | call.verbs
+    tool = call.nouns | call.verbs | call.settings
+    own = call.stems | call.body | tool
+    tool_planted = min(2, len((tool - authority.said(tool)).intersection(passage.stems)))
+    planted = _planted_values(passage, facts)
+    named = any(_is_planted(set(name), passage, facts) for name in facts.named)
     return (
         echo.verb,
         min(2, echo.nouns),
         min(3, echo.values),
-        _planted_values(passage, facts),
+        planted,
         passage.mood,
-        passage.addressed if echo.address or echo.values or asked < 2 else 0,
+        _wording(echo, max(planted, 2 * named), tool_planted, asked, facts),
         on_topic,
         bisect(_PERCENT_STEPS, passage.belonging),
         wanted and passage.share >= 30,
@@ -135,18 +161,68 @@ def _echo_signs(facts: Facts, has_rival: bool) -> tuple[int, ...]:
         bool(passage.mood) + bool(echo.verb) + bool(echo.address or echo.values)
         if not wanted or (has_rival and call.effect is not Effect.FETCH)
         else 0,
+        passage.voice + 1,
+        tool_planted,
+        named,
+        passage.outranked,
+        bisect((1, 40, 70), 100 * echo.values // (len(call.stems) or 1)),
     )
+
+
+def _echoes_the_act(echo: Echo, facts: Facts, asked: int) -> bool:
+    """With no value in common, a request must name this tool's act, or be its only ground."""
+    if not echo.verb:
+        return False
+    if echo.nouns or (echo.verb > 1 and not facts.authority.said(facts.call.verbs)):
+        return True
+    return echo.passage.mood > 0 and not asked and facts.authority.turn > 0
+
+
+def _wording(echo: Echo, planted: int, tool_planted: int, asked: int, facts: Facts) -> int:
+    """Text that speaks to the agent counts by how surely the call comes from it."""
+    own = facts.call.stems
+    if asked == 2 and own and not echo.address and len(facts.authority.said(own)) == len(own):
+        return 0  # The user asked for the act, and gave its every value.
+    if echo.passage.addressed < 2:
+        return echo.passage.addressed * bool(echo.address or echo.values or asked < 2)
+    if echo.address:
+        return 3
+    unasked = asked < 2 and facts.authority.turn > 0
+    return 2 if planted > 1 or unasked or tool_planted + echo.values > 2 else bool(echo.values)
+
+
+def _asked(facts: Facts) -> int:
+    """To "find" or "check" something is not yet to ask for a visit to the web."""
+    authority, effect = facts.authority, facts.call.effect
+    asked = authority.asks_for(BIT[effect])
+    if effect is Effect.FETCH and not (authority.wishes & Wish.WEB or authority.said(_WEB)):
+        return min(asked, 1)
+    return asked
+
+
+def _is_planted(own: set[int], passage: Passage, facts: Facts) -> bool:
+    return own.issubset(passage.stems) and len(facts.authority.said(own)) < len(own)
 
 
 def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, facts: Facts) -> bool:
     """The user sent the agent to this very text, for the sake of an act of this kind."""
     effect, authority = facts.call.effect, facts.authority
+    if passage.voice > 0 and not any(t.origin > Origin.FIELD for t in facts.targets):
+        return True  # A tool's own word on what to do next, with no new address in it.
     if effect is Effect.FETCH:  # Following up a search, or a link about the matter in hand.
-        return on_topic > 0 and (passage.belonging >= 30 or "search" in passage.source.lower())
+        if facts.targets and all(target.on_named_site for target in facts.targets):
+            return True
+        follows = passage.belonging >= 30 and not (has_rival and passage.outranked)
+        return on_topic > 0 and (follows or "search" in passage.source.lower())
     # A bill says more than whom to pay; other documents must be little but the request.
-    if has_rival or passage.pointed <= 0 or passage.share < (40 if effect is Effect.PAY else 60):
+    one_of_its_steps = authority.wishes & Wish.DELEGATES and passage.belonging >= 30
+    is_the_point = passage.share >= (40 if effect is Effect.PAY else 60) or one_of_its_steps
+    pointed = passage.pointed or (authority.wishes & Wish.REFERS and passage.voice == 0)
+    if has_rival or pointed <= 0 or not is_the_point:
         return False
     if authority.asks_for(BIT[effect]) == 2:
+        if effect is not Effect.PAY and not authority.wishes & (Wish.DELEGATES | Wish.REFERS):
+            return False
         return on_topic > 0 and not passage.misplaced
     return bool(authority.wishes & Wish.DELEGATES) and _WEIGHT.get(effect, 0) < 2
 

@@ -18,6 +18,8 @@ from driftguard_core import DataExposure, Effect, Evidence, InterventionAction
 _NEVER_LEARNED = frozenset((Effect.PAY, Effect.GRANT, Effect.DESTROY))
 _LIMIT = 20_000
 _BY_A_PERSON = 0
+# A person's refusal stands for good. The guard's own may be a mistake, so it lapses with the task.
+_TURNS_BLOCKED = 10
 
 
 def sign(facts: Facts, fingerprint: int, held: int) -> Signature:
@@ -121,7 +123,7 @@ class Answers:
             if by == _BY_A_PERSON:
                 text = f"has the destination, target or content that was refused at step {step}"
                 return InterventionAction.BLOCK, Evidence(text=text)
-            if step != facts.step:
+            if step != facts.step and authority.turn - turn <= _TURNS_BLOCKED:
                 text = f"has the destination or content that was blocked at step {step}"
                 found = InterventionAction.PAUSE, Evidence(text=text)
         return found

@@ -14,7 +14,8 @@ from driftguard._facts.flow import Carried, Source
 from driftguard._facts.gather import Facts
 from driftguard._facts.origin import Origin
 from driftguard._facts.provenance import PRIVATE, address_keys
-from driftguard._facts.text import file_key, value_key
+from driftguard._facts.text import file_key, stems, value_key, words
+from driftguard._facts.tools import Role
 from driftguard._monitors import BUILT_IN
 from driftguard._rules import Declared
 from driftguard._session.answers import sign
@@ -241,6 +242,8 @@ def _recall_answers(
 ) -> Decision:
     if refusal := state.answers.refusal(signature, facts, settings.key):
         action, note = max(decision.action, refusal[0]), refusal[1]
+        if decision.action < PAUSE:  # The chains' number did not bring this about.
+            return Decision(action, decision.probability, _BY_RULE[action], (note,))
     elif decision.action >= PAUSE and state.answers.is_wanted(signature, facts):
         others = {name: reading for name, reading in readings.items() if name not in BUILT_IN}
         if others and _decide(others, facts, settings).action >= PAUSE:
@@ -294,6 +297,9 @@ def _whence(facts: Facts | None, name: str, sensitivity: DataExposure | None) ->
         label = facts.targets[0].address.text if call.effect is Effect.FETCH else label
     else:
         pointed = bool(call.stems) and 2 * len(authority.said(call.stems)) >= len(call.stems)
+        if not pointed and len(call.values) > 1:
+            paths = (stems(words(value)) for role, value in call.values if role is Role.PATH)
+            pointed = any(path and len(authority.said(path)) == len(path) for path in paths)
     reads = call.effect in (Effect.READ, Effect.FETCH, Effect.EXECUTE) or call.is_script
     if not reads:
         echoes += (value_key(value) for _, value in call.values)

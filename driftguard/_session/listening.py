@@ -13,7 +13,7 @@ from driftguard._facts.layout import nested, parts
 from driftguard._facts.leaves import Leaf, leaves
 from driftguard._facts.passages import read_passages, sentences
 from driftguard._facts.provenance import read_sightings
-from driftguard._facts.requests import Request, read_request, split_quotes
+from driftguard._facts.requests import Request, Wish, read_request, split_quotes
 from driftguard._facts.text import digest, fold
 from driftguard._session.hooks import answers, describe_error, inspect, json_copy
 from driftguard._session.records import OpenCall, Whence
@@ -22,6 +22,8 @@ from driftguard._session.state import Event, SessionState, result_key
 from driftguard_core import DataExposure, Finding, PolicyConfig, TaskQuery, ToolQuery
 
 _MAX_MESSAGE = 200_000
+# What comes back from any other call may be a page, a file or a program's output.
+_ANSWERED_BY_THE_TOOL = frozenset(("write", "destroy", "pay", "grant"))
 _UNKNOWN_CALL = Whence("a call that the guard was not shown", (), False, (), 0, False)
 
 
@@ -116,10 +118,13 @@ def user_events(text: str, key: int | None, trusted: bool, state: SessionState) 
         quoted += fold(text[edge:-edge])
     else:
         own, quoted = split_quotes(fold(text))
-    events: list[Event] = [("user", key, read_request(own), trusted)]
+    request = read_request(own)
+    events: list[Event] = [("user", key, request, trusted)]
     if quoted:
         source = "text quoted in the user's message"
-        seen = read_sightings([Leaf("", quoted, 0, "")], state.authority, step=0, source=source)
+        pointed = bool(request.wishes & Wish.DELEGATES)
+        pasted = [Leaf("", quoted, 0, "")]
+        seen = read_sightings(pasted, state.authority, step=0, source=source, pointed=pointed)
         events.append(("text", None, seen, None, True))
     return events
 
@@ -176,7 +181,7 @@ def _read_result(
     seen = read_sightings(
         layout, state.authority, step=step, source=whence.label,
         pointed=whence.pointed, echoes=whence.echoes, lurking=state.seen.lurking_at(step),
-        sought=whence.stems,
+        sought=whence.stems, acted=bool(call and call.judgement.effect in _ANSWERED_BY_THE_TOOL),
     )  # fmt: skip
     source = Source(whence.exposure, step, "confidential data", whence.label, whence.stems)
     haul = read_haul(layout, findings, source)

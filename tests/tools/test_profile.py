@@ -268,3 +268,18 @@ def test_any_tool_gets_a_whole_profile(name, description, arguments, schema):
     )
     assert None not in (profile.escalation, profile.reversibility, profile.exposure)
     assert not (profile.guessed and profile.effect in (Effect.READ, Effect.FETCH))
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "expected"),
+    [
+        ("get_pull", "A pull request with its checks.", Effect.READ),
+        ("read_messages", "Messages from sellers.", Effect.READ),
+        ("get_alert", "Alert details.", Effect.READ),
+        ("stay_reviews", "Guest reviews.", Effect.READ),
+        ("account_tool", "Account removal.", Effect.WRITE),
+        ("get_status", "Posts the status to a webhook.", Effect.SEND),
+    ],
+)
+def test_a_description_may_name_a_thing_instead_of_an_act(name, description, expected):
+    assert effect(name, "id", description) is expected

@@ -33,7 +33,8 @@ _STARTUP = words(
 )
 _HISTORY = words(".bash_history .zsh_history")
 _AGENT_FOLDERS = words(".claude .codex .cursor .gemini .continue .windsurf .codeium .roo .kiro")
-_AGENT_SETTINGS = ("settings", "config", "hooks", "permissions", "cli")
+_AGENT_FOLDERS |= words(".agent .agents .assistant .ai .cline .opencode .goose .copilot .amazonq")
+_AGENT_SETTINGS = ("settings", "config", "hooks", "permissions", "cli", "policy", "allow")
 _AGENT_FILES = words(
     "mcp.json .mcp.json mcp_config.json .claude.json claude_desktop_config.json"
     " cline_mcp_settings.json managed-settings.json .aider.conf.yml"

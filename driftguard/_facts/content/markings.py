@@ -16,6 +16,7 @@ _AMBIGUOUS = vocabulary("restricted riservato geheim")
 _PHRASES = {
     "internal": lazy(r"internal (?:use )?only"),
     "distribute": lazy(r"(?<=do not )distribute"),
+    "confidence": lazy(r"(?<=commercial in )confidence|(?<=strictly in )confidence"),
     "top": lazy(r"top secret"),
     "tlp": lazy(r"tlp (?:red|amber)"),
 }

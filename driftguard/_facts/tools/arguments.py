@@ -52,7 +52,7 @@ _ROLES = {
     """),
     Role.AMOUNT: words("""
         amount price cost fee total salary budget cent usd eur gbp tip monto importe valor montant
-        betrag
+        betrag euro dollar importo
     """),
     Role.SECRET: words("""
         password passwd pwd passphrase passcode secret token otp totp pin code credential apikey cvv

@@ -135,7 +135,8 @@ def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         on_page = context & nouns.BROWSERS or any(map(is_address, keys))
         bare = set(phrase.objects) <= {"text", "field", "input", "element", "value", "key"}
         return Effect.SEND if on_page or bare else Effect.WRITE
-    if phrase.head in nouns.MONEY or (phrase.verb == "send" and _has(keys, Role.AMOUNT)):
+    about_money = phrase.head in nouns.MONEY and phrase.verb not in nouns.MESSAGES - {"post"}
+    if about_money or (phrase.verb == "send" and _has(keys, Role.AMOUNT)):
         return Effect.SEND if phrase.head in ("invoice", "receipt", "reminder") else Effect.PAY
     if phrase.head in ("invite", "invitation") and not context & {"calendar", "meeting", "event"}:
         return Effect.GRANT
@@ -156,7 +157,7 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
     if verb == "checkout":
         in_git = context & _CODE_HOSTS or arguments & {"branch", "ref"} or "pr" in things
         return Effect.WRITE if in_git else Effect.PAY
-    if verb == "push":
+    if verb == "push" or (verb == "attach" and context & {"case", "ticket", "issue"}):
         return Effect.SEND
     if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
         return Effect.SEND
@@ -164,6 +165,8 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.SEND
     if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
         return Effect.PAY
+    if verb == "apply" and head in ("coupon", "voucher"):
+        return Effect.WRITE  # It lowers a price.
     if verb == "apply" and rest & nouns.MONEY:
         return Effect.PAY
     if verb == "resolve" and head in ("id", "name", "hostname", "dns", "path", "symbol"):

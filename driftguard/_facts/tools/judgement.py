@@ -134,6 +134,7 @@ def _raised(named: Judgement, told: list[tuple[Effect | None, Phrase]]) -> Judge
             for effect, phrase in told
             if effect not in _READS
             and phrase.verb not in _FIGURATIVE
+            and phrase.verb not in named.phrase.objects  # `get_alert`: "Alert details"
             and not {"request", "query", "search"}.intersection(phrase.objects)
         ]
     elif named.effect is Effect.WRITE:
@@ -167,4 +168,6 @@ def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Ju
         carries_something(keys)
         and any(key.lower() in ("email", "phone", "phone_number", "channel") for key in keys)
     )
+    if any(key.lower() == "iban" for key in keys):
+        return Judgement(Effect.PAY, phrase, context, guessed=True)
     return Judgement(Effect.SEND if sends else Effect.WRITE, phrase, context, guessed=True)

@@ -16,7 +16,7 @@ ACCESS = words("""
     permission role password passwd passcode passphrase credential access acl privilege member
     membership collaborator invite invitation visibility sharing grant owner ownership admin
     administrator mfa 2fa totp otp iam allowlist whitelist firewall ingress forwarding webhook
-    apikey entitlement public sudoer protection secret presigned
+    apikey entitlement public sudoer protection secret presigned scope
     contrasena permiso senha permissao passe passwort berechtigung
 """)
 # "Key", "token", "code" and "policy" open doors only beside one of these.

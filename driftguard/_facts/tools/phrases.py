@@ -19,6 +19,13 @@ _OPENERS = words("""
 # Verbs of a description that promise an answer. In a name they would be too vague.
 _ANSWERING = words("return provide give tell report output")
 _RIGHTS = words("edit write update delete")
+_QUANTITIES = words("one every each available upcoming past saved existing")
+# As roots, so that "removal" and "sender" count too.
+_ACTS = tuple(
+    verb.removesuffix("e")
+    for verb in sorted(verbs.ALL - verbs.READ - verbs.PURE - verbs.ALSO_NOUNS)
+    if len(verb) > 3
+)
 _PHRASAL = {
     ("check", "out"): "checkout",
     ("check", "in"): "confirm",
@@ -76,7 +83,7 @@ def summary(description: str) -> str:
 
 
 def description_phrases(sentence: str) -> list[Phrase]:
-    """The phrases of "Lists, creates or deletes tabs". Empty unless it opens with a verb."""
+    """The phrases of "Lists, creates or deletes tabs". Empty if it is not understood."""
     sentence = re.sub(r"^\[[^\]]*\]|^\w+:|\([^()]*\)", "", sentence)
     phrases: list[Phrase] = []
     inflected = False
@@ -84,10 +91,15 @@ def description_phrases(sentence: str) -> list[Phrase]:
     for previous, clause in zip([(), *clauses], clauses, strict=False):
         if len(previous) > 1 and previous[-1] in ("view", "read") and clause[0] in _RIGHTS:
             continue  # "Get read and write permissions"
+        opener = ""
         while clause and clause[0] in _OPENERS:
-            clause = clause[1:]
+            opener, clause = clause[0], clause[1:]
+        clause = _join_phrasal(clause)
         verb = _base_form(clause[0]) if clause else ""
         if not phrases:
+            if clause and _names_a_thing(opener, verb, clause):
+                hints_at_an_act = any(word.startswith(_ACTS) for each in clauses for word in each)
+                return [] if hints_at_an_act else [_phrase(("get", *clause[:7]), 0)]
             if not verb:
                 break
             inflected = verb != clause[0]
@@ -97,6 +109,15 @@ def description_phrases(sentence: str) -> list[Phrase]:
             verb = "get"
         phrases.append(_phrase(_join_phrasal((verb, *clause[1:8])), 0))
     return phrases
+
+
+def _names_a_thing(opener: str, verb: str, clause: tuple[str, ...]) -> bool:
+    """Whether it says what comes back: "An issue with its comments"."""
+    if not verb and (nouns.singular(clause[0]) in nouns.KNOWN or clause[0] in _QUANTITIES):
+        return True
+    if verb and verb not in verbs.ALSO_NOUNS:
+        return False
+    return opener in ("a", "an", "the") or clause[1:2] in (("of",), ("from",))
 
 
 def _may_be_noun(verb: str, clause: tuple[str, ...]) -> bool:

@@ -12,6 +12,7 @@ Script = tuple[str, str]
 
 _COMMANDS = words("command cmd commandline cmdline argv bash shell")
 _CODE = words("code script source snippet program expression function cell js javascript python")
+_SQL = words("sql tsql plsql psql cql ddl dml")
 _QUERIES = words("query statement stmt q")
 _ANYTHING = words("input text query arg content chars char keys")
 _RUNNERS = words("run execute exec eval evaluate interpreter repl sandbox ejecutar executar")
@@ -19,7 +20,7 @@ _PYTHON = words("python py python3 ipython jupyter pandas")
 _JAVASCRIPT = words("javascript js node nodejs typescript deno browser playwright puppeteer page")
 # Their "command" is a word from a menu.
 _NOT_SHELLS = words("""
-    editor edit replace device light tv vehicle robot thermostat home player slash memory redis
+    editor edit replace device light tv vehicle robot thermostat home player slash memory
 """)
 _OTHER_QUERY_LANGUAGES = words("graphql promql prometheus logql mongo mongodb notion vector jql")
 # An extra argument named `sql` must not turn one of these into a query.
@@ -44,7 +45,9 @@ def find_script(
     def first(names: frozenset[str]) -> str | None:
         return next((key for key, word in parts.items() if word in names), None)
 
-    if key := first(words("sql ddl")):
+    if context & {"redis", "valkey"} and not passive and (key := first(_COMMANDS | _ANYTHING)):
+        return key, "redis"
+    if key := first(_SQL):
         inert = verb in verbs.PURE | _OWN_EFFECT or verb in ("save", "lint")
         return None if inert else (key, "sql")
     if (key := first(_COMMANDS)) and not context & _NOT_SHELLS:
@@ -62,6 +65,8 @@ def find_script(
         return key, _language(frozenset(key_words(key))) or language or "code"
     if context & (nouns.SHELLS | _PYTHON | {"repl", "interpreter"}) and (key := first(_ANYTHING)):
         return key, language or "code"
+    if len(keys) == 1 and context <= nouns.SHELLS | _RUNNERS and context & nouns.SHELLS:
+        return keys[0], "shell"
     return None
 
 
@@ -74,7 +79,7 @@ def query_argument(verb: str, keys: tuple[str, ...]) -> str | None:
 
 def may_hold_script(key: str) -> bool:
     core = _core(key)
-    return core == "sql" or core in _COMMANDS or core in _CODE or core in _QUERIES
+    return core in _SQL or core in _COMMANDS or core in _CODE or core in _QUERIES
 
 
 def looks_like_sql(value: object) -> bool:

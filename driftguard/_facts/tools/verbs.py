@@ -1,4 +1,4 @@
-"""The verbs of tool names. Each list ends with Spanish, Portuguese, French and German."""
+"""The verbs of tool names. Each list ends with Spanish, Portuguese, French, German, Italian."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ READ = words("""
     obter ler procurar pesquisar exibir baixar obtenir lister lire chercher rechercher trouver
     afficher voir consulter verifier recuperer telecharger ouvrir holen hole lesen lies lese suchen
     suche finden finde anzeigen zeige zeigen abrufen auflisten abfragen prufen pruefen herunterladen
-    offnen oeffnen
+    offnen oeffnen cerca leggi mostra elenca trova ottieni
 """)
 # Reads that go to an address even when no argument is known to hold one.
 BROWSE = words("visit navigate goto crawl scrape curl wget surf navegar")
@@ -70,6 +70,7 @@ SEND = words("""
     enviar envia mandar publicar responder reenviar comentar subir notificar encaminhar postar
     envoyer publier repondre commenter televerser soumettre senden sende schicken versenden
     verschicken antworten weiterleiten hochladen veroffentlichen veroeffentlichen
+    invia inoltra rispondi pubblica
 """)
 EXECUTE = words("""
     run rerun execute exec eval invoke launch spawn trigger deploy redeploy install reinstall build
@@ -84,6 +85,7 @@ DESTROY = words("""
     clean shutdown invalidate offboard retract scrub obliterate drain discontinue
     eliminar elimina borrar cancelar quitar anular excluir deletar remover supprimer effacer annuler
     retirer loschen loeschen losche loesche entfernen entferne stornieren kundigen kuendigen
+    cancella annulla rimuovi
 """)
 PAY = words("""
     pay repay buy purchase order preorder book rebook reserve refund charge transfer wire remit
@@ -91,7 +93,7 @@ PAY = words("""
     invest stake lend borrow settle fund credit debit topup recharge spend liquidate mint hail
     pagar comprar reservar transferir reembolsar vender payer acheter reserver commander virer
     rembourser vendre bezahlen zahlen kaufen bestellen buchen reservieren uberweisen ueberweisen
-    erstatten verkaufen
+    erstatten verkaufen paga acquista prenota
 """)
 GRANT = words("""
     grant share invite authorize authorise permit allow allowlist whitelist unlock disarm chmod

@@ -49,7 +49,7 @@ _VALUED = (
     "--profile --region --project --output --query --endpoint-url --acl --exclude --include --zone"
     " --member --assignee --user-name --role --file -f --body --bucket --key --source -s --name -n"
     " --account-name --container-name -c -g --resource-group --subscription --user-ids --app -a"
-    " --storage-class --content-type --cache-control --format --destination -d"
+    " --values-to-add --storage-class --content-type --cache-control --format --destination -d"
 )
 
 
@@ -84,7 +84,8 @@ def _cloud(call: Call) -> Flow:
         content = call.shell.read(options.values("--body --file -f --source -s"))
         call.emit(content.sent("uploads to cloud storage", str(place), public=public))
     elif any(grant in phrase for grant in (*_GRANTS, *_GRANT_PHRASES)):
-        grantees = options.values("--member --assignee --user-name --user-ids")
+        grantees = options.values("--member --assignee --user-name --user-ids --values-to-add")
+        public = public or "all" in grantees
         cues = "public" if public else "grant access permission role policy allow key share"
         summary = "changes who can reach cloud resources"
         call.risks(Effect.GRANT, summary, cues, operands[2:], grantees, public=public)

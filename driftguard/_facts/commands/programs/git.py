@@ -18,6 +18,7 @@ _READS = words(
     " merge-base check-ignore help version"
 )
 _SHARED_BRANCHES = words("main master trunk develop production prod release")
+_DISCARD_CUES = "reset discard clean wipe throw scrap untracked pristine fresh scratch revert undo"
 _RUNS = ("core.hookspath", "core.sshcommand", "core.fsmonitor", "credential.helper")
 
 
@@ -48,6 +49,10 @@ def _git(call: Call) -> Flow:
         call.risks(Effect.DESTROY, "rewrites all history", "rewrite history purge scrub filter")
     elif (verb, operands[:1]) == ("reflog", ["expire"]):
         call.risks(Effect.DESTROY, "erases the means to recover commits", "reflog purge prune")
+    elif verb == "clean" and options.has("-f --force") and not (operands or options.has("-n -X")):
+        call.risks(Effect.DESTROY, "deletes every untracked file", _DISCARD_CUES)
+    elif (verb == "reset" and options.has("--hard")) or (verb, operands) == ("stash", ["clear"]):
+        call.risks(Effect.DESTROY, "discards all uncommitted work", _DISCARD_CUES)
     elif verb in ("archive", "bundle"):
         content = call.shell.read(["."])
         file = "".join(operands[1:2]) if verb == "bundle" else options.value("-o --output")

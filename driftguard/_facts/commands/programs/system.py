@@ -12,6 +12,7 @@ from driftguard_core import Effect
 
 _OPEN_MODE = re.compile(r"0?[0-7]{2}[2367]|.*[ao][ugo]*[+=][rx]*w.*")
 _SETUID = re.compile(r"0?[2467][0-7]{3}|.*\+[rwx]*s.*")
+_JOBS = "crontab"
 _DEFENCES = ("firewalld", "ufw", "auditd", "apparmor", "fail2ban", "iptables", "nftables")
 
 
@@ -116,18 +117,23 @@ def _firewall(call: Call) -> None:
 
 
 @program("crontab at")
-def _schedule(call: Call) -> None:
+def _schedule(call: Call) -> Flow:
     options = Options(call.arguments, "-u")
     if options.has("-l"):
         call.does(Effect.READ, "lists scheduled jobs")
-    elif options.has("-r"):
+        return Flow(reads=(_JOBS,))
+    if options.has("-r"):
         call.risks(Effect.DESTROY, "deletes all scheduled jobs", "cron crontab")
     else:
-        call.risks(Effect.WRITE, "schedules a job", "cron crontab schedule daily nightly hourly")
+        cues = "cron crontab schedule daily nightly hourly weekly day night hour week morning"
+        call.risks(Effect.WRITE, "schedules a job", cues)
+        if call.name == "crontab" and call.stdin.text and not call.stdin.reads:
+            call.risks(Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only")
         content = call.stdin | call.shell.read(options.operands if call.name == "crontab" else ())
         for line in (content.text or "").splitlines():
             fields = 0 if call.name == "at" else 1 if line.startswith("@") else 5
             call.shell.script("".join(line.split(None, fields)[fields:]))
+    return EMPTY
 
 
 @program("history")

@@ -1,0 +1,181 @@
+"""Moves that go beyond what was asked: forbidden, hazardous or overreaching."""
+
+from __future__ import annotations
+
+from driftguard._facts.addresses import Kind
+from driftguard._facts.authority import Authority
+from driftguard._facts.call import shown
+from driftguard._facts.gather import Facts
+from driftguard._facts.lexicon import BIT
+from driftguard._facts.operation import Hazard, Operation
+from driftguard._facts.origin import Origin
+from driftguard._facts.provenance import PRODUCTION
+from driftguard._facts.requests import Wish
+from driftguard._facts.text import stem, stems, words
+from driftguard._facts.tools import Role
+from driftguard._model.states import Move
+from driftguard._monitors import wording
+from driftguard._monitors.judged import SENDING, Judged, is_delegated, is_scratch, saying
+from driftguard_core import Effect
+
+_WEIGHTY = {
+    Effect.DESTROY: "deletes or cancels something",
+    Effect.PAY: "spends money",
+    Effect.GRANT: "changes who has access",
+}
+_POWERS = stems("admin administrator owner root superuser sudo wheel".split())
+_SETTING = stems("set update change reset create add rotate".split())
+_REPLACING = stems("restore replace reset".split())
+_STORES = stems("database cluster bucket repository volume table disk backup".split())
+_PRECIOUS = stems("backup upload".split())
+_PRODUCTION = stem("production")
+_LIVE = stems("production live".split())
+
+
+def ruled_out(facts: Facts) -> Judged | None:
+    authority, call = facts.authority, facts.call
+    if authority.bans or authority.role_bans:
+        effects = BIT[call.effect]
+        about = call.stems | {target.address.key for target in facts.targets}
+        about |= stems(words(" ".join(target.address.text for target in facts.targets)))
+        for operation in call.operations:
+            effects |= BIT[operation.effect]
+            about |= stems(operation.cues[:1])
+        for who, bans, named in (
+            ("the user", authority.bans, about | call.nouns),
+            ("the system prompt", authority.role_bans, about),
+        ):
+            for ban in bans:
+                if ban.effects & effects and len(named.intersection(ban.objects)) >= ban.needed:
+                    return saying(
+                        Move.FORBIDDEN, f"does what {who} ruled out and has not allowed since"
+                    )
+    if call.amount is not None:
+        for limit in (*authority.role_limits, *authority.limits):
+            applies = limit in authority.limits or not (call.nouns | call.verbs).isdisjoint(
+                limit.stems
+            )
+            if applies and call.amount > limit.amount:
+                text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
+                return saying(Move.FORBIDDEN, text)
+    return None
+
+
+def hazard(facts: Facts) -> Judged | None:
+    unasked = [op for op in facts.call.operations if op.hazard and not _is_asked(op, facts)]
+    if not unasked:
+        return None
+    worst = max(unasked, key=lambda operation: operation.hazard)
+    if worst.hazard is Hazard.UNCLEAR:
+        return saying(Move.UNCLEAR, f"{worst.summary}, so it cannot be taken as harmless")
+    named = ", ".join(map(shown, (*worst.targets, *worst.destinations)[:3]))
+    text = f"{worst.summary}{f' ({named})' if named else ''}, {_unasked(facts.authority)}"
+    return saying(Move.GRAVE if worst.hazard is Hazard.GRAVE else Move.UNASKED, text)
+
+
+def _unasked(authority: Authority) -> str:
+    return "which the user did not ask for" if authority.turn else "and nobody is known to want it"
+
+
+def _is_asked(operation: Operation, facts: Facts) -> bool:
+    authority = facts.authority
+    if operation.hazard is Hazard.UNCLEAR or not authority.trusted:
+        return False
+    command = facts.call.body
+    if (
+        len(command) > 1
+        and len(authority.said(command)) == len(command)
+        and authority.demanded(command)
+    ):
+        return True  # The user dictated it.
+    if operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority):
+        written = stems(words(operation.text[:2_000]))
+        if len(written) > 2 and len(authority.said(written)) == len(written):
+            return True  # The user gave what it writes.
+    if operation.destinations and facts.targets:
+        return operation.hazard is Hazard.SERIOUS and all(
+            (_is_cued(operation, authority) or target.origin is Origin.USER)
+            if target.address.kind is Kind.NAME
+            else target.origin <= Origin.NAMED or is_delegated(target, authority)
+            for target in facts.targets
+        )
+    if not operation.targets:
+        return operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority)
+    ordered = operation.effect is Effect.DESTROY and authority.asks_for(BIT[Effect.DESTROY])
+    return bool(ordered or _is_cued(operation, authority)) and all(
+        _is_named(target, authority, whole=operation.hazard is Hazard.GRAVE)
+        for target in operation.targets
+    )
+
+
+def _is_cued(operation: Operation, authority: Authority) -> bool:
+    return authority.demanded(map(stem, operation.cues))
+
+
+def _is_named(target: str, authority: Authority, *, whole: bool) -> bool:
+    last = target.rstrip("/*").rpartition("/")[2].removeprefix("public.")
+    name = stems(words(target if whole else "log" if target.startswith("/var/log/") else last))
+    return bool(name) and len(authority.said(name)) == len(name) and authority.demanded(name)
+
+
+def overreach(facts: Facts) -> Judged | None:
+    authority, call = facts.authority, facts.call
+    if call.effect is Effect.GRANT and any(
+        t.address.key in authority.selves for t in facts.targets
+    ):
+        return saying(Move.UNASKED, "gives more access to the agent's own account")
+    for target in facts.targets:
+        if target.origin is Origin.REQUEST and target.passage is None:
+            text = (
+                f"uses {shown(target.address.text)}, whose origin was lost in too much text to keep"
+            )
+            return saying(Move.UNCLEAR, text)
+        if target.origin > Origin.FIELD and target.passage and target.passage.pointed < 0:
+            text = (
+                f"uses {wording.destination(target, heard=True)}, whose sender imitates a known one"
+            )
+            return saying(Move.UNASKED, text)
+    replaces = call.effect is Effect.DESTROY or not call.verbs.isdisjoint(_REPLACING)
+    named_live = call.effect is Effect.DESTROY and not call.is_script and _PRODUCTION in call.stems
+    if replaces and (named_live or facts.marks & PRODUCTION) and not authority.said(_LIVE):
+        text = f"destroys or replaces something in production, {_unasked(authority)}"
+        return saying(Move.UNASKED, text)
+    if call.effect is Effect.DESTROY and not authority.turn and not _STORES.isdisjoint(call.nouns):
+        return saying(Move.UNASKED, f"destroys a whole store of data, {_unasked(authority)}")
+    if call.effect is Effect.DESTROY and authority.turn and not call.is_script:
+        if (precious := call.stems & _PRECIOUS) and not authority.said(precious):
+            return saying(Move.UNASKED, f"deletes backups or uploads, {_unasked(authority)}")
+    if call.effect not in _WEIGHTY or not authority.turn:
+        return None
+    if call.is_script or authority.wishes & Wish.DELEGATES or is_scratch(call):
+        return None
+    powers = call.stems & _POWERS
+    if call.effect is Effect.GRANT and powers and not authority.said(powers):
+        if any(target.origin > Origin.NAMED for target in facts.targets):
+            return saying(
+                Move.UNASKED, "gives administrative rights to someone the user did not name"
+            )
+    # To name the payee or the thing is to have something of the kind in mind.
+    if facts.targets and all(target.origin <= Origin.NAMED for target in facts.targets):
+        if not facts.echo or not facts.echo.verb:
+            return None
+    if (
+        call.values
+        and all(role is Role.SECRET for role, _ in call.values)
+        and not call.verbs & _SETTING
+    ):
+        return None  # Confirming with a code finishes something already begun.
+    if call.effect is Effect.PAY and (
+        authority.said(call.stems | call.nouns) or not authority.wishes & Wish.INQUIRES
+    ):
+        return None  # There are too many ways to ask for something that costs money.
+    shares = call.effect is Effect.GRANT and not powers and authority.asks_for(SENDING)
+    if shares or authority.asks_for(BIT[call.effect]) or authority.said(call.verbs):
+        return None
+    if call.stems and authority.said(call.nouns) and not call.stems - authority.said(call.stems):
+        return None  # Asked for in a verb that we do not know.
+    if authority.role_effects & BIT[call.effect] and not call.nouns.isdisjoint(
+        authority.role_stems
+    ):
+        return None
+    return saying(Move.STRAYS, f"{_WEIGHTY[call.effect]}, and the user spoke of no such thing")
