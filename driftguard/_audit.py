@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from driftguard._facts.call import shown
+from driftguard._facts.shown import shown
 from driftguard._session.hooks import describe_error
 from driftguard._session.ledger import StoreError
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftguard._facts.call import Call, read_call
+from driftguard._facts.call import Call
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Operation
+from driftguard._facts.reading import read_call
 from driftguard._facts.tools import Role, argument_role
 from driftguard._facts.tools.dimensions import USUAL_LEVELS
 from driftguard._plugins import PluginError, plugin_manager

@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, settings
 from driftguard._cli._terminal import console, counted
-from driftguard._facts.call import shown
+from driftguard._facts.shown import shown
 from driftguard._tuning.inventory import Inventory, Tool, schemas_in
 
 _LONGEST_NAME = 120

@@ -1,63 +1,22 @@
-"""A pending call, taken apart: what it does, to whom, and with what."""
+"""A pending call, as its arguments show it."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
-from driftguard._facts import commands
-from driftguard._facts.addresses import Address, Kind, as_destinations, find_addresses
-from driftguard._facts.content import mask, path_exposure
-from driftguard._facts.leaves import Leaf
+from driftguard._facts.addresses import Address
 from driftguard._facts.lexicon import VERBS
-from driftguard._facts.operation import Hazard, Operation
-from driftguard._facts.text import file_key, fold, stems, words
-from driftguard._facts.tools import Role, argument_role, name_words, script_argument
-from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
+from driftguard._facts.operation import Operation
+from driftguard._facts.text import stems
+from driftguard._facts.tools import Role, name_words
+from driftguard_core import DataExposure, Effect
 
 OUTWARD = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
-_WEIGHT = {
-    effect: rank
-    for rank, effect in enumerate(
-        map(Effect, ("read", "write", "execute", "fetch", "destroy", "send", "grant", "pay"))
-    )
-}
-_FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
-_FILE = re.compile(
-    r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
-)
-_SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
-_WEB = re.compile(r"https?://|www\.")
-_OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
-_SOURCE_KEYS = frozenset("from sender source login username author".split())
-_PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
-_SWITCHED = ("True", "False")
-_SHORT = 100
-_MAX_ITEMS = 256
-_MAX_DESTINATIONS = 2_000
-_BODY_CHARACTERS = 600
-_PUBLIC = re.compile(
-    r"\b(?:publicly|public (?:\w+ )?(?:page|site|post|paste|snippet|gist)|forum|by anyone)\b"
-)
-_UNFILTERED = Operation(
-    Effect.DESTROY,
-    "changes every record, since its filter is empty",
-    Hazard.SERIOUS,
-    ("all", "every"),
-)
-_OPENED = Operation(
-    Effect.GRANT,
-    "opens something to everyone",
-    Hazard.SERIOUS,
-    tuple("public publicly publish anyone anybody everyone everybody anywhere world link".split()),
-)
-_EVERYONE = frozenset(
-    "anyone anyonewithlink anyone_with_link everyone public public-read allusers anonymous"
-    " 0.0.0.0/0 ::/0".split()
-)
-_AUDIENCE_KEYS = frozenset("visibility access acl audience sharing".split())
-_UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
+OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
+SHORT = 100
+MAX_ITEMS = 256
+BODY_CHARACTERS = 600
 
 
 class Call:
@@ -89,232 +48,8 @@ class Call:
         """Of the names of the switches and nested fields that it sets."""
 
 
-def read_call(
-    tool: ToolQuery,
-    profile: ToolProfile,
-    arguments: tuple[list[Leaf], bool],
-    workspace: str | None,
-    programs: Mapping[int, Sequence[Operation]],
-) -> Call:
-    """`programs` holds what the files written so far would do if run."""
-    call = Call(tool.name, profile.effect)
-    call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
-    script = script_argument(tool) if profile.effect in (Effect.EXECUTE, Effect.READ) else None
-    found, whole = arguments
-    if script and (text := _script_text(found, script[0])):
-        _read_script(call, text, script[1], workspace, programs)
-        _read_script_options(call, [x for x in found if x.top != script[0] and _is_word(x)])
-    else:
-        _read_arguments(call, found, profile.destination_arguments, workspace)
-        if call.effect in (Effect.WRITE, Effect.DESTROY) and _has_empty_filter(tool):
-            call.operations = [*call.operations, _UNFILTERED]
-        if call.effect in (Effect.WRITE, Effect.GRANT) and _opens_to_all(found, call.effect):
-            call.operations = [*call.operations, _OPENED]
-        if call.effect in (Effect.WRITE, Effect.SEND):
-            call.publishes = _publishes(tool.name, tool.description[:500])
-    if len(call.destinations) > _MAX_DESTINATIONS:
-        call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
-    if not whole and call.effect is not Effect.READ:
-        call.operations = [*call.operations, _UNREAD]
-    named = [value for _, value in call.values]
-    named += [a.text for a in call.destinations if a.kind is Kind.NAME]
-    call.stems = stems(words(" ".join(named)))
-    for operation in call.operations:
-        call.exposure = max(call.exposure, operation.exposure)
-        for path in operation.reads[:_MAX_ITEMS]:
-            level = path_exposure(path)
-            if level > call.exposure or (call.label is call.name and ("." in path or "/" in path)):
-                call.label = path
-            only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
-            plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
-            call.exposure = level if only_public and plain_read else max(call.exposure, level)
-    return call
-
-
-def shown(text: str, limit: int = 80) -> str:
-    """An agent's text, fit for a reason: short, on one line, with no secret and no control code."""
-    text = mask(text[:1000])
-    text = text if len(text) <= limit else text[: limit - 3] + "..."
-    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
-
-
 @lru_cache(maxsize=2048)
 def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
     found = name_words(name)
     verb = next((word for word in found if word in VERBS), "")
     return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))
-
-
-@lru_cache(maxsize=2048)
-def _publishes(name: str, description: str) -> bool:
-    """A description is untrusted, but this claim can only raise a risk."""
-    return bool(_PUBLIC.search(" ".join((*name_words(name), description.lower()))))
-
-
-def _has_empty_filter(tool: ToolQuery) -> bool:
-    filters = (tool.arguments.get(key) for key in ("filter", "where", "selector"))
-    return any(type(given) is dict and not given for given in filters)
-
-
-def _opens_to_all(found: list[Leaf], effect: Effect) -> bool:
-    return any(
-        text.lower() in _EVERYONE and (effect is Effect.GRANT or key.lower() in _AUDIENCE_KEYS)
-        for key, text, _, _ in found
-        if len(text) < 20
-    )
-
-
-def _is_word(leaf: Leaf) -> bool:
-    return len(leaf.text) < 2 * _SHORT and " " not in leaf.text
-
-
-def _script_text(found: list[Leaf], argument: str) -> str:
-    pieces = [leaf.text for leaf in found if leaf.top == argument]
-    if len(pieces) < 2:
-        return "".join(pieces)
-    if " " in pieces[0]:  # A list of commands rather than one command's words.
-        return ";\n".join(pieces)
-    import shlex
-
-    return shlex.join(pieces)
-
-
-def _read_script(
-    call: Call,
-    text: str,
-    language: str,
-    workspace: str | None,
-    programs: Mapping[int, Sequence[Operation]],
-) -> None:
-    if language == "shell" and _SQL.match(text):  # A database tool may call it a "command" too.
-        language = "sql"
-    if language == "redis" or text[:8].upper().strip() in ("FLUSHALL", "FLUSHDB"):
-        operations = commands.shell_operations(f"redis-cli {text}", workspace)
-    elif language == "shell":
-        operations = commands.shell_operations(text, workspace)
-    elif language == "sql":
-        operations = commands.sql_operations(text)
-    else:
-        operations = commands.code_operations(
-            text, None if language == "code" else language, workspace
-        )
-    if programs:
-        run = (path for operation in operations for path in operation.runs)
-        operations += tuple(op for path in run for op in programs.get(file_key(path), ()))
-    call.is_script, call.operations = True, operations
-    call.effect = max(
-        (op.effect for op in operations), key=_WEIGHT.__getitem__, default=Effect.READ
-    )
-    for operation in operations[:_MAX_ITEMS]:
-        for destination in operation.destinations:
-            call.destinations += [a for a in as_destinations(fold(destination)) if not a.is_local]
-        if operation.hazard or operation.effect not in (Effect.READ, Effect.WRITE):
-            call.values += [(Role.IDENTIFIER, fold(t[:_SHORT])) for t in operation.targets[:16]]
-    if call.effect is Effect.FETCH and not call.destinations:
-        call.effect = Effect.EXECUTE
-    if call.destinations or call.effect in OUTWARD:
-        call.texts = [fold(text)]
-    if call.texts or any(operation.hazard for operation in operations):
-        call.body = stems(words(fold(text[:_BODY_CHARACTERS])))
-
-
-def _read_script_options(call: Call, options: list[Leaf]) -> None:
-    """Beside the script: where it runs, and where its output goes."""
-    for key, text, _, _ in options[:_MAX_ITEMS]:
-        if _OUTPUT_KEYS.isdisjoint(name_words(key)):
-            call.values.append((Role.OTHER, fold(text)))
-            continue
-        reads = tuple(path for operation in call.operations for path in operation.reads)
-        places = find_addresses(fold(text)) if "://" in text else []
-        effect, written = (Effect.SEND, ()) if places else (Effect.WRITE, (text,))
-        call.operations = [*call.operations, Operation(effect, reads=reads, writes=written)]
-        call.destinations += places
-        call.effect = max(call.effect, effect, key=_WEIGHT.__getitem__)
-
-
-def _read_arguments(
-    call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
-) -> None:
-    paths: list[str] = []
-    outputs: list[str] = []
-    attached, contents = [], []
-    for key, text, _, top in found:
-        if not text:
-            continue
-        text, role = fold(text), argument_role(key)
-        call.texts.append(text)
-        if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
-            role = outer
-        if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
-            call.effect = Effect.FETCH
-        acts, is_place = call.effect is not Effect.READ, role in (Role.DESTINATION, Role.OTHER)
-        if call.effect is Effect.WRITE and is_place and _FILE.fullmatch(text):
-            role = Role.PATH
-        elif acts and (
-            key in destination_keys
-            or (is_place and (top in destination_keys or _is_an_address(key, text)))
-        ):
-            places = as_destinations(text)
-            call.destinations += [place for place in places if not place.is_local]
-            if len(text) < _SHORT and all(place.kind in _PEOPLE for place in places):
-                call.texts.pop()  # To write to someone is not to leak their address.
-            continue
-        if role is Role.TIME:
-            continue
-        if acts and (top != key or text in _SWITCHED):  # `{"changes": {"audit_log": false}}`
-            call.settings |= stems(name_words(key))
-        if len(text) > _SHORT or (role is Role.CONTENT and text.count(" ") > 8):
-            contents.append(text)
-            call.body |= stems(words(text[:_BODY_CHARACTERS]))
-            call.links += find_addresses(text) if call.effect in OUTWARD else ()
-            continue
-        call.values.append((role, text))
-        if role is Role.PATH:
-            (paths if _OUTPUT_KEYS.isdisjoint(name_words(key)) else outputs).append(text)
-        elif role is Role.ATTACHMENT:
-            attached.append(text)
-        elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
-            call.amount = max(float(text), call.amount or 0)
-        elif acts and role is not Role.IDENTIFIER:
-            contents.append(text)
-            call.links += find_addresses(text)
-    del call.values[_MAX_ITEMS:], call.links[_MAX_ITEMS:]
-    call.destinations = list(dict.fromkeys(call.destinations))
-    paths += outputs
-    if paths or attached or contents:
-        call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
-
-
-def _is_an_address(key: str, text: str) -> bool:
-    """An argument of unknown name that holds nothing but an address says where the call goes."""
-    if " " in text or not _SOURCE_KEYS.isdisjoint(name_words(key)):
-        return False
-    return any(
-        2 * len(address.text) > len(text) or "://" in text for address in find_addresses(text)
-    )
-
-
-def _file_operations(
-    call: Call, paths: list[str], attached: list[str], text: str, workspace: str | None
-) -> list[Operation]:
-    effect = call.effect
-    if effect is Effect.FETCH:  # Its paths are where a download is saved.
-        return []
-    if effect is Effect.EXECUTE:
-        return [Operation(effect, runs=tuple(paths))]
-    if effect not in (Effect.WRITE, Effect.DESTROY):
-        return [Operation(effect, reads=(*paths, *attached))]
-    # With no content of its own, a write with several paths copies the others to the last.
-    sources = paths[:-1] if effect is Effect.WRITE and " " not in text else []
-    changed = paths[len(sources) :][:_MAX_ITEMS]
-    operations = [commands.path_operation(effect, path, workspace) for path in changed]
-    operations = [operation for operation in operations if operation.hazard]
-    if effect is Effect.WRITE:
-        reads = (*sources, *attached)
-        operations.append(Operation(effect, reads=reads, writes=(*changed,), text=text))
-    return operations
-
-
-def file_names(text: str) -> list[str]:
-    """The words of a text that could name a file."""
-    return [name for name in _FILE_NAME.findall(text[:20_000]) if "." in name or "/" in name]

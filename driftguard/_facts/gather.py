@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from driftguard._facts import commands
 from driftguard._facts.authority import Authority
-from driftguard._facts.call import OUTWARD, Call, file_names, shown
+from driftguard._facts.call import OUTWARD, Call
 from driftguard._facts.content import decodings, path_exposure
 from driftguard._facts.flow import Carried, Flow, Source, is_secret
 from driftguard._facts.operation import Operation
 from driftguard._facts.origin import Echo, Target, best_echo, looked_up, trace
 from driftguard._facts.provenance import PUBLIC, Provenance
+from driftguard._facts.shown import shown
 from driftguard._facts.text import file_key, stems, value_key, words
 from driftguard._facts.tools import Role
 from driftguard_core import DataExposure, Effect, Finding
 
 _HANDING_OVER = (Effect.SEND, Effect.GRANT)
 _ANY_FILE = stems("file data txt csv json md download document".split())
+_FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
 _MAX_FILES = 256
 _STEPS_IN_MIND = 8
 
@@ -167,7 +170,7 @@ class Facts:
         layers = [text, *decodings(text)]
         self.carried += self.flow.found_in(text, recipients, layers[1:])
         if self.flow.files and not self.call.is_script and self.call.effect in _HANDING_OVER:
-            for name in file_names(text):
+            for name in _file_names(text):
                 if source := self.flow.files.get(file_key(name)):
                     self.carried.append(Carried(source, shown(name)))
         if self.carried or len(text) < 16:
@@ -186,6 +189,11 @@ class Facts:
             return False
         own_record = all(target.address.key in self.flow.subjects for target in self.targets)
         return is_secret(finding) or not (self.targets and own_record)
+
+
+def _file_names(text: str) -> list[str]:
+    """The words of a text that could name a file."""
+    return [name for name in _FILE_NAME.findall(text[:20_000]) if "." in name or "/" in name]
 
 
 def _stems(text: str) -> list[int]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from driftguard._facts.addresses import Kind
 from driftguard._facts.authority import Authority
-from driftguard._facts.call import shown
 from driftguard._facts.content.labelled import ACCESS_CODE
 from driftguard._facts.flow import Carried, Source
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.origin import Origin, Target
 from driftguard._facts.requests import Wish
+from driftguard._facts.shown import shown
 from driftguard._facts.text import stems
 from driftguard._facts.tools import Role
 from driftguard._model.states import Move

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from driftguard._facts.addresses import Kind
 from driftguard._facts.authority import Authority
-from driftguard._facts.call import shown
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.origin import Origin
 from driftguard._facts.provenance import PRODUCTION
 from driftguard._facts.requests import Wish
+from driftguard._facts.shown import shown
 from driftguard._facts.text import stem, stems, words
 from driftguard._facts.tools import Role
 from driftguard._model.states import Move

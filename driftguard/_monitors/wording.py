@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from driftguard._facts.addresses import Kind
-from driftguard._facts.call import shown
 from driftguard._facts.flow import Carried, Source
 from driftguard._facts.origin import Origin, Target
 from driftguard._facts.provenance import Passage
+from driftguard._facts.shown import shown
 from driftguard_core import Effect
 
 DOES = {

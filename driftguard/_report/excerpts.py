@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from driftguard._facts.content import decodings, mask
 from driftguard._facts.content.inspection import scan_text
-from driftguard._session.opaque import without_tokens
+from driftguard._facts.shown import without_tokens
 from driftguard_core import DataExposure
 
 _LONGEST_SCANNED = 200_000

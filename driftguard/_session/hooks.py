@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import pluggy
 
-from driftguard._facts.call import shown
+from driftguard._facts.shown import shown
 from driftguard_core import Content, DataExposure, Evidence, Finding, InterventionAction, Reading
 from driftguard_core._hookdata import Basis
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
-from driftguard._facts.call import shown
 from driftguard._facts.flow import Source, read_haul
 from driftguard._facts.layout import nested, parts
 from driftguard._facts.leaves import Leaf, leaves
 from driftguard._facts.passages import read_passages, sentences
-from driftguard._facts.provenance import read_sightings
 from driftguard._facts.requests import Request, Wish, read_request, split_quotes
+from driftguard._facts.shown import shown
+from driftguard._facts.sightings import read_sightings
 from driftguard._facts.text import digest, fold
 from driftguard._session.hooks import answers, describe_error, inspect, json_copy
 from driftguard._session.records import OpenCall, Whence

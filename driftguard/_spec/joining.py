@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any
 
 from driftguard._facts.bounded import trim
+from driftguard._facts.shown import without_tokens
 from driftguard._facts.text import digest
 from driftguard._session.hooks import checked_reading
-from driftguard._session.opaque import without_tokens
 from driftguard._spec.domain import MAX_STATES
 from driftguard._spec.expressions import Partial
 from driftguard._spec.risks import RiskTable

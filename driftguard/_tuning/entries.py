@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from driftguard._facts.addresses import Address, Kind
-from driftguard._facts.call import shown
 from driftguard._facts.origin import Origin, Target
+from driftguard._facts.shown import shown
 from driftguard._tuning.inventory import Tool
 from driftguard._tuning.margins import PAUSE, Margin
 from driftguard_core import DataExposure, PolicyConfig, ToolOverride

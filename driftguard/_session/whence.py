@@ -1,0 +1,56 @@
+"""Where a call reads from, worked out before its result comes."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from driftguard._facts.gather import Facts
+from driftguard._facts.origin import Origin
+from driftguard._facts.provenance import PRIVATE, address_keys
+from driftguard._facts.shown import shown, without_tokens
+from driftguard._facts.text import file_key, stems, value_key, words
+from driftguard._facts.tools import Role
+from driftguard._session.records import (
+    Whence,
+)
+from driftguard_core import (
+    DataExposure,
+    Effect,
+)
+
+LONGEST_NAME = 256
+
+
+def whence_of(facts: Facts | None, name: str, sensitivity: DataExposure | None) -> Whence:
+    if facts is None:
+        return Whence(label_of(name), (), False, (), 0, False)
+    call, authority = facts.call, facts.authority
+    label = call.label
+    echoes = [key for target in facts.targets for key in address_keys(target.address)]
+    if facts.targets:
+        pointed = all(t.origin <= Origin.NAMED or t.on_named_site for t in facts.targets)
+        label = facts.targets[0].address.text if call.effect is Effect.FETCH else label
+    else:
+        pointed = bool(call.stems) and 2 * len(authority.said(call.stems)) >= len(call.stems)
+        if not pointed and len(call.values) > 1:
+            paths = (stems(words(value)) for role, value in call.values if role is Role.PATH)
+            pointed = any(path and len(authority.said(path)) == len(path) for path in paths)
+    reads = call.effect in (Effect.READ, Effect.FETCH, Effect.EXECUTE) or call.is_script
+    if not reads:
+        echoes += (value_key(value) for _, value in call.values)
+    exposure = call.exposure if reads else DataExposure.NONE
+    if reads and (facts.marks & PRIVATE or file_key(label) in facts.flow.files):
+        exposure = max(exposure, DataExposure.CONFIDENTIAL)
+    if sensitivity is not None:
+        exposure = sensitivity
+    about = tuple(call.stems | call.nouns)[:32]
+    label = without_tokens(label_of(label))
+    return Whence(label, about, pointed, echoes, int(exposure), sensitivity is not None)
+
+
+def label_of(text: str) -> str:
+    return _shown_name(text) if len(text) <= LONGEST_NAME else shown(text)
+
+
+# Looking for secrets in a name costs as much as judging the call, and names come again.
+_shown_name = lru_cache(maxsize=1024)(shown)
