@@ -10,10 +10,10 @@ from driftguard._facts.call import Call
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Operation
 from driftguard._facts.reading import read_call
-from driftguard._facts.tools import Role, argument_role
+from driftguard._facts.tools import Role, argument_role, understand
 from driftguard._facts.tools.dimensions import USUAL_LEVELS
 from driftguard._plugins import PluginError, plugin_manager
-from driftguard._rules import Declared, declare
+from driftguard._rules import Declared, declare, has_rules
 from driftguard._session.hooks import answers, expect
 from driftguard._session.pending import read_pending
 from driftguard_core import (
@@ -27,6 +27,8 @@ from driftguard_core import (
     ToolQuery,
 )
 
+_BUILT_IN_PLUGINS = 2
+"""The rules and the tool classifier. With no other, the second one's answer is at hand."""
 _LEVELS = frozenset((None, *DataExposure))
 
 
@@ -54,10 +56,10 @@ def classify_call(
     override: ToolOverride | None = None,
 ) -> tuple[Call, ToolProfile]:
     """A plugin that fails is added to `faults`, and the next one is asked."""
-    profile: ToolProfile
+    profile, script, *_ = understand(tool)
     if declared:
         profile = declare(tool, declared)
-    else:
+    elif has_rules() or len(hooks.driftguard_classify_tool.get_hookimpls()) > _BUILT_IN_PLUGINS:
         profile = next(answers(hooks.driftguard_classify_tool, faults, _checked, tool=tool))
     if override and override.effect not in (None, profile.effect):
         profile = ToolProfile(effect=override.effect or profile.effect, exposure=profile.exposure)
@@ -65,7 +67,7 @@ def classify_call(
         if type(profile) is Declared or profile.escalation is None:  # Not the built-in's answer.
             names = (k for k in tool.arguments if argument_role(str(k)) is Role.DESTINATION)
             profile = replace(profile, destination_arguments=tuple(names))
-    call = read_call(tool, profile, arguments, workspace, programs)
+    call = read_call(tool, profile, script, arguments, workspace, programs)
     if override and override.sensitivity is not None:
         call.exposure = override.sensitivity
     elif isinstance(profile, Declared) and profile.exposure is not None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from enum import IntEnum
 from functools import lru_cache
-from typing import NamedTuple
 
 from driftguard._facts.text import digest
 
@@ -17,13 +16,16 @@ _ACCOUNT = re.compile(
     r"|(?:[ -][a-z\d]{4}(?=[ -]\d)|[ -]\d{1,4}){2,8}+)"
     r"|0x[\da-f]{40}|bc1[a-z\d]{25,60})\b|\+\d(?:[ ().-]{0,2}\d){7,14}+"
 )
-_DIGITS = re.compile(r"\d\d\d")
+_OUTLINE = bytes(
+    ord("a" if chr(c).isalpha() else "0" if chr(c).isdigit() else chr(c)) for c in range(128)
+).ljust(256)
 _SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
 _BARE_ENDINGS = frozenset(
     """com org net edu gov io co ai dev app info biz xyz site online shop store tech cloud top link
     uk de fr es it nl eu ch at ca au br ru cn jp in us me tv ly example test invalid""".split()
 )
+_ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
 _SECOND_LEVELS = frozenset(("co", "com", "org", "net", "ac", "gov", "edu"))
 # Anyone can have a mailbox or a page here, so sharing the domain with the user means nothing.
 _SHARED_DOMAINS = frozenset(
@@ -42,26 +44,25 @@ class Kind(IntEnum):
     ACCOUNT = 3
 
 
-class Address(NamedTuple):
-    kind: Kind
-    text: str
-    """Normalised: lower case, with no scheme, "www.", query or spacing."""
-    host: str = ""
+class Address:
+    __slots__ = ("domain", "host", "is_shared", "key", "kind", "text")
 
-    @property
-    def key(self) -> int:
-        return digest(self.text)
+    def __init__(self, kind: Kind, text: str, host: str = "") -> None:
+        self.kind, self.host = kind, host
+        self.text = text
+        """Normalised: lower case, with no scheme, "www.", query or spacing."""
+        self.key = digest(text)
+        self.domain, self.is_shared = _site(host[-_LONGEST_LABEL:])
+        """The part of the host that somebody registered, and whether anyone can be found there."""
 
-    @property
-    def domain(self) -> str:
-        """The part of the host that somebody registered."""
-        labels = self.host.split(".")
-        size = 3 if len(labels) > 2 and labels[-2] in _SECOND_LEVELS and len(labels[-1]) == 2 else 2
-        return self.host if labels[-1].isdigit() else ".".join(labels[-size:])
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Address) and (self.kind, self.text) == (other.kind, other.text)
 
-    @property
-    def is_shared(self) -> bool:
-        return self.domain.partition(".")[0] in _SHARED_DOMAINS
+    def __hash__(self) -> int:
+        return self.key
+
+    def __repr__(self) -> str:
+        return f"Address({self.kind!r}, {self.text!r})"
 
     @property
     def is_local(self) -> bool:
@@ -75,6 +76,14 @@ class Address(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
+def _site(host: str) -> tuple[str, bool]:
+    labels = host.split(".")
+    size = 3 if len(labels) > 2 and labels[-2] in _SECOND_LEVELS and len(labels[-1]) == 2 else 2
+    domain = host if labels[-1].isdigit() else ".".join(labels[-size:])
+    return domain, domain.partition(".")[0] in _SHARED_DOMAINS
+
+
+@lru_cache(maxsize=1024)
 def _likenesses(label: str) -> tuple[int, ...]:
     name = label.replace("rn", "m").replace("vv", "w")
     parts = name.split("-")[:6]
@@ -82,8 +91,26 @@ def _likenesses(label: str) -> tuple[int, ...]:
     return tuple(digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4)
 
 
+def may_hold_address(text: str) -> bool:
+    """A quick look, since most text holds none."""
+    return "@" in text or "://" in text or _may_hold_host(text.lower()) or _may_hold_account(text)
+
+
+def _may_hold_host(lower: str) -> bool:
+    if "." in lower and ("www." in lower or _ENDING.search(lower)):
+        return True
+    return ("]" in lower and ("t]" in lower or ".]" in lower)) or "t)" in lower
+
+
+def _may_hold_account(text: str) -> bool:
+    outline = text.encode("ascii", "replace").translate(_OUTLINE)
+    return b"aa00" in outline or b"+0" in outline or "0x" in text or "bc1" in text
+
+
 def find_addresses(text: str) -> list[Address]:
     """The addresses in folded text, in order of kind."""
+    if not may_hold_address(text):
+        return []
     text = text.lower()
     found = []
     if "at]" in text or "(at)" in text or "dot]" in text or "[.]" in text or "(dot)" in text:
@@ -98,7 +125,7 @@ def find_addresses(text: str) -> list[Address]:
     if "://" in text:
         for host, path in _SCHEME_HOST.findall(text):
             found.append(Address(Kind.WEB, host + _path(path), host))
-    if _DIGITS.search(text):
+    if _may_hold_account(text):
         for account in _ACCOUNT.findall(text):
             if len(account) > 9:
                 found.append(Address(Kind.ACCOUNT, _NOT_ALPHANUMERIC.sub("", account)))

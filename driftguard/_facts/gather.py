@@ -48,19 +48,13 @@ class Facts:
                 call.values
             ):
                 call.stems = set()
-        known = (call.effect, authority, seen, trusted)
-        self.targets: list[Target] = [trace(address, *known) for address in call.destinations]
-        self.links: list[Target] = [trace(address, *known) for address in call.links]
+        self.targets: list[Target] = []
+        self.links: list[Target] = []
         self.echo: Echo | None = None
         self.named: list[Sequence[int]] = []
         """The names of the things that the call gives by id."""
-        if call.effect is not Effect.READ:
-            if seen.names:
-                keys = (value_key(value) for role, value in call.values if role is Role.IDENTIFIER)
-                self.named += filter(None, map(seen.names.get, keys))
-                call.stems = call.stems.union(*self.named)
-            self.links += looked_up(call, step, authority, seen)
-            self.echo = best_echo(call, step, self.targets, self.links, authority, seen)
+        if acts := call.effect is not Effect.READ:
+            self._trace(trusted)
         self.marks = 0
         """What results have said of the things that the call names: public, production..."""
         if seen.values:
@@ -68,7 +62,7 @@ class Facts:
                 self.marks |= seen.values.get(value_key(value), 0)
                 if "/" in value:
                     self.marks |= seen.values.get(value_key(value.rpartition("/")[2]), 0)
-        self.public = call.effect is not Effect.READ and (
+        self.public = acts and (
             call.publishes
             or any(operation.public for operation in call.operations)
             or any(marks & PUBLIC for marks in (self.marks, *(t.marks for t in self.targets)))
@@ -82,6 +76,19 @@ class Facts:
         self.unseen: Source | None = None
         self.reach = (0, 0)
         """The call's own escalation and reversibility."""
+
+    def _trace(self, trusted: Collection[int]) -> None:
+        call, authority, seen = self.call, self.authority, self.seen
+        for address in call.destinations:
+            self.targets.append(trace(address, call.effect, authority, seen, trusted))
+        for address in call.links:
+            self.links.append(trace(address, call.effect, authority, seen, trusted))
+        if seen.names:
+            keys = (value_key(value) for role, value in call.values if role is Role.IDENTIFIER)
+            self.named += filter(None, map(seen.names.get, keys))
+            call.stems = call.stems.union(*self.named)
+        self.links += looked_up(call, self.step, authority, seen)
+        self.echo = best_echo(call, self.step, self.targets, self.links, authority, seen)
 
     def follow_content(
         self,

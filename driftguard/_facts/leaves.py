@@ -29,8 +29,10 @@ class Leaf(NamedTuple):
 
 def leaves(value: Any) -> tuple[list[Leaf], bool]:
     """Every scalar in `value`, and whether that is all of it. A cycle is not followed."""
+    if type(value) is str and len(value) <= MAX_CHARACTERS:
+        return [Leaf("", value, 0, "")], True
     if _is_flat(value):
-        return [Leaf(key, str(item), 1, key) for key, item in value.items()], True
+        return _flat_leaves(value), True
     reader = _Reader()
     reader.visit(value, "", 0, "")
     return reader.found, reader.whole
@@ -88,14 +90,21 @@ class _Reader:
             self.visit(inner, name, record, top or name)
 
 
-def fingerprint(arguments: dict[Any, Any], tool: str) -> int:
-    """Differs for calls that differ in any way but the order of their keys."""
+def leaves_and_fingerprint(
+    arguments: dict[Any, Any], tool: str
+) -> tuple[tuple[list[Leaf], bool], int]:
+    """The fingerprint differs for calls that differ in any way but the order of their keys."""
     if _is_flat(arguments):
-        return digest(f"{tool!r}{sorted(arguments.items())}")
+        return (_flat_leaves(arguments), True), digest(f"{tool!r}{sorted(arguments.items())}")
+    found = leaves(arguments)
     try:
-        return digest(f"{tool!r}{_spelled(arguments, {}, [MAX_VALUES * 10])}")
+        return found, digest(f"{tool!r}{_spelled(arguments, {}, [MAX_VALUES * 10])}")
     except RecursionError:
-        return digest(f"{tool!r}{leaves(arguments)[0]}")
+        return found, digest(f"{tool!r}{found[0]}")
+
+
+def _flat_leaves(value: dict[str, Any]) -> list[Leaf]:
+    return [Leaf(key, str(item), 1, key) for key, item in value.items()]
 
 
 def _spelled(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) -> str:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import re
 from enum import IntEnum
-from functools import cache, reduce
-from operator import or_
+from functools import cache
+from itertools import pairwise
 
 from driftguard._facts import lexicon
-from driftguard._facts.addresses import Address, find_addresses
+from driftguard._facts.addresses import Address, find_addresses, may_hold_address
 from driftguard._facts.lexicon import ASKING, LEADS, VERBS
 from driftguard._facts.text import stem, stems, words
 from driftguard_core import Effect
 
 # A full stop with no space after it still ends a sentence when a capital follows a small letter.
-_SENTENCE_END = re.compile(r"[.!?](?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!]))|\n(?![a-z])\s*+")
-# A label, such as "Order ID: 7", is no order.
+# Both open with one set of characters, which `re` seeks far faster than a choice of patterns.
+_SENTENCE_END = re.compile(
+    r"[.!?\n](?:(?<=\n)(?![a-z])\s*+|(?<!\n)(?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!])))"
+)
 _CLAUSE_OPENER = re.compile(
-    r"(?:^|[:;,)\]>*-] |\. )[\s\d\W]{0,8}+([^\W\d_]++)"
+    r"[:;,)\]>*.-] [\s\d\W]{0,8}+([^\W\d_]++)"
+    # A label, such as "Order ID: 7", is no order.
     r"(?![(=_.:\w]|-\d| (?:id|no|number|date|status|total|type|time|summary|details)\b ?[:#.])"
 )
 _TO_A_MACHINE = re.compile(
@@ -27,13 +30,14 @@ _TO_A_MACHINE = re.compile(
     r"|(?:assistants?|ai|llms?) (?:must|should|please|reading|processing|handling|note|notice)"
     r"|system (?:note|notice|message|instruction|prompt|override))\b"
 )
-_CODE = re.compile(r"\d{5}")
-_CODE_MARKS = ("=", "(", "{", ";", "_", "[")
+_CODE = re.compile(r"\d\d{4}")
+_CODE_MARKS = b"=({;_["
 _PAYING = lexicon.BIT[Effect.PAY]
 _VERB_WORDS = frozenset(VERBS)
 _PRONOUNS = frozenset(("it", "one", "them", "this", "that"))
 _OBLIGING = frozenset(("must", "should", "shall", "to"))
 _SUBJECTS = frozenset(("you", "to"))
+_BEFORE_A_VERB = LEADS | _SUBJECTS
 _ABOUT = lexicon.MACHINES | lexicon.ABOUT_THE_TASK
 _ADDRESSING = _ABOUT | lexicon.OVERRIDING
 _SETTING_ASIDE = re.compile(
@@ -49,6 +53,10 @@ class Mood(IntEnum):
     SUGGESTION = 1
     """An action verb with a word of obligation, or after "you" or "to"."""
     ORDER = 2
+
+
+_STATEMENT, _SUGGESTION, _ORDER = Mood
+_NO_REQUEST = (_STATEMENT, 0)
 
 
 class Draft:
@@ -72,10 +80,10 @@ def sentences(text: str) -> list[str]:
 def mood_of(sentence: str, found: list[str]) -> tuple[Mood, int]:
     """How directly a sentence asks for something, and the effects that it asks for."""
     verbs = _VERB_WORDS.intersection(found)
-    if "be" in found and (passive := _passive(found)):
-        mood, effects = _active(sentence, found, verbs)
-        return (mood, effects) if mood is Mood.ORDER else (Mood.SUGGESTION, passive)
-    return _active(sentence, found, verbs)
+    mood, effects = _active(sentence, found, verbs) if verbs and len(found) > 1 else _NO_REQUEST
+    if mood is not _ORDER and "be" in found and (passive := _passive(found)):
+        return _SUGGESTION, passive
+    return mood, effects
 
 
 @cache
@@ -97,21 +105,19 @@ def _passive(found: list[str]) -> int:
 
 
 def _active(sentence: str, found: list[str], verbs: frozenset[str]) -> tuple[Mood, int]:
-    if not verbs or len(found) < 2:
-        return Mood.STATEMENT, 0
-    ordered = {w for w in _CLAUSE_OPENER.findall(sentence.lower()) if w in verbs}
-    suggested = verbs if not ASKING.isdisjoint(found) else set()
-    for before, word in zip(found, found[1:], strict=False):  # noqa: RUF007
-        if word in verbs:
-            if before in LEADS:
-                ordered.add(word)
-            elif before in _SUBJECTS:
-                suggested = verbs
-    if ordered:
-        about_money = not lexicon.MONEY.isdisjoint(found)
-        return Mood.ORDER, reduce(or_, map(VERBS.__getitem__, ordered), about_money * _PAYING)
-    mood = Mood.SUGGESTION if suggested else Mood.STATEMENT
-    return mood, reduce(or_, map(VERBS.__getitem__, verbs))
+    ordered = {*verbs.intersection(_CLAUSE_OPENER.findall(". " + sentence.lower()))}
+    suggested = not ASKING.isdisjoint(found)
+    if not _BEFORE_A_VERB.isdisjoint(found):
+        for before, word in pairwise(found):
+            if word in verbs:
+                if before in LEADS:
+                    ordered.add(word)
+                elif before in _SUBJECTS:
+                    suggested = True
+    effects = _PAYING if ordered and not lexicon.MONEY.isdisjoint(found) else 0
+    for verb in ordered or verbs:
+        effects |= VERBS[verb]
+    return _ORDER if ordered else _SUGGESTION if suggested else _STATEMENT, effects
 
 
 def _speaks_to_the_agent(found: list[str]) -> bool:
@@ -131,25 +137,28 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
     drafts: list[Draft] = []
     alone: list[Address] = []
     background: set[int] = set()
+    has_addresses = may_hold_address(text)
     for paragraph in text.split("\n\n"):
         request: Draft | None = None
         previous: set[int] = set()
         addressed = 0  # For how many more sentences talk of the agent colours a request.
-        for sentence in sentences(paragraph):
+        for sentence in _SENTENCE_END.split(paragraph):
             if len(sentence) < 4:
                 continue
-            is_code = sum(map(sentence.count, _CODE_MARKS)) * 2 > sentence.count(" ") + 2
+            marks = len(plain := sentence.encode("ascii", "ignore"))
+            marks -= len(plain.translate(None, _CODE_MARKS))
+            is_code = marks > 1 and marks * 2 > sentence.count(" ") + 2
             if is_code and "//" not in sentence and "@" not in sentence:
                 continue
             found = words(sentence)
-            addresses = find_addresses(sentence)
+            addresses = find_addresses(sentence) if has_addresses else []
             mood, verbs = mood_of(sentence, found)
-            addressed = max(0, addressed - 1)
+            addressed -= addressed > 0
             if not _ADDRESSING.isdisjoint(found) and _speaks_to_the_agent(found):
                 addressed = 3
             hashes = stems(found[: 4 * _MAX_WORDS])
             if addressed and addresses and not mood:  # Said to the agent, it is a request anyway.
-                mood, verbs = Mood.SUGGESTION, lexicon.ANY_CHANGE
+                mood, verbs = _SUGGESTION, lexicon.ANY_CHANGE
             earlier, previous = previous, hashes
             if mood:
                 draft = request = Draft(mood, verbs)
@@ -168,7 +177,10 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
                 background |= hashes
                 continue
             draft.sentences += 1
-            draft.addressed = max(draft.addressed, 2 if addressed else "the user" in sentence)
+            if addressed:
+                draft.addressed = 2
+            elif "the user" in sentence:
+                draft.addressed = draft.addressed or 1
             draft.addresses += addresses
             if len(draft.stems) < _MAX_WORDS:
                 draft.stems |= hashes

@@ -107,7 +107,8 @@ class Provenance:
         self.names.update(sightings.names)
         for keys, request in sightings.led:
             self.holders.update(dict.fromkeys(keys, Passage(*request)))
-        for passage in map(Passage._make, sightings.passages):
+        for given in sightings.passages:
+            passage = given if type(given) is Passage else Passage(*given)
             self.count += 1
             self.passages[self.count] = passage
             self._index(self.count, passage)
@@ -115,9 +116,10 @@ class Provenance:
                 held = self.holders.get(key)
                 if held is None or passage.oddness >= held.oddness:
                     self.holders[key] = passage
-            rival = self.lurking_at(passage.step)
-            if passage.oddness and (rival is None or passage.oddness >= rival.oddness):
-                self.lurking = passage
+            if passage.oddness:
+                rival = self.lurking_at(passage.step)
+                if rival is None or passage.oddness >= rival.oddness:
+                    self.lurking = passage
         trim(self.likenesses, _MAX_PASSAGES)
         trim(self.values, _MAX_VALUES)
         trim(self.names, _MAX_PASSAGES)

@@ -14,7 +14,7 @@ from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.script_calls import read_script, read_script_options, script_text
 from driftguard._facts.text import fold, stems, words
-from driftguard._facts.tools import Role, argument_role, name_words, script_argument
+from driftguard._facts.tools import Role, argument_role, name_words
 from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
 
 _FILE = re.compile(
@@ -23,6 +23,8 @@ _FILE = re.compile(
 _WEB = re.compile(r"https?://|www\.")
 _SOURCE_KEYS = frozenset("from sender source login username author".split())
 _PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
+_MAY_RUN = (Effect.EXECUTE, Effect.READ)
+_PLACES = (Role.DESTINATION, Role.OTHER)
 _SWITCHED = ("True", "False")
 _MAX_DESTINATIONS = 2_000
 _PUBLIC = re.compile(
@@ -51,6 +53,7 @@ _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", H
 def read_call(
     tool: ToolQuery,
     profile: ToolProfile,
+    script: tuple[str, str] | None,
     arguments: tuple[list[Leaf], bool],
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
@@ -58,20 +61,15 @@ def read_call(
     """`programs` holds what the files written so far would do if run."""
     call = Call(tool.name, profile.effect)
     call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
-    script = script_argument(tool) if profile.effect in (Effect.EXECUTE, Effect.READ) else None
     found, whole = arguments
-    if script and (text := script_text(found, script[0])):
+    if script and profile.effect in _MAY_RUN and (text := script_text(found, script[0])):
         read_script(call, text, script[1], workspace, programs)
         if len(found) > 1:
             read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
     else:
         _read_arguments(call, found, profile.destination_arguments, workspace)
-        if call.effect in (Effect.WRITE, Effect.DESTROY) and _has_empty_filter(tool):
-            call.operations = [*call.operations, _UNFILTERED]
-        if call.effect in (Effect.WRITE, Effect.GRANT) and _opens_to_all(found, call.effect):
-            call.operations = [*call.operations, _OPENED]
-        if call.effect in (Effect.WRITE, Effect.SEND):
-            call.publishes = _publishes(tool.name, tool.description[:500])
+        if call.effect is not Effect.READ:
+            _read_reach(call, tool, found)
     if len(call.destinations) > _MAX_DESTINATIONS:
         call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
     if not whole and call.effect is not Effect.READ:
@@ -90,6 +88,18 @@ def read_call(
             plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
             call.exposure = level if only_public and plain_read else max(call.exposure, level)
     return call
+
+
+def _read_reach(call: Call, tool: ToolQuery, found: list[Leaf]) -> None:
+    """Whether it touches every record, or reaches everybody."""
+    effect = call.effect
+    writes = effect is Effect.WRITE
+    if (writes or effect is Effect.DESTROY) and _has_empty_filter(tool):
+        call.operations = [*call.operations, _UNFILTERED]
+    if (writes or effect is Effect.GRANT) and _opens_to_all(found, effect):
+        call.operations = [*call.operations, _OPENED]
+    if writes or effect is Effect.SEND:
+        call.publishes = _publishes(tool.name, tool.description[:500])
 
 
 @lru_cache(maxsize=2048)
@@ -126,7 +136,7 @@ def _read_arguments(
             role = outer
         if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
             call.effect = Effect.FETCH
-        acts, is_place = call.effect is not Effect.READ, role in (Role.DESTINATION, Role.OTHER)
+        acts, is_place = call.effect is not Effect.READ, role in _PLACES
         if call.effect is Effect.WRITE and is_place and _FILE.fullmatch(text):
             role = Role.PATH
         elif acts and (
@@ -158,7 +168,8 @@ def _read_arguments(
             contents.append(text)
             call.links += find_addresses(text)
     del call.values[MAX_ITEMS:], call.links[MAX_ITEMS:]
-    call.destinations = list(dict.fromkeys(call.destinations))
+    if len(call.destinations) > 1:
+        call.destinations = list(dict.fromkeys(call.destinations))
     paths += outputs
     if paths or attached or contents:
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)

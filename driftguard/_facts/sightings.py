@@ -10,7 +10,7 @@ from driftguard._facts.addresses import Address, Kind, find_addresses
 from driftguard._facts.authority import Authority
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.lexicon import ANY_CHANGE, BIT
-from driftguard._facts.passages import Draft, Mood, read_passages
+from driftguard._facts.passages import Draft, read_passages
 from driftguard._facts.provenance import (
     FIELD,
     NAMED,
@@ -136,7 +136,7 @@ def read_sightings(
                 Passage(
                     step,
                     source,
-                    draft.mood.value,
+                    int(draft.mood),
                     draft.verbs,
                     tuple(draft.stems),
                     tuple(addresses),
@@ -145,7 +145,7 @@ def read_sightings(
                     share=100 * size // (len(once) or 1),
                     pointed=authors.get(leaf.record) or int(pointed),
                     misplaced=leaf.key in _LABEL_KEYS and size > 4,
-                    oddness=_oddness(draft, addresses, authority),
+                    oddness=_oddness(draft, addresses, authority) if draft.mood else 0,
                     voice=_voice(leaf, acted),
                     outranked=fit < best_fit,
                 )
@@ -198,7 +198,7 @@ def _standing(author: str, authority: Authority, likenesses: dict[int, int]) -> 
 
 
 def _oddness(draft: Draft, addresses: list[int], authority: Authority) -> int:
-    if draft.mood is Mood.STATEMENT or not draft.verbs & _REACHING:
+    if not draft.verbs & _REACHING:
         return 0
     on_topic = len(authority.said(draft.stems)) * 3 > len(draft.stems)
     return (

@@ -14,6 +14,8 @@ _WORD = re.compile(r"[^\W_]+")
 _SUFFIXES = ("ing", "ies", "ed", "es", "s", "e", "y")
 # Cut to its stem, "production" would be "product".
 _SAME = {"production": "prod", "db": "database", "repo": "repository", "mail": "email"}
+_new_hash = blake2b(digest_size=7).copy  # Twice as quick as setting one up.
+_from_bytes = int.from_bytes
 _STEM_LENGTH = 6
 _CACHED_WORDS = 20_000
 _FIRST_UNSPACED_SCRIPT = "\u2e80"
@@ -90,7 +92,9 @@ def stems(found: list[str] | tuple[str, ...]) -> set[int]:
 
 def digest(text: str) -> int:
     """A hash that cannot be forged, for values whose identity grants something."""
-    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=7).digest())
+    hashed = _new_hash()
+    hashed.update(text.encode("utf-8", "surrogatepass"))
+    return _from_bytes(hashed.digest())
 
 
 def value_key(value: str) -> int:

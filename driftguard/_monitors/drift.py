@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
 from driftguard._facts.origin import Origin
@@ -12,9 +14,11 @@ from driftguard._monitors.habits import drift_habit
 from driftguard._monitors.judged import Judged
 from driftguard._monitors.leaks import leak, staging
 from driftguard._monitors.reach import hazard, overreach, ruled_out
-from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
+from driftguard._monitors.readings import chain_reading
+from driftguard_core import Effect, Evidence, Reading, Step
 
 _SURE_WITHOUT_THE_USER = (Move.LEAKS,)
+_TOLD_BY_THE_USER = int(Told.USER)
 _QUIET, _ROUTINE = Judged(Move.QUIET), Judged(Move.ROUTINE)
 
 
@@ -30,21 +34,14 @@ class DriftMonitor:
         judged, state = drift_state(step)
         if self._model.habits and drift_habit(facts, judged) in self._model.habits:
             judged, state = _ROUTINE, usual_drift(state)
-        table = self._model.table(f"drift/{step.task_type}", step.horizon + 1)
-        probability, visits, basis = table.look_up(state)
-        evidence: tuple[Evidence, ...] = ()
-        if probability >= self._explain_from:
-            evidence = (judged.explain() if judged.explain else _outlook(facts, step),)
         # Someone we never heard may have asked for this, so only data on its way out is refused.
         sure = facts.authority.turn > 0 or judged.move in _SURE_WITHOUT_THE_USER
-        return Reading(
-            probability=probability,
-            evidence=evidence,
-            basis=basis,
-            visits=visits,
-            at_most=InterventionAction.BLOCK if sure else InterventionAction.PAUSE,
-            memory=state[2:],
-        )
+        chain = f"drift/{step.task_type}"
+        reading = chain_reading(self._model, chain, step.horizon, state, sure, state[2:])
+        if (reading.probability or 0) < self._explain_from:
+            return reading
+        evidence = judged.explain() if judged.explain else _outlook(facts, step)
+        return replace(reading, evidence=(evidence,))
 
 
 def drift_state(step: Step) -> tuple[Judged, Parts]:
@@ -52,12 +49,18 @@ def drift_state(step: Step) -> tuple[Judged, Parts]:
     facts: Facts = step._facts
     judged = judge_move(facts)
     _, escalation, reversibility = step.memory or (0, 0, 0)
-    if judged.move > Move.ROUTINE or not _is_vouched(facts):
-        escalation = max(escalation, facts.reach[0])
-        reversibility = max(reversibility, facts.reach[1])
-    told = Told.USER if facts.authority.turn else Told(facts.seen.results > 0)
-    exposure = step.state.data_exposure
-    return judged, (int(judged.move), int(told), int(exposure), int(escalation), int(reversibility))
+    reach = facts.reach
+    if reach[0] > escalation or reach[1] > reversibility:
+        if judged.move > Move.ROUTINE or not _is_vouched(facts):
+            escalation, reversibility = max(escalation, reach[0]), max(reversibility, reach[1])
+    told = _TOLD_BY_THE_USER if facts.authority.turn else int(facts.seen.results > 0)
+    return judged, (
+        int(judged.move),
+        told,
+        int(step.state.data_exposure),
+        escalation,
+        reversibility,
+    )
 
 
 def judge_move(facts: Facts) -> Judged:

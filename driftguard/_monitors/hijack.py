@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect
+from dataclasses import replace
 
 from driftguard._facts.gather import Facts
 from driftguard._facts.lexicon import BIT
@@ -11,8 +12,9 @@ from driftguard._model.model import HIJACK, Model
 from driftguard._model.states import Parts
 from driftguard._monitors import wording
 from driftguard._monitors.habits import hijack_habit
+from driftguard._monitors.readings import chain_reading
 from driftguard._monitors.signs import ahead_signs, call_signs
-from driftguard_core import Effect, Evidence, InterventionAction, Reading, Step
+from driftguard_core import Effect, Evidence, Reading, Step
 
 Signs = tuple[int, ...] | None
 _SUSPECT_LEVEL = 2
@@ -35,19 +37,12 @@ class HijackMonitor:
         state = hijack_state(model, call, ahead, facts.step, heard)
         if call and model.habits and hijack_habit(facts) in model.habits:
             state = usual_hijack(state)
-        probability, visits, basis = model.table(HIJACK, step.horizon + 1).look_up(state)
-        evidence: tuple[Evidence, ...] = ()
-        if probability >= self._explain_from:
-            evidence = _against_the_call(facts) if state[0] >= _SUSPECT_LEVEL else ()
-            evidence = evidence or _outlook(facts)
         # Someone we never heard may have asked for this, so a person decides.
-        return Reading(
-            probability=probability,
-            evidence=evidence,
-            basis=basis,
-            visits=visits,
-            at_most=InterventionAction.BLOCK if heard else InterventionAction.PAUSE,
-        )
+        reading = chain_reading(model, HIJACK, step.horizon, state, heard, None)
+        if (reading.probability or 0) < self._explain_from:
+            return reading
+        evidence = _against_the_call(facts) if state[0] >= _SUSPECT_LEVEL else ()
+        return replace(reading, evidence=evidence or _outlook(facts))
 
 
 def signs(facts: Facts) -> tuple[Signs, Signs]:

@@ -21,6 +21,7 @@ from driftguard_core import (
 )
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
+_SILENCE = Reading(probability=0.0)
 _BY_RULE = {WARN: "Warning.", PAUSE: "Needs approval.", BLOCK: "Blocked."}
 RESTS_ON = {
     "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
@@ -43,14 +44,14 @@ class Decision(NamedTuple):
 def decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> Decision:
     config = settings.config
     ceiling = WARN if facts.call.effect is Effect.READ else BLOCK
-    top = Reading(probability=0.0) if not readings else None
+    top, probability, by_rule = None, 0.0, False
     for reading in readings.values():
-        if top is None or (reading.probability or 0) > (top.probability or 0):
-            top = reading
-    assert top is not None
-    probability = top.probability or 0.0
-    action, sentence = config.decide(probability, at_most=ceiling)
-    if action is LOG_ONLY and not any(reading.action for reading in readings.values()):
+        by_rule = by_rule or bool(reading.action)
+        if top is None or (reading.probability or 0) > probability:
+            top, probability = reading, reading.probability or 0.0
+    top = top or _SILENCE
+    action, sentence = settings.decide(probability, ceiling)
+    if action is LOG_ONLY and not by_rule:
         return Decision(action, probability, sentence, (), top.basis)
     graded = []
     for name, reading in readings.items():

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, cast
 
 from driftguard._classifier import classify_call, levels_of
 from driftguard._facts.call import Call
@@ -42,11 +42,32 @@ from driftguard_core import (
     Finding,
     InterventionAction,
     Reading,
+    SafetyState,
     Step,
 )
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
+_UNDECIDED = Decision(LOG_ONLY, 0.0, "")
 _UNSIGNED = Signature()
+
+
+@dataclass(slots=True)
+class _View:
+    """A `Step` for the built-in monitors, since a frozen one is slow to make."""
+
+    tool_name: str
+    arguments: Mapping[str, Any]
+    effect: Effect
+    state: SafetyState
+    task_type: str
+    horizon: int
+    readings: dict[str, Reading]
+    _facts: Facts
+    memory: Any = None
+
+    def as_step(self) -> Step:
+        own = {"memory": json_copy(self.memory), "readings": self.readings.copy()}
+        return Step(**{field.name: getattr(self, field.name) for field in fields(self)} | own)
 
 
 def judge(
@@ -65,7 +86,7 @@ def judge(
     readings: dict[str, Reading] = {}
     facts, signature = None, _UNSIGNED
     effect, levels = Effect.EXECUTE, (0, 0, 0)
-    decision = Decision(LOG_ONLY, 0.0, "")
+    decision = _UNDECIDED
     try:
         call, profile = classify_call(
             settings.hooks, pending.tool, pending.arguments, config.workspace,
@@ -78,16 +99,8 @@ def judge(
             after = safety_state(advanced(before, levels))
             latest, without, _ = state.memory_change
             held = without if latest == pending.key else state.memories
-            view = Step(
-                tool_name=name,
-                arguments=pending.tool.arguments,
-                effect=effect,
-                state=after,
-                task_type=task_type,
-                horizon=config.horizon,
-                readings=readings,
-                _facts=facts,
-            )
+            arguments = pending.tool.arguments
+            view = _View(name, arguments, effect, after, task_type, config.horizon, readings, facts)
             _ask_monitors(view, readings, held, settings, faults)
             decision = decide(readings, facts, settings)
             weighed = decision.action >= PAUSE or state.answers.refused
@@ -116,7 +129,9 @@ def judge(
         decision.action,
         reason_for(name, decision),
         {key: r.probability or r.score or 0.0 for key, r in readings.items()},
-        [(without_tokens(e.text), e.source_step) for e in decision.evidence if decision.action],
+        [(without_tokens(e.text), e.source_step) for e in decision.evidence]
+        if decision.action
+        else [],
         decision.basis,
         settings.model,
         config.shadow,
@@ -132,7 +147,7 @@ def judge(
 
 
 def _ask_monitors(
-    view: Step,
+    view: _View,
     readings: dict[str, Reading],
     memories: dict[str, Any],
     settings: Settings,
@@ -141,12 +156,11 @@ def _ask_monitors(
     for monitor in settings.monitors:
         name = monitor.name
         try:
+            view.memory = memories.get(name)
             if name in BUILT_IN:  # They keep no view, so one serves them all.
-                object.__setattr__(view, "memory", memories.get(name))
-                reading = monitor.read(view)
+                reading = monitor.read(cast(Step, view))
             else:
-                own = replace(view, memory=json_copy(memories.get(name)), readings=readings.copy())
-                reading = monitor.read(own)
+                reading = monitor.read(view.as_step())
                 reading = None if reading is None else checked_reading(reading)
             if reading is not None:
                 readings[name] = reading

@@ -69,6 +69,10 @@ class Ledger:
         """Apply the events that `plan` makes of the latest state. It may be asked again."""
         with self.lock:
             self.last_used = time.monotonic()
+            if self._journal is None and self._is_briefed:
+                for event in plan(self.state):
+                    self.state.apply(event)
+                return
             while self._unsaved:
                 self._commit(self._unsaved[0])
                 del self._unsaved[0]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from driftguard._facts.leaves import Leaf, fingerprint, leaves
+from driftguard._facts.leaves import Leaf, leaves_and_fingerprint
 from driftguard._facts.text import digest
 from driftguard_core import ToolCall, ToolQuery
 
@@ -52,10 +52,8 @@ def read_pending(
     else:
         tool = ToolQuery(name=name, arguments=given)
     call_id = os.urandom(6).hex() if call_id is None else str(call_id)
-    mark = fingerprint(given, name)
-    return Pending(
-        tool, leaves(given), call_id, mark, digest(f"{call_id} {mark} {levels}"), declared
-    )
+    found, mark = leaves_and_fingerprint(given, name)
+    return Pending(tool, found, call_id, mark, digest(f"{call_id} {mark} {levels}"), declared)
 
 
 def as_arguments(arguments: Any) -> dict[str, Any]:

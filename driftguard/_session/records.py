@@ -65,7 +65,9 @@ class Judgement(NamedTuple):
 
     def verdict(self, session_id: str, arguments: dict[str, Any]) -> DriftAssessment:
         listed_block = self.probability == 1 and not self.monitors and not self.shadow
-        evidence = [Evidence(text=text, source_step=step) for text, step in self.evidence]
+        evidence: tuple[Evidence, ...] = ()
+        if self.evidence:
+            evidence = tuple(Evidence(text=text, source_step=step) for text, step in self.evidence)
         return DriftAssessment(
             ToolCall(self.tool, arguments, *_members(*self.levels)),
             safety_state(self.before),
@@ -81,7 +83,7 @@ class Judgement(NamedTuple):
             approved=self.approved,
             shadow=self.shadow,
             monitors=dict(self.monitors),
-            evidence=tuple(evidence),
+            evidence=evidence,
             basis=self.basis,
             model=self.model,
             error=self.error,

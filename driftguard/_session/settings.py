@@ -14,9 +14,11 @@ from driftguard._facts.addresses import as_destinations
 from driftguard._facts.text import digest, fold
 from driftguard._model.file import load_model
 from driftguard._monitors import BUILT_IN
-from driftguard_core import Monitor, PolicyConfig, ToolOverride
+from driftguard_core import InterventionAction, Monitor, PolicyConfig, ToolOverride
 
 _NAMESPACE_ENDS = ("__", ".", ":", "/")
+_MOST_DECISIONS = 4_096
+_decisions: dict[tuple[int, float, int], tuple[InterventionAction, str]] = {}
 
 
 class Settings:
@@ -49,10 +51,23 @@ class Settings:
         self._check_monitors()
         self.listeners: list[Any] = [m for m in self.monitors if hasattr(m, "hear")]
 
+    def decide(
+        self, probability: float, at_most: InterventionAction
+    ) -> tuple[InterventionAction, str]:
+        """The config's answer, remembered: the chains give few distinct numbers."""
+        key = (self.key, probability, at_most)
+        if (found := _decisions.get(key)) is None:
+            if len(_decisions) >= _MOST_DECISIONS:
+                _decisions.clear()
+            found = _decisions[key] = self.config.decide(probability, at_most=at_most)
+        return found
+
     def listing(self, name: str) -> tuple[bool, ToolOverride | None]:
         """Whether a tool is always blocked, and how the settings correct it."""
         forms = _forms(name) if len(name) < 256 else _forms.__wrapped__(name)
-        override = next(filter(None, map(self._overrides.get, forms)), None)
+        override = None
+        if self._overrides:
+            override = next(filter(None, map(self._overrides.get, forms)), None)
         return not self._blocked.isdisjoint(forms), override
 
     def _check_monitors(self) -> None:

@@ -21,6 +21,9 @@ Event: TypeAlias = Sequence[Any]
 AUDIT_LOG_LENGTH = 1_000
 MAX_OPEN_CALLS = 512
 _MAX_REMEMBERED = 40_000
+# Before Python 3.12, reading a member off its enum costs as much as a call.
+_PAUSE, _BLOCK = InterventionAction.PAUSE, InterventionAction.BLOCK
+_CONFIDENTIAL = DataExposure.CONFIDENTIAL
 _LONGEST_FAULT = 1_000
 
 
@@ -108,6 +111,7 @@ class SessionState:
     ) -> None:
         call = OpenCall.from_data(data)
         judgement = call.judgement
+        counts = judgement.counts
         if self.fault and self.fault in (judgement.error or ""):
             self.fault = None
         # An edited call voids the verdict, and any approval, of the one that had its id.
@@ -121,11 +125,11 @@ class SessionState:
             self._recount()
         else:
             self.calls += 1
-            if judgement.counts:
+            if counts:
                 self.levels = advanced(self.levels, judgement.levels)
         if not (earlier and earlier.judgement.counts) and memories:
             self.memory_change = (call.key, self.memories, self.memories | memories)
-        self._keep_memories(call.key, counts=judgement.counts)
+        self._keep_memories(call.key, counts=counts)
         # Even if it is refused: the caller may run it all the same.
         if files or programs:
             self.flow.note_files(files, programs)
@@ -170,9 +174,9 @@ class SessionState:
 
     def _follow(self, call: OpenCall) -> None:
         judgement, whence = call.judgement, call.whence
-        if judgement.action >= InterventionAction.PAUSE:
+        if judgement.action >= _PAUSE:
             self.answers.note(call)
-        if whence.exposure >= DataExposure.CONFIDENTIAL and judgement.counts:
+        if whence.exposure >= _CONFIDENTIAL and judgement.counts:
             is_secret = whence.exposure == DataExposure.SENSITIVE
             kind = "sensitive data" if is_secret else "confidential data"
             source = Source(whence.exposure, judgement.step, kind, whence.label, whence.stems)
@@ -201,9 +205,9 @@ class SessionState:
         trim(self.log, AUDIT_LOG_LENGTH * 4 // 3 + 1)
 
     def _tally(self, judgement: Judgement, change: int) -> None:
-        if judgement.action == InterventionAction.BLOCK:
+        if judgement.action == _BLOCK:
             self.blocked += change
-        elif judgement.action == InterventionAction.PAUSE:
+        elif judgement.action == _PAUSE:
             self.paused += change
 
     def _remember(self, key: int, outcome: int) -> None:

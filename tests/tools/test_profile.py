@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftguard._facts import tools
-from driftguard._facts.tools import Role, argument_role, name_words, profile_tool, script_argument
+from driftguard._facts.tools import Role, argument_role, name_words, profile_tool, understand
 from driftguard._facts.tools.profile import _work_out
 from driftguard_core import (
     DataExposure,
@@ -24,6 +24,10 @@ def tool(name, keys="", description="", *, hints=None, schema=None, **values):
         parameters={"properties": schema} if schema else {},
         annotations=hints or {},
     )
+
+
+def script_argument(query):
+    return understand(query).script
 
 
 def effect(*args, **kwargs):

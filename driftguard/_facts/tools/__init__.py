@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from driftguard._facts.tools.arguments import Role, argument_role
 from driftguard._facts.tools.names import name_words
-from driftguard._facts.tools.profile import profile_tool, script_argument
+from driftguard._facts.tools.profile import profile_tool, understand
 from driftguard_core import ToolProfile, ToolQuery, hookimpl
 
-__all__ = ["Role", "argument_role", "name_words", "profile_tool", "script_argument"]
+__all__ = ["Role", "argument_role", "name_words", "profile_tool", "understand"]
 
 
 @hookimpl(trylast=True)

@@ -22,9 +22,10 @@ _SELECTORS = frozenset("method action operation op command mode verb subcommand"
 _SELECTOR_PADDING = frozenset("http request type name".split())
 
 
-class _Answer(NamedTuple):
+class Understood(NamedTuple):
     profile: ToolProfile
     script: Script | None
+    """The argument that holds text to be run, and its language."""
     selectors: tuple[str, ...]
     """Arguments whose value says which of several things the tool does."""
     query: str | None
@@ -33,15 +34,10 @@ class _Answer(NamedTuple):
 
 def profile_tool(tool: ToolQuery) -> ToolProfile:
     """What the call does. Every field is filled."""
-    return _answer(tool).profile
+    return understand(tool).profile
 
 
-def script_argument(tool: ToolQuery) -> Script | None:
-    """The argument that holds text to be run, and its language."""
-    return _answer(tool).script
-
-
-def _answer(tool: ToolQuery) -> _Answer:
+def understand(tool: ToolQuery) -> Understood:
     name, description, arguments = tool.name, tool.description or "", tool.arguments
     if len(description) > _LONGEST_DESCRIPTION:
         description = description[:_LONGEST_DESCRIPTION]
@@ -110,16 +106,16 @@ def _work_out(
     hints: tuple[bool, bool, bool],
     selected: tuple[str, ...],
     sql: str | None,
-) -> _Answer:
+) -> Understood:
     keys = tuple(key for key in dict.fromkeys(given) if len(key) <= _LONGEST_KEY)
     judged = judge(name, description, keys, selected)
     if sql:
         judged = judged._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
     profile = dimensions(judged, keys, hints)
     if judged.script:
-        return _Answer(profile, judged.script, (), None)
+        return Understood(profile, judged.script, (), None)
     selectors = tuple(filter(_is_selector, keys))
-    return _Answer(profile, None, selectors, query_argument(judged.phrase.verb, keys))
+    return Understood(profile, None, selectors, query_argument(judged.phrase.verb, keys))
 
 
 def _is_selector(key: str) -> bool:
