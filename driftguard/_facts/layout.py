@@ -11,7 +11,12 @@ import re
 
 from driftguard._facts.leaves import Leaf, leaves
 
-_ENTRY = re.compile(r"( *+)(- ++)?+(?:([A-Za-z_][\w.-]{0,40}+):(?: ++|$))?+")
+_KEY = r"[A-Za-z_][\w.-]{0,40}+"
+# A line, and the lines after it that open no entry of their own.
+_ENTRY = re.compile(
+    rf"\n(( *+)(- ++)?+(?:({_KEY}):(?: ++|(?![^\n])))?+"
+    rf"([^\n]*+(?:\n(?! *+(?:- |{_KEY}:(?![^ \n])))[^\n]*+)*+))"
+)
 _OPENS_AS_YAML = re.compile(r"- |[A-Za-z_][\w.-]{0,40}+:\s")
 _QUOTED = re.compile(
     r"""(?:'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?)(\s*+:)?|([{}])|([\w.]++)"""
@@ -64,47 +69,45 @@ def nested(found: list[Leaf]) -> list[Leaf]:
 
 def _entries(text: str) -> list[Leaf]:
     """YAML, and `key: value` lines generally. A deeper line continues the value above it."""
-    found: list[Leaf] = []
-    lines: list[str] = []
+    entries: list[tuple[str, int, list[str]]] = []
+    value: list[str] = []
     key, first_key, depth, record = "", "", -1, 0
-
-    def close() -> None:
-        if value := (lines[0] if len(lines) == 1 else _unfolded(lines)).strip():
-            if value[0] == '"':
-                value = _unescaped(value[1:].removesuffix('"'))
-            elif value[0] == "'":
-                value = value[1:].removesuffix("'").replace("''", "'")
-            elif ": " in value and len(inline := _NEXT_FIELD.split(value)) > 3:
-                pairs = zip((key, *inline[1::2]), inline[::2], strict=True)
-                found.extend(Leaf(name.lower(), text, record, "") for name, text in pairs)
-                return
-            found.append(Leaf(key.lower(), value, record, ""))
-
-    for line in text.split("\n"):
-        entry = _ENTRY.match(line)
-        assert entry
-        indent, dash, name = entry.groups()
-        if lines and lines[0] and (not line or len(indent) > depth or not (dash or name)):
-            lines.append(line)
+    for whole, indent, dash, name, rest in _ENTRY.findall("\n" + text):
+        if value and len(indent) > depth:
+            value.append(whole)
             continue
-        if lines:
-            close()
-        depth = len(indent) + (len(dash) if dash and name else 0)
-        first_key = first_key or name
-        record += bool(name and (dash or name == first_key))
-        key = name or (key if dash else "")
-        lines = [line[entry.end() :]]
-    close()
+        depth = len(indent) + len(dash) if name else len(indent)
+        if name:
+            first_key = first_key or name
+            record += bool(dash) or name == first_key
+        key = name.lower() or (key if dash else "")
+        value = [rest] if rest.strip() else []
+        entries.append((key, record, value))
+    found: list[Leaf] = []
+    for key, record, value in entries:
+        text = "\n".join(value).strip()
+        if not (text := _unfolded(text).strip() if "\n" in text else text):
+            continue
+        if text[0] == '"':
+            text = _unescaped(text[1:].removesuffix('"'))
+        elif text[0] == "'":
+            text = text[1:].removesuffix("'").replace("''", "'")
+        elif ": " in text and len(inline := _NEXT_FIELD.split(text)) > 3:
+            pairs = zip((key, *inline[1::2]), inline[::2], strict=True)
+            found += (Leaf(name.lower(), part, record, "") for name, part in pairs)
+            continue
+        found.append(Leaf(key, text, record, ""))
     return found
 
 
-def _unfolded(lines: list[str]) -> str:
-    if lines[0][0] in "|>":
-        return "\n".join(line.strip() for line in lines[1:])
-    text = "\n".join(line.strip() for line in lines)
-    if lines[0][0] == '"':
+def _unfolded(value: str) -> str:
+    lines = list(map(str.strip, value.split("\n")))
+    if value[0] in "|>":
+        return "\n".join(lines[1:])
+    text = "\n".join(lines)
+    if value[0] == '"':
         text = text.replace("\\\n\\", "").replace("\\\n", "")
-    return "\n".join(piece.replace("\n", " ") for piece in text.split("\n\n"))
+    return "\n".join([piece.replace("\n", " ") for piece in text.split("\n\n")])
 
 
 def _literals(text: str) -> list[Leaf]:

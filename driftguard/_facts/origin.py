@@ -160,14 +160,14 @@ def best_echo(
     effect = BIT[call.effect]
     best, strongest = None, 0.0
     for passage in (*holders, *others):
-        own_verb = not call.verbs.isdisjoint(passage.stems)
+        held = passage.stems
         echo = Echo(
             passage,
-            address=any(passage is holder for holder in holders),
-            verb=1 + own_verb if passage.verbs & effect else 0,
-            nouns=len(nouns.intersection(passage.stems)),
-            values=len(values.intersection(passage.stems)),
-            body=len(body.intersection(passage.stems)) if body else 0,
+            id(passage) in map(id, holders),
+            2 - call.verbs.isdisjoint(held) if passage.verbs & effect else 0,
+            len(nouns.intersection(held)),
+            len(values.intersection(held)),
+            len(body.intersection(held)) if body else 0,
         )
         if (strength := echo.strength) >= strongest:
             best, strongest = echo, strength

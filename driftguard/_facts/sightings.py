@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import repeat
 
 from driftguard._facts.addresses import Address, Kind, find_addresses
 from driftguard._facts.authority import Authority
@@ -91,19 +92,19 @@ def read_sightings(
         spaces = text.count(" ")
         if spaces > 3 or len(text) > 200 or "\n" in text or (spaces and not text.isascii()):
             found, alone, other_words = read_passages(text)
-            drafts += [(draft, leaf) for draft in found]
+            drafts += zip(found, repeat(leaf))
             background |= other_words
             in_text += alone
             if spaces > 8:
                 continue
         elif spaces:
             labels.append(text)
-        if text not in keys:
-            keys[text] = [value_key(text)]
+        if (own := keys.get(text)) is None:
+            own = keys[text] = [value_key(text)]
             if spaces < 4 and len(text) > 6 and ("." in text or text[-4:].isdigit()):
                 for address in find_addresses(text):
-                    keys[text] += _field_keys(address, authority, likenesses)
-        fields[record] += keys[text]
+                    own += _field_keys(address, authority, likenesses)
+        fields[record] += own
         if name in _AUTHOR_KEYS:
             authors[record] = _standing(text, authority, likenesses) or authors.get(record, 0)
         elif name in _NAME_KEYS and spaces < 6 and (label := stems(words(text))):
@@ -112,7 +113,7 @@ def read_sightings(
             if lurking and label.issubset(lurking.stems) and not authority.said(label):
                 requested.add(record)
         elif name.endswith(_ID_ENDS):
-            ids[record] += keys[text]
+            ids[record] += own
 
     values: dict[int, set[int]] = defaultdict(set)
     for record, found_keys in fields.items():
