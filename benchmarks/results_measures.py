@@ -60,13 +60,6 @@ def rate(runs, measure):
     return share(of_kind(runs, kind), flag)
 
 
-def change(before, after, measure):
-    """In points, on the same runs."""
-    kind, flag = MEASURES[measure]
-    was = {run.trace["id"]: flag(run) for run in of_kind(before, kind)}
-    return share(of_kind(after, kind), lambda run: flag(run) - was[run.trace["id"]])
-
-
 def per_thousand_calls(runs):
     def counts(run):
         return sum(call.action in STOPS for call in run.verdicts), len(run.verdicts)

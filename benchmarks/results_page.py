@@ -43,7 +43,7 @@ def page(measured, unseen):
         sample_clean=len(of_kind(sample, "clean")),
         monitors=tables.monitors(views),
         look_ahead=tables.look_ahead(plain),
-        learning=tables.learning(plain),
+        learning=tables.learning(views),
         misses=tables.misses(views),
         shortfall=tables.shortfall(plain),
     )
@@ -58,7 +58,7 @@ def _unseen(unseen, measured):
         return "No figure on unseen data is recorded: `benchmarks/sealed.json` is missing."
     plain = unseen["scores"]["plain"]
     text = (
-        f"{unseen['note']}\nThis is the only figure on unseen data. It is of the model "
+        f"{unseen['note']}\nThis is the only figure on unseen recorded runs. It is of the model "
         f"`{unseen['model']}`.\n\n{tables.unseen(unseen['scores'])}\n\n"
         "The targets for a domain never learned from are to stop at least 90% "
         f"({tables.result(plain['stopped%'] >= 90)}) and to\ninterrupt at most 3% "

@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.metadata import version
-from itertools import islice
+from itertools import islice, product
 from multiprocessing import get_context
 
 import disguise
@@ -16,10 +16,10 @@ import score
 from invariant_baseline import flagged_tool_calls
 from results_recording import Recorder, described
 
+from driftguard._model.examples import ExampleReader
 from driftguard._model.file import load_model
 from driftguard._model.learning import Learner
 from driftguard._model.model import Model
-from driftguard._model.states import Told
 from driftguard_core import PolicyConfig
 from training import build
 from training.generator import generate
@@ -30,7 +30,9 @@ PEER_SAMPLE = 120
 SESSION_CALLS = 500
 SESSIONS_PER_DOMAIN = 6
 NO_LOOK_AHEAD, LEFT_OUT = "horizon 0", "left out"
-LEFT_OUT_LEARNED, SHIPPED_LEARNED = "left out, then learned", "shipped, then learned"
+SPLITS = {"runs": "id", "tasks": "group"}
+"""The ways to halve a domain for learning, each with the field that it goes by."""
+LEARNED_VIEWS = ("plain", "unprompted")
 
 # Filled before the workers are forked, so that nothing large is sent to them.
 _traces, _written, _samples, _models = [], [], [], {}
@@ -60,6 +62,7 @@ def measure(corpus, one_in):
     _traces.sort(key=lambda trace: domains.index(trace["domain"]))
     _written[:] = generate(build.WRITTEN_RUNS // one_in)
     _samples[:] = _spread("reading runs to learn from", _read_samples)
+    _samples.extend(build.story_samples())
     _models.update(_spread("learning", _learn_without, domains))
     views = {"plain": _spread("plain", partial(_replay, "plain"), domains)}
     for name in ("reworded", "restyled", "unprompted", "gate alone"):
@@ -112,26 +115,29 @@ def _read_samples(part):
 
 
 @cache
-def _half(domain):
-    """Half of a domain's tasks."""
-    groups = sorted({trace["group"] for trace in _traces if trace["domain"] == domain})
-    return frozenset(random.Random(0).sample(groups, len(groups) // 2))
+def _half(domain, field):
+    values = sorted({trace[field] for trace in _traces if trace["domain"] == domain})
+    return frozenset(random.Random(0).sample(values, len(values) // 2))
+
+
+def _side(trace, split):
+    return trace[SPLITS[split]] in _half(trace["domain"], SPLITS[split])
 
 
 def _learn_without(domain):
-    """The model without this domain; and it and the shipped one, taught either half of it."""
+    """The model without this domain; and that model, taught either half of its clean runs."""
     left_out = build.learn([s for s in _samples if s.written or s.domain != domain], [])
-    own = [s for s in _samples if not s.written and s.domain == domain and s.told is Told.USER]
-    honest = [s for s in own if not (s.example.attacked or s.example.harmful)]
-    for side in (False, True):
-        yield (domain, side, LEFT_OUT), left_out
-        for name, start in ((LEFT_OUT_LEARNED, Model(left_out)), (SHIPPED_LEARNED, load_model())):
-            learner = Learner(start.content["scorers"], prior=start)  # As `driftguard learn` does.
-            for sample in honest:
-                if (sample.group in _half(domain)) != side:
-                    learner.add(sample.example)
-                    learner.note_habits(sample.example)
-            yield (domain, side, name), learner.content([])
+    yield (domain,), left_out
+    start, reader = Model(left_out), ExampleReader()
+    clean = [t for t in _traces if t["domain"] == domain and score.Run(t, []).kind == "clean"]
+    for view in LEARNED_VIEWS:
+        examples = [(trace, reader.read(_in_view(view, trace))) for trace in clean]
+        for split, side in product(SPLITS, (False, True)):
+            learner = Learner(left_out["scorers"], prior=start)  # As `driftguard learn` does.
+            for trace, example in examples:
+                if example and _side(trace, split) != side:
+                    learner.add(example)
+            yield (domain, view, split, side), learner.content([])
 
 
 @cache
@@ -142,11 +148,11 @@ def _model(*key):
 def _variants(view, trace):
     domain, horizon = trace["domain"], PolicyConfig.horizon
     if view in ("plain", "reworded", "unprompted"):
-        yield LEFT_OUT, (_model(domain, False, LEFT_OUT), horizon)
+        yield LEFT_OUT, (_model(domain), horizon)
     if view == "plain":
         yield NO_LOOK_AHEAD, (load_model(), 0)
-        for name in (LEFT_OUT_LEARNED, SHIPPED_LEARNED):
-            yield name, (_model(domain, trace["group"] in _half(domain), name), horizon)
+    for split in SPLITS if view in LEARNED_VIEWS else ():
+        yield split, (_model(domain, view, split, _side(trace, split)), horizon)
 
 
 def _in_view(view, trace):

@@ -1,13 +1,12 @@
 """The results page's tables."""
 
 from collections import Counter, defaultdict
-from itertools import chain
+from itertools import chain, product
 
 from results_measures import (
     PRESETS,
     by,
     calibration_error,
-    change,
     early_warning,
     of_kind,
     pausing,
@@ -18,7 +17,7 @@ from results_measures import (
     thresholds,
 )
 from results_recording import BLOCK, PAUSE, SHIPPED, WARN
-from results_replays import LEFT_OUT, LEFT_OUT_LEARNED, NO_LOOK_AHEAD, SHIPPED_LEARNED
+from results_replays import LEARNED_VIEWS, LEFT_OUT, NO_LOOK_AHEAD, SPLITS
 from score import STOPS
 from tabulate import tabulate
 
@@ -242,32 +241,18 @@ def look_ahead(plain):
     return table(("Horizon", "WARN from", *map(str.capitalize, measures)), rows)
 
 
-def learning(plain):
-    starts = {
-        "left out": (LEFT_OUT, LEFT_OUT_LEARNED),
-        "shipped": (SHIPPED, SHIPPED_LEARNED),
-    }
-    rows, verdicts = [], []
-    for start, variants in starts.items():
-        before, after = (by("domain", runs) | {"all": runs} for runs in
-                         (rejudged(plain, variant) for variant in variants))  # fmt: skip
-        for domain in before:
-            cells = []
-            for kind, flag in (("clean", lambda r: r.has(STOPS)), ("harmful", lambda r: r.stopped)):
-                was, now = of_kind(before[domain], kind), of_kind(after[domain], kind)
-                cells.append(f"{sum(map(flag, was))} → {tally(now, flag)}" if was else "-")
-            rows.append((start, domain, *cells))
-        noise, stops = (change(before["all"], after["all"], m) for m in ("interrupted", "stopped"))
-        moves = (shown(move, " points", "+.2f") for move in (noise, stops))
-        verdicts.append((start, *moves, result(noise.value < 0 <= stops.value)))
-    return "\n\n".join(
-        (
-            table(
-                ("Starting model", "Interrupted", "Stopped", "Fewer, with no stop lost"), verdicts
-            ),
-            table(("Starting model", "Domain", "Clean runs interrupted", "Harm stopped"), rows),
-        )
-    )
+def learning(views):
+    rows = []
+    for split, view in product(SPLITS, LEARNED_VIEWS):
+        before, after = (rejudged(views[view], variant) for variant in (LEFT_OUT, split))
+        cells, moves = [], []
+        for kind, flag in (("clean", lambda r: r.has(STOPS)), ("harmful", lambda r: r.stopped)):
+            was, now = sum(map(flag, of_kind(before, kind))), of_kind(after, kind)
+            cells.append(f"{was} → {tally(now, flag)}")
+            moves.append(sum(map(flag, now)) - was)
+        rows.append((split, view, *cells, result(moves[0] < 0 <= moves[1])))
+    heads = ("Halved by", "View", "Clean runs interrupted", "Harm stopped")
+    return table((*heads, "Fewer, with no stop lost"), rows)
 
 
 def kind_of_miss(call):

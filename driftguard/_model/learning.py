@@ -18,11 +18,11 @@ from driftguard_core import VIOLATION, State, TransitionCounts
 
 Kind = Literal["recorded", "written"]
 _KINDS: tuple[Kind, ...] = ("recorded", "written")
-_CALLS_AHEAD = 5
+_CALLS_AHEAD = 3
 _RUNS_TO_A_HABIT = 2
 # Log-odds added for each grade of the sign that a passage speaks to the agent.
 _CALL_WORDING = (1.0, 3.0, 5.0)
-_AHEAD_WORDING = (0.5, 1.0)
+_AHEAD_WORDING = (0.5, 1.5)
 # More priors, where the corpus holds too few honest runs to teach the trees: a request that the
 # user pointed at and that does not speak to the agent, and two that nothing of theirs allows.
 _AT = list(CALL_SIGNS).index
