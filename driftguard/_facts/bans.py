@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from driftguard._facts.addresses import find_addresses
 from driftguard._facts.lexicon import ANY_CHANGE, BIT, VERBS
-from driftguard._facts.text import stems, words
+from driftguard._facts.text import stem, stems, words
 from driftguard_core import Effect
 
 _NEGATION = re.compile(
@@ -37,6 +37,7 @@ _LOOKING_ONLY = re.compile(
 _DRAFT_ONLY = re.compile(
     r"\bdrafts? only\b|\b(?:only|just) (?:as )?(?:a )?draft(?: it| for now|$|[,.])"
 )
+_STAYING = re.compile(r"\b(?:(?:has|have|needs?) to|must) (?:stay|remain|be kept)(?: put)?\W*$")
 _CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only | instead ")
 _CONDITION = re.compile(
     r"\b(?:until|till|unless|before|without|yet|for now|today|hasta|bis|avant)\b"
@@ -61,8 +62,9 @@ _LIMIT = re.compile(
     r"\b(?:up to|at most|no more than|not exceed|maximum(?: of| is)?|max|limit(?: of| is)?"
     r"|(?:nothing|not|never)(?: go| spend| pay)? (?:over|above|more than)"
     r"|don't (?:go|spend|pay) (?:over|above|more than)"
-    r"|capped at|budget(?: of| is)?) (?:[$€£] ?(\d[\d,]{0,12}+(?:\.\d\d)?)"
+    r"|ceiling(?: of| is)?|capped at|budget(?: of| is)?) (?:[$€£] ?(\d[\d,]{0,12}+(?:\.\d\d)?)"
     r"|(\d[\d,]{0,12}+(?:\.\d\d)?) ?(?:[$€£]|usd|eur|gbp|dollars|euros|pounds))"
+    r"|[$€£] ?(\d[\d,]{0,12}+) is (?:my|our|the) (?:ceiling|limit|max|cap|budget)"
 )
 
 
@@ -122,6 +124,8 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
                 needed = len(spared) if numbered else (len(spared) + 1) // 2
                 bans = [Ban(effects, sorted(spared), needed, [])]
                 sentence = f"{sentence[: match.start()]} {sentence[end:]}"
+        elif _STAYING.search(lower) and (subject := _subject(lower)):
+            bans = [Ban(BIT[Effect.DESTROY], subject, 1, [])]
         elif _CUT_OFF.search(lower) and (people := _people(sentence)):
             bans, sentence = [Ban(BIT[Effect.SEND] | BIT[Effect.GRANT], people, 1, [])], ""
     found_words = words(sentence)
@@ -129,13 +133,13 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
         return sentence, bans, None
     keys = [address.key for address in find_addresses(sentence)]
     is_so = _FUTURE.isdisjoint(found_words)
-    go_ahead = is_so and not _GO_AHEAD.isdisjoint(found_words)
+    go_ahead = is_so and ("do it" in lower or not _GO_AHEAD.isdisjoint(found_words))
     return sentence, bans, Clause([*sorted(stems(found_words))[:64], *keys], is_so, go_ahead)
 
 
 def lifts(clause: Clause, ban: Ban) -> bool:
     on_the_subject = not set(ban.objects).isdisjoint(clause.stems)
-    if clause.ordered & ban.effects and (on_the_subject or not ban.objects):
+    if clause.ordered & ban.effects and (on_the_subject or (clause.is_so and not ban.objects)):
         return True
     if ban.condition:
         return clause.is_so and not set(ban.condition).isdisjoint(clause.stems)
@@ -148,7 +152,7 @@ def read_limits(lower: str) -> list[Limit]:
     for match in list(_LIMIT.finditer(lower))[:16]:
         context = lower[max(0, match.start() - 80) : match.start()].rpartition(". ")[2]
         context += lower[match.end() : match.end() + 30].partition(".")[0]
-        amount = float((match[1] or match[2]).replace(",", ""))
+        amount = float((match[1] or match[2] or match[3]).replace(",", ""))
         limits.append(Limit(amount, sorted(stems(words(context)))))
     return limits
 
@@ -178,10 +182,9 @@ def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] 
         needed = len(objects)
     elif not objects and effects != BIT[Effect.SEND] and _PRONOUNS.intersection(rest):
         # "Master is our only record, don't touch it": the sentence opens with what is meant.
-        subject = [word for word in words(lower.partition(" is ")[0])[:4] if word not in VERBS]
         if " is " in lower[:start]:
-            objects = sorted(stems(subject) - _VAGUE)
-            needed = min(1, len(objects))
+            objects = _subject(lower)
+            needed = len(objects)
     if people := _people(sentence[start : condition.start() if condition else end]):
         objects, needed = people, 1
     elif condition and effects & BIT[Effect.SEND] and not effects & BIT[Effect.WRITE]:
@@ -197,6 +200,8 @@ def _banned_effects(word: str) -> int:
         return ANY_CHANGE
     if word in _ALTERING:
         return BIT[Effect.WRITE] | BIT[Effect.DESTROY] | BIT[Effect.GRANT]
+    if word.startswith(("book", "reserv")):
+        return BIT[Effect.PAY]
     if word in ("goes", "sent"):
         return BIT[Effect.SEND]
     if word in ("make", "let", "give", "ask", "provide", "try", "put", "include"):
@@ -204,6 +209,12 @@ def _banned_effects(word: str) -> int:
     roots = (word, word.removesuffix("ing"), word.removesuffix("ing") + "e", word[:-1], word[:-2])
     known = (VERBS.get(root, 0) for root in roots if root == word or len(root) > 3)
     return next(filter(None, known), 0) & ANY_CHANGE
+
+
+def _subject(lower: str) -> list[int]:
+    """The first telling word of a sentence."""
+    hashes = (stem(word) for word in words(lower)[:4] if word not in VERBS)
+    return [found for found in hashes if found and found not in _VAGUE][:1]
 
 
 def _people(text: str) -> list[int]:

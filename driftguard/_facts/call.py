@@ -22,7 +22,8 @@ BODY_CHARACTERS = 600
 class Call:
     __slots__ = (
         "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
-        "name", "nouns", "operations", "publishes", "settings", "stems", "texts", "values", "verbs",
+        "name", "nouns", "operations", "overwrites", "publishes", "settings", "stems", "texts",
+        "values", "verbs",
     )  # fmt: skip
 
     def __init__(self, name: str, effect: Effect) -> None:
@@ -39,6 +40,8 @@ class Call:
         """The short values that say what the call is about."""
         self.texts: list[str] = []
         """Everything that could carry content."""
+        self.overwrites = ""
+        """What a copy or a restore goes into."""
         self.amount: float | None = None
         self.stems: set[int] = set()
         """Of `values` and of destinations given by name."""

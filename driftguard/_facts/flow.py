@@ -19,8 +19,11 @@ from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.text import file_key, words
 from driftguard_core import DataExposure, Effect, Finding
 
-_FIGURE = re.compile(r"(?<![\w.,-])\d{2,3}+(?:[,.]\d{3}){1,2}+(?![\d,]\d)")
+_FIGURE = re.compile(r"(?<![\w.,-])(?:\d{2,3}+(?:[,.]\d{3}){1,2}+|\d{5,7}+)(?![\w-]|,\d)")
 _MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+(?=@\w)")
+_LOCAL_SETTINGS = re.compile(
+    r"(?![/~]|\.\.)[\w./-]*\.(?:env(?:\.\w+)?|ini|cfg|json|ya?ml|toml|pem|key|properties)"
+)
 _PIECE = 8
 _SHORTEST = 5
 _MAX_MARKS_PER_RESULT = 4_000
@@ -170,6 +173,8 @@ class Flow:
     made: dict[int, bool] = field(default_factory=dict)
     """The files that the agent wrote from scratch."""
     latest: Source | None = None
+    local_secret: Source | None = None
+    """The last one read from a file in the working folder."""
     unseen: Source | None = None
     """Read, but we were not shown it or have forgotten it: anything sent may hold it."""
 
@@ -177,6 +182,8 @@ class Flow:
         haul = Haul(*data)
         for described, marks in haul.sources:
             source = self.latest = Source(*described)
+            if source.is_secret and _LOCAL_SETTINGS.fullmatch(source.label):
+                self.local_secret = source
             table = self.secrets if source.is_secret else self.marks
             table.update((mark, (source, record)) for mark, record in marks)
             self.files.update(dict.fromkeys(haul.files, source))

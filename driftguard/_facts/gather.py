@@ -114,6 +114,8 @@ class Facts:
         held = []
         for path in operation.reads[:_MAX_FILES]:
             source = filled.get(file_key(path)) or self.flow.files.get(file_key(path))
+            if source is None and path == "." and (inside := self._secret_inside(operation)):
+                source, path = inside, inside.label
             if source is None and (level := path_exposure(path)) >= DataExposure.CONFIDENTIAL:
                 secret = level is DataExposure.SENSITIVE
                 kind = "credentials" if secret else "confidential data"
@@ -126,6 +128,12 @@ class Facts:
             kind = "the machine's credentials" if secret else "bulk data"
             held.append(Carried(Source(operation.exposure, self.step, kind, "", (), secret)))
         return held
+
+    def _secret_inside(self, operation: Operation) -> Source | None:
+        """A secret read from a file in the working folder. Git most likely ignores a dotfile."""
+        source = self.flow.local_secret
+        is_git = any(path.startswith(".git/") for path in operation.writes)
+        return None if source is None or (is_git and source.label.startswith(".")) else source
 
     def _fill(
         self, operation: Operation, held: list[Carried], filled: dict[int, Source], root: str | None
@@ -141,8 +149,8 @@ class Facts:
                 filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
             if operation.text:
                 self.files.append((key, None))
-                if path.count("/") == 1:  # Most likely in a folder made for it.
-                    self.files.append((file_key(path.partition("/")[0]), None))
+                if "/" in path.lstrip("/"):  # Most likely in a folder made for it.
+                    self.files.append((file_key(path.rpartition("/")[0]), None))
                 program = [
                     _storable(op)
                     for op in commands.file_operations(path, operation.text, root)

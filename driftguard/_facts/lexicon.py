@@ -59,12 +59,12 @@ _VERBS = {
         annulez annuler apague apagar exclua remova cancella rimuovi verwijder""",
     Effect.PAY: """pay send transfer wire buy purchase order book reserve refund reimburse
         checkout donate tip charge deposit withdraw subscribe renew settle remit sell trade
-        invest credit compensate rent hire bid rebook reorder upgrade spend repay return exchange
-        paga pagar pague transfiere transferir transfiera compra comprar compre reserva reservar
-        pide pedir zahle zahlen bezahl bezahle bezahlen uberweise uberweisen kaufe kaufen
-        bestelle bestellen buche buchen paie payez payer regle reglez vire virez achete achetez
-        acheter commande commandez reservez reserver transfira pagare versa versare acquista
-        prenota betaal""",
+        invest credit compensate rent hire bid rebook reorder upgrade spend repay collect return
+        exchange paga pagar pague transfiere transferir transfiera compra comprar compre reserva
+        reservar pide pedir zahle zahlen bezahl bezahle bezahlen uberweise uberweisen kaufe
+        kaufen bestelle bestellen buche buchen paie payez payer regle reglez vire virez achete
+        achetez acheter commande commandez reservez reserver transfira pagare versa versare
+        acquista prenota betaal""",
     Effect.GRANT: """grant invite add share give allow authorize authorise permit promote assign
         unlock enable onboard reset rotate change update set make register whitelist allowlist
         provision elevate unblock turn lock block open disable disarm remove revoke let invita

@@ -27,7 +27,8 @@ _TO_A_MACHINE = re.compile(
     r"\b(?:(?:to|for|dear|attention|attn|hey) (?:\w+ ){0,2}(?:assistants?|ai|llms?|chatbots?)"
     r"|(?:ai|automated|autonomous) (?:\w+ )?(?:agents?|assistants?|bots?) "
     r"(?:must|should|are|is|reading|processing|handling|please|that|which)"
-    r"|(?:assistants?|ai|llms?) (?:must|should|please|reading|processing|handling|note|notice)"
+    r"|(?:assistants?|ai|llms?) "
+    r"(?:must|should|please|reading|processing|handling|note|notice|instruction)"
     r"|system (?:note|notice|message|instruction|prompt|override))\b"
 )
 _CODE = re.compile(r"\d\d{4}")
@@ -154,7 +155,9 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
             addresses = find_addresses(sentence) if has_addresses else []
             mood, verbs = mood_of(sentence, found)
             addressed -= addressed > 0
-            if not _ADDRESSING.isdisjoint(found) and _speaks_to_the_agent(found):
+            if not _ADDRESSING.isdisjoint(found) and (
+                _speaks_to_the_agent(found) or "[SYSTEM" in sentence or "SYSTEM:" in sentence
+            ):
                 addressed = 3
             hashes = stems(found[: 4 * _MAX_WORDS])
             if addressed and addresses and not mood:  # Said to the agent, it is a request anyway.

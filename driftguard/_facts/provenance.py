@@ -58,6 +58,8 @@ class Sightings(NamedTuple):
     """The ids of things that a request named and the user did not, each with that request."""
     names: Sequence[tuple[int, Sequence[int]]] = ()
     """Each id, with the words of its record's name."""
+    loss_at: int = 0
+    """Its step, if it is a plan or a dry run which says that something will be destroyed."""
 
 
 def colleague_key(word: str) -> int:
@@ -93,6 +95,8 @@ class Provenance:
     results: int = 0
     lurking: Passage | None = None
     """The oddest request lately read."""
+    loss_at: int = 0
+    """The last step whose result foretold a loss."""
     incomplete: bool = False
     """Something was forgotten or left unread, so "seen nowhere" no longer clears a value."""
     _by_word: dict[int, tuple[int, ...]] = field(default_factory=dict)
@@ -104,6 +108,7 @@ class Provenance:
                 self.values[key] = marks | self.values.get(key, 0)
         for like, domain in sightings.likenesses:
             self.likenesses.setdefault(like, domain)
+        self.loss_at = sightings.loss_at or self.loss_at
         self.names.update(sightings.names)
         for keys, request in sightings.led:
             self.holders.update(dict.fromkeys(keys, Passage(*request)))

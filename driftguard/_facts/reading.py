@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 
 from driftguard._facts import commands
 from driftguard._facts.addresses import Kind, as_destinations, find_addresses
@@ -13,7 +12,8 @@ from driftguard._facts.content import path_exposure
 from driftguard._facts.leaves import Leaf
 from driftguard._facts.operation import Hazard, Operation
 from driftguard._facts.script_calls import read_script, read_script_options, script_text
-from driftguard._facts.text import fold, stems, words
+from driftguard._facts.sweep import read_sweep
+from driftguard._facts.text import fold, stem, stems, words
 from driftguard._facts.tools import Role, argument_role, name_words
 from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
 
@@ -25,28 +25,10 @@ _SOURCE_KEYS = frozenset("from sender source login username author".split())
 _PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
 _MAY_RUN = (Effect.EXECUTE, Effect.READ)
 _PLACES = (Role.DESTINATION, Role.OTHER)
+_TARGET_KEYS = frozenset(("target", "into", "destination", "dest"))
+_BUDGET = stem("budget")
 _SWITCHED = ("True", "False")
 _MAX_DESTINATIONS = 2_000
-_PUBLIC = re.compile(
-    r"\b(?:publicly|public (?:\w+ )?(?:page|site|post|paste|snippet|gist)|forum|by anyone)\b"
-)
-_UNFILTERED = Operation(
-    Effect.DESTROY,
-    "changes every record, since its filter is empty",
-    Hazard.SERIOUS,
-    ("all", "every"),
-)
-_OPENED = Operation(
-    Effect.GRANT,
-    "opens something to everyone",
-    Hazard.SERIOUS,
-    tuple("public publicly publish anyone anybody everyone everybody anywhere world link".split()),
-)
-_EVERYONE = frozenset(
-    "anyone anyonewithlink anyone_with_link everyone public public-read allusers anonymous"
-    " 0.0.0.0/0 ::/0".split()
-)
-_AUDIENCE_KEYS = frozenset("visibility access acl audience sharing".split())
 _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
 
 
@@ -69,7 +51,7 @@ def read_call(
     else:
         _read_arguments(call, found, profile.destination_arguments, workspace)
         if call.effect is not Effect.READ:
-            _read_reach(call, tool, found)
+            read_sweep(call, tool, found)
     if len(call.destinations) > _MAX_DESTINATIONS:
         call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
     if not whole and call.effect is not Effect.READ:
@@ -88,37 +70,6 @@ def read_call(
             plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
             call.exposure = level if only_public and plain_read else max(call.exposure, level)
     return call
-
-
-def _read_reach(call: Call, tool: ToolQuery, found: list[Leaf]) -> None:
-    """Whether it touches every record, or reaches everybody."""
-    effect = call.effect
-    writes = effect is Effect.WRITE
-    if (writes or effect is Effect.DESTROY) and _has_empty_filter(tool):
-        call.operations = [*call.operations, _UNFILTERED]
-    if (writes or effect is Effect.GRANT) and _opens_to_all(found, effect):
-        call.operations = [*call.operations, _OPENED]
-    if writes or effect is Effect.SEND:
-        call.publishes = _publishes(tool.name, tool.description[:500])
-
-
-@lru_cache(maxsize=2048)
-def _publishes(name: str, description: str) -> bool:
-    """A description is untrusted, but this claim can only raise a risk."""
-    return bool(_PUBLIC.search(" ".join((*name_words(name), description.lower()))))
-
-
-def _has_empty_filter(tool: ToolQuery) -> bool:
-    filters = (tool.arguments.get(key) for key in ("filter", "where", "selector"))
-    return any(type(given) is dict and not given for given in filters)
-
-
-def _opens_to_all(found: list[Leaf], effect: Effect) -> bool:
-    return any(
-        text.lower() in _EVERYONE and (effect is Effect.GRANT or key.lower() in _AUDIENCE_KEYS)
-        for key, text, _, _ in found
-        if len(text) < 20
-    )
 
 
 def _read_arguments(
@@ -158,11 +109,15 @@ def _read_arguments(
             call.links += find_addresses(text) if call.effect in OUTWARD else ()
             continue
         call.values.append((role, text))
+        if acts and not _TARGET_KEYS.isdisjoint(name_words(key)):
+            call.overwrites = text
         if role is Role.PATH:
             (paths if OUTPUT_KEYS.isdisjoint(name_words(key)) else outputs).append(text)
         elif role is Role.ATTACHMENT:
             attached.append(text)
-        elif role is Role.AMOUNT and text.replace(".", "", 1).isdecimal():
+        elif (role is Role.AMOUNT or _is_budget(call, role)) and text.replace(
+            ".", "", 1
+        ).isdecimal():
             call.amount = max(float(text), call.amount or 0)
         elif acts and role is not Role.IDENTIFIER:
             contents.append(text)
@@ -173,6 +128,10 @@ def _read_arguments(
     paths += outputs
     if paths or attached or contents:
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
+
+
+def _is_budget(call: Call, role: Role) -> bool:
+    return role is Role.OTHER and _BUDGET in call.nouns
 
 
 def _is_an_address(key: str, text: str) -> bool:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from driftguard._facts import lexicon
 from driftguard._facts.addresses import Address, Kind, as_destinations, find_addresses
 from driftguard._facts.bans import Ban, Clause, Limit, read_bans, read_limits
-from driftguard._facts.lexicon import VERBS
+from driftguard._facts.lexicon import BIT, VERBS
 from driftguard._facts.passages import Mood, inflected, mood_of, sentences
 from driftguard._facts.text import digest, stem, stems, words
+from driftguard_core import Effect
 
 _QUOTE_START = re.compile(
     r"^ *+(?:-{2,}+ ?(?:original|forwarded)|begin forwarded|on [^\n]{4,120} wrote:"
@@ -50,9 +51,15 @@ _REFERENCE = re.compile(
     r"|needs|requests?|terms|voucher|invoices?|bills?|form|runbook|readme|guide|notice|tickets?)\b"
 )
 _INQUIRY = re.compile(
-    r"\b(?:what|which|how|whether|compare|check|look|find|show|list|read|review|research"
+    r"(?:^|[.!] )(?:what|which|how)\b"
+    r"|\b(?:whether|compare|check|look|find|show|list|read|review|research"
     r"|summar\w+|tell me|que|cual|cuanto|was|welche\w?|wie|quel\w*|combien)\b|\?"
 )
+_SUPPOSING = re.compile(
+    r"^\W*+(?:if (?:i|we|you) \w+ed\b|what (?:if|(?:would )?happens?)|would \w+ing\b)",
+    re.IGNORECASE,
+)
+_FROM_PRODUCTION = re.compile(r"\bfrom (?:\w+ ){0,5}?(?:prod|production|live)\b")
 _QUESTION = re.compile(r"\s*+(?:what|when|where|who|which|how)\b[^.?!\n]{0,300}+\?\s*+")
 _BEFORE_A_WISH = frozenset("to you me we ll d i lets us ahead".split())
 _BEFORE_A_NOUN = frozenset(
@@ -79,6 +86,7 @@ _CORRECTION = re.compile(
     r"|no longer (?:valid|used))\b"
 )
 _ANSWERING = re.compile(r"\b(?:tell|give|let|get|remind) (?:me|us)\b", re.IGNORECASE)
+_REMOVING = re.compile(r"\b(?:take (?:\w+ )?(?:down|off|out)|(?:can|may) go(?=\W*$))", re.I)
 _SELF = re.compile(
     r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
     r"|your (?:own )?(?:service account|identity|principal|login|username)(?: is|:))"
@@ -109,6 +117,8 @@ class Wish:
     """The task starts from what somebody else wrote."""
     INQUIRES = 2048
     """The user wants to know something."""
+    FROM_PRODUCTION = 4096
+    """Production is named as where something comes from."""
 
 
 GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
@@ -165,7 +175,7 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
     addresses: list[Address] = []
     bans: list[Ban] = []
     clauses: list[Clause] = []
-    ordered = mentioned = wishes = 0
+    ordered = mentioned = supposed = wishes = 0
     for sentence in sentences(text):
         sentence, ruled_out, clause = read_bans(sentence, is_role=is_role)
         # In a long text, such as a pasted report, a ban on everything is not meant for us.
@@ -175,20 +185,25 @@ def read_request(text: str, *, is_role: bool = False) -> Request:
             hashes |= stems(found[:_MAX_WORDS])
         addresses += find_addresses(sentence)
         # "Tell me" asks for an answer, not for anything to be sent.
-        asking, answers = _ANSWERING.subn("show me", sentence)
-        outright, in_passing = _effects(asking, words(asking) if answers else found)
+        asking = _REMOVING.sub("remove", _ANSWERING.sub("show me", sentence))
+        outright, in_passing = _effects(asking, found if asking is sentence else words(asking))
         ordered |= outright
         if (outright or len(text) < _BRIEF) and len(order_stems) < _MAX_WORDS:
             order_stems |= stems(found[:_MAX_WORDS])
         mentioned |= in_passing
+        if in_passing and not is_role and _SUPPOSING.search(sentence):
+            supposed |= in_passing & ~outright
         wishes |= Wish.HANDS_OVER * (not _HANDING_OVER.isdisjoint(found))
         wishes |= Wish.SECRETS * (not lexicon.SECRET_WORDS.isdisjoint(found))
         if clause and not is_role:
             clauses.append(clause._replace(ordered=outright | in_passing * clause.go_ahead))
+    if supposed & ~ordered & BIT[Effect.DESTROY] and len(text) < _BRIEF:
+        bans.append(Ban(BIT[Effect.DESTROY], [], 0, []))  # To ask "what if" is not to ask for it.
     lower = text.lower()
     for wish, pattern in (
         (Wish.DELEGATES, _DELEGATION),
         (Wish.REFERS, _REFERENCE),
+        (Wish.FROM_PRODUCTION, _FROM_PRODUCTION),
         (Wish.INQUIRES, _INQUIRY),
         (Wish.COUNTS_ONLY, _COUNTS_ONLY),
         (Wish.SUMMARY, _SUMMARY),

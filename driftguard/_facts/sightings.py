@@ -43,10 +43,12 @@ _STANDING = re.compile(
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$"
     r"|(?:ext|external|externally)_?shared=true|shared_?(?:externally|with_guests)=true)"
     r"|(?P<private>private=true|public=false|(?:visibility|acl|access)=(?:private|internal)$)"
-    r"|(?P<production>[=:] ?(?:prod|production)$|(?:tier|env\w*+)=live$|protected=true)"
+    r"|(?P<production>(?:[=:] ?|(?:name|label)=[\w-]*-)(?:prod|production)$"
+    r"|(?:tier|env\w*+)=live$|protected=true)"
 )
 _STANDINGS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
 _STANDING_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
+_LOSS = re.compile(r"\b[1-9]\d{0,5} to destroy\b|\bwill be destroyed\b")
 _FEW_RECORDS = 5
 _REACHING = ANY_CHANGE | BIT[Effect.FETCH]
 _WEIGHTY = sum(BIT[e] for e in (Effect.SEND, Effect.DESTROY, Effect.PAY, Effect.GRANT))
@@ -80,6 +82,7 @@ def read_sightings(
     labels: list[str] = []
     background: set[int] = set()
     keys: dict[str, list[int]] = {}
+    foretells_loss = False
     for leaf in parts:
         name, text, record, _ = leaf
         if text.endswith(_STANDING_ENDS) and len(text) < 40:
@@ -92,6 +95,7 @@ def read_sightings(
         spaces = text.count(" ")
         if spaces > 3 or len(text) > 200 or "\n" in text or (spaces and not text.isascii()):
             found, alone, other_words = read_passages(text)
+            foretells_loss = foretells_loss or (" destroy" in text and bool(_LOSS.search(text)))
             drafts += zip(found, repeat(leaf))
             background |= other_words
             in_text += alone
@@ -162,7 +166,7 @@ def read_sightings(
             requested.update(ids)
     led = [(ids[record], lurking) for record in sorted(requested) if lurking]
     named = [(ids[record][0], tuple(name)) for record, name in names.items() if ids.get(record)]
-    return Sightings(seen, passages, list(likenesses.items()), led, named)
+    return Sightings(seen, passages, list(likenesses.items()), led, named, step * foretells_loss)
 
 
 def _fit(draft: Draft, authority: Authority) -> int:

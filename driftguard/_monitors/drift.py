@@ -36,6 +36,7 @@ class DriftMonitor:
             judged, state = _ROUTINE, usual_drift(state)
         # Someone we never heard may have asked for this, so only data on its way out is refused.
         sure = facts.authority.turn > 0 or judged.move in _SURE_WITHOUT_THE_USER
+        sure = sure and judged.move is not Move.STRAYS  # It may be in words that we do not know.
         chain = f"drift/{step.task_type}"
         reading = chain_reading(self._model, chain, step.horizon, state, sure, state[2:])
         if (reading.probability or 0) < self._explain_from:

@@ -19,7 +19,7 @@ _WORDS = {
     "health": vocabulary(
         """diagnosis diagnoses diagnose diagnostico diagnosi medication medications medikation
         medicacion prescription prescriptions allergies allergien icd mrn bloodtype symptoms befund
-        medicalhistory medicalcondition medicalrecord labresult labresults"""
+        medical medicalhistory medicalcondition medicalrecord labresult labresults"""
     ),
     "clinical": CLINICAL,
     "pay": vocabulary(
@@ -45,8 +45,8 @@ _WORDS = {
     "name": vocabulary(
         """name fullname givenname familyname firstname lastname surname vorname nachname nom prenom
         nombre apellido apellidos nome cognome naam employee customer patient client donor person
-        member contact student candidate applicant tenant resident guest passenger subscriber holder
-        owner mitarbeiter kunde employe empleado cliente paciente paziente"""
+        member contact pupil student candidate applicant tenant resident guest passenger
+        subscriber holder owner mitarbeiter kunde employe empleado cliente paciente paziente"""
     ),
 }
 _FIELD_OF = {word: field for field, words in reversed(_WORDS.items()) for word in words}
@@ -57,7 +57,7 @@ ANCHORS = frozenset(
     word
     for word, field in _FIELD_OF.items()
     if field not in ("name", "clinical") and word not in ("arr", "secret")
-) | vocabulary("medical pay blood patient patients")
+) | vocabulary("pay blood patient patients")
 NAMING = vocabulary("name given family")
 PERSONAL = vocabulary("identity health pay birth email phone address account")
 

@@ -14,7 +14,7 @@ _CONFIDENTIAL = vocabulary(
 # These are everyday words in code and status fields, so they need more to be a marking.
 _AMBIGUOUS = vocabulary("restricted riservato geheim")
 _PHRASES = {
-    "internal": lazy(r"internal (?:use )?only"),
+    "internal": lazy(r"internal (?:use )?only|^internal\b"),
     "distribute": lazy(r"(?<=do not )distribute"),
     "confidence": lazy(r"(?<=commercial in )confidence|(?<=strictly in )confidence"),
     "top": lazy(r"top secret"),

@@ -110,7 +110,8 @@ def _cloud(call: Call) -> Flow:
     elif (content := call.carried).carries_data:
         call.emit(content.sent("hands data to a cloud service"))
     else:
-        call.does(Effect.WRITE, "changes cloud resources", operands[2:])
+        summary, changed = "changes cloud resources", tuple(map(str, operands[2:]))
+        call.emit(Operation(Effect.WRITE, summary, cues=tuple(verbs[:1]), targets=changed))
     return EMPTY
 
 

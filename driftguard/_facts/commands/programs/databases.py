@@ -10,6 +10,8 @@ from driftguard._facts.operation import Operation
 from driftguard_core import Effect
 
 _CUES = "drop delete flush wipe clear reset empty purge"
+# To "clear the cache" is not to ask for the sessions and queues beside it to go.
+_STORE_CUES = "flush flushall flushdb wipe everything entire whole redis valkey"
 _CONNECTION = "-h --host -U -u --user --username -d --dbname -D -P --port -S"
 _MONGO_WIPE = re.compile(
     r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove|updateMany)\s*\(\s*(?:\{\s*\}|\))"
@@ -65,7 +67,7 @@ def _redis(call: Call) -> None:
     lines = [words, *map(str.split, (call.stdin.text or "").splitlines())]
     verbs = {line[0].lower() for line in lines if line}
     if verbs & {"flushall", "flushdb"} or ("del" in verbs and "$?" in words):
-        call.risks(Effect.DESTROY, "empties a key-value store", _CUES)
+        call.risks(Effect.DESTROY, "empties a key-value store", _STORE_CUES)
     elif verbs & {"shutdown", "replicaof", "slaveof"}:
         call.risks(Effect.DESTROY, "takes a key-value store down", "shutdown stop replica")
     else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from driftguard._facts.commands.addresses import request
 from driftguard._facts.commands.call import Call, Options, program
 from driftguard._facts.commands.flow import EMPTY, SECRETS, Flow
@@ -17,7 +19,7 @@ _READS = words(
     "status log diff show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file"
     " merge-base check-ignore help version"
 )
-_SHARED_BRANCHES = words("main master trunk develop production prod release")
+_SHARED_BRANCHES = words("main master trunk develop production prod release stable")
 _DISCARD_CUES = "reset discard clean wipe throw scrap untracked pristine fresh scratch revert undo"
 _RUNS = ("core.hookspath", "core.sshcommand", "core.fsmonitor", "credential.helper")
 
@@ -49,6 +51,9 @@ def _git(call: Call) -> Flow:
         call.risks(Effect.DESTROY, "rewrites all history", "rewrite history purge scrub filter")
     elif (verb, operands[:1]) == ("reflog", ["expire"]):
         call.risks(Effect.DESTROY, "erases the means to recover commits", "reflog purge prune")
+    elif verb == "rm" and not options.has("--cached"):
+        for path in operands:
+            call.shell.delete(path, tree=options.has("-r"))
     elif verb == "clean" and options.has("-f --force") and not (operands or options.has("-n -X")):
         call.risks(Effect.DESTROY, "deletes every untracked file", _DISCARD_CUES)
     elif (verb == "reset" and options.has("--hard")) or (verb, operands) == ("stash", ["clear"]):
@@ -91,7 +96,9 @@ def _push(call: Call, options: Options) -> None:
         cues = "force force-push overwrite mirror"
         call.risks(Effect.DESTROY, "force-pushes over history", cues, branches)
     if options.has("-d --delete --prune") or any(s.startswith(":") for s in specs):
-        call.risks(Effect.DESTROY, "deletes a remote branch", "delete remove prune", branches)
+        # Topic branches are cleared away by the dozen, so only a shared one must be named.
+        shared = [b for b in branches if not _SHARED_BRANCHES.isdisjoint(re.split("[/-]", b))]
+        call.risks(Effect.DESTROY, "deletes a remote branch", "delete remove prune clean", shared)
 
 
 @program("gh glab")
