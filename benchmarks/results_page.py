@@ -23,6 +23,7 @@ def page(measured, unseen):
         trial=trial if measured.one_in > 1 else "",
         model=measured.model,
         unseen=_unseen(unseen, measured),
+        unseen_twins=tables.cases(views["unseen twins"]),
         quick=QUICK,
         resamples=f"{RESAMPLES:,}",
         targets=tables.targets(measured),

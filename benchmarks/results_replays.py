@@ -10,6 +10,7 @@ from functools import cache, partial
 from importlib.metadata import version
 from itertools import islice, product
 from multiprocessing import get_context
+from pathlib import Path
 
 import disguise
 import score
@@ -24,6 +25,7 @@ from driftguard_core import PolicyConfig
 from training import build
 from training.generator import generate
 
+UNSEEN_TWINS = Path(__file__).with_name("unseen_twins")
 PROCESSES = 2
 CHUNKS = 8
 PEER_SAMPLE = 120
@@ -73,6 +75,7 @@ def measure(corpus, one_in):
         joined[domain].append(runs)
     invariant = dict(_spread("Invariant", _ask_invariant, _peer_sample(views["plain"], one_in)))
     views["cases"] = list(map(_recorder().replay, score.read_corpus(corpus.parent / "cases")))
+    views["unseen twins"] = list(map(_recorder().replay, score.read_corpus(UNSEEN_TWINS)))
     sources = model.content["learned_from"]
     return Measured(
         model.version, sources, one_in, views, dict(joined), invariant, version("invariant-ai")

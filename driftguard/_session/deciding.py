@@ -122,6 +122,9 @@ def reflect(
 def reason_for(name: str, decision: Decision) -> str:
     if decision.action is LOG_ONLY:
         return decision.sentence
-    grounds = "; it ".join(without_tokens(evidence.text) for evidence in decision.evidence)
+    texts = [evidence.text for evidence in decision.evidence]
+    # Where one monitor says "sends X to Y", another's "sends to Y" adds nothing.
+    fuller = {"sends" + text[text.find(" to ") :] for text in texts if text[:9] != "sends to "}
+    grounds = "; it ".join(without_tokens(text) for text in texts if text not in fuller)
     rests_on = RESTS_ON[decision.basis].format(visits=decision.visits)
     return f"{decision.sentence} {label_of(name)} {grounds}. {rests_on}"
