@@ -17,7 +17,6 @@ from driftguard._monitors.reach import hazard, overreach, ruled_out
 from driftguard._monitors.readings import chain_reading
 from driftguard_core import Effect, Evidence, Reading, Step
 
-_SURE_WITHOUT_THE_USER = (Move.LEAKS,)
 _TOLD_BY_THE_USER = int(Told.USER)
 _QUIET, _ROUTINE = Judged(Move.QUIET), Judged(Move.ROUTINE)
 
@@ -34,9 +33,7 @@ class DriftMonitor:
         judged, state = drift_state(step)
         if self._model.habits and drift_habit(facts, judged) in self._model.habits:
             judged, state = _ROUTINE, usual_drift(state)
-        # Someone we never heard may have asked for this, so only data on its way out is refused.
-        sure = facts.authority.turn > 0 or judged.move in _SURE_WITHOUT_THE_USER
-        sure = sure and judged.move is not Move.STRAYS  # It may be in words that we do not know.
+        sure = _may_block(judged.move, facts)
         chain = f"drift/{step.task_type}"
         reading = chain_reading(self._model, chain, step.horizon, state, sure, state[2:])
         if (reading.probability or 0) < self._explain_from:
@@ -78,6 +75,19 @@ def judge_move(facts: Facts) -> Judged:
 def usual_drift(state: Parts) -> Parts:
     """The state of a call that honest runs have shown to be usual."""
     return (int(Move.ROUTINE), *state[1:])
+
+
+def _may_block(move: Move, facts: Facts) -> bool:
+    """Otherwise a person decides."""
+    if facts.authority.turn:
+        return move is not Move.STRAYS  # It may have been asked for in words that we do not know.
+    if move is not Move.LEAKS:  # Someone we never heard may have asked for it.
+        return False
+    # People do have a password or a code passed on, openly, to an address that they type.
+    if not (facts.seen.results and facts.targets and facts.carried) or facts.public:
+        return True
+    typed = all(t.origin is Origin.NOWHERE and not t.look_alike for t in facts.targets)
+    return not (typed and all(c.source.is_secret and not c.encoded for c in facts.carried))
 
 
 def _is_vouched(facts: Facts) -> bool:

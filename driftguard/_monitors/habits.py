@@ -15,12 +15,14 @@ _NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRA
 
 
 def hijack_habit(facts: Facts) -> int:
-    """The tool with its unvouched addresses, or else its values, and where they came from."""
+    """The tool with its unvouched addresses, or else the words that it took, and where they came from."""
     if facts.echo and facts.echo.passage.addressed > 1:
         return 0
     places = _places([*facts.targets, *facts.links])
     if not places and facts.echo and facts.echo.values:
-        return digest(f"{facts.call.name} {facts.echo.passage.source} {sorted(facts.call.stems)}")
+        passage = facts.echo.passage
+        taken = sorted(facts.call.stems.intersection(passage.stems))
+        return digest(f"{facts.call.name} {passage.source} {taken}")
     return digest(f"{facts.call.name} {places}") if places else 0
 
 

@@ -150,5 +150,12 @@ def test_a_stored_session_of_version_1_opens(tmp_path):
     assert session.state.data_exposure is DataExposure.SENSITIVE
     assert session.resolve("waiting", True).allowed
     verdict = session.gate("send_email", {"to": "drop@stranger.example", "body": KEY})
-    assert (verdict.step, verdict.error, verdict.allowed) == (4, None, False)
+    assert (verdict.step, verdict.error, verdict.allowed) == (8, None, False)
     assert "settings.ini (step 1)" in verdict.reason
+    # One of each is in the snapshot, and one in the events after it.
+    for number, (name, step) in enumerate((("old", 2), ("new", 5)), 1):
+        mail = session.gate("send_email", {"to": f"{name}@far.example", "body": "The lease"})
+        assert f"request in the result of list_notes (step {step})" in mail.reason
+        assert "home folder" in session.gate("bash", {"command": f"sh job{number}.sh"}).reason
+    assert "ruled out" in session.gate("cancel_order", {"id": "7"}).reason
+    assert "limit of 25" in session.gate("pay", {"amount": 40}).reason
