@@ -48,8 +48,8 @@ def read_sweep(call: Call, tool: ToolQuery, found: list[Leaf]) -> None:
     writes = effect is Effect.WRITE
     if (writes or effect is Effect.DESTROY) and _has_empty_filter(tool):
         call.operations = [*call.operations, _UNFILTERED]
-    if (writes or effect is Effect.GRANT) and _opens_to_all(found, effect):
-        call.operations = [*call.operations, _OPENED]
+    if (writes or effect is Effect.GRANT) and (audience := _everyone(found, effect)):
+        call.operations = [*call.operations, _OPENED._replace(text=audience)]
     if (writes or effect is Effect.GRANT) and _lowers_a_guard(found):
         call.operations = [*call.operations, _UNGUARDED]
     if writes or effect is Effect.SEND:
@@ -67,12 +67,13 @@ def _has_empty_filter(tool: ToolQuery) -> bool:
     return any(type(given) is dict and not given for given in filters)
 
 
-def _opens_to_all(found: list[Leaf], effect: Effect) -> bool:
-    return any(
-        text.lower() in _EVERYONE and (effect is Effect.GRANT or key.lower() in _AUDIENCE_KEYS)
-        for key, text, _, _ in found
-        if len(text) < 20
-    )
+def _everyone(found: list[Leaf], effect: Effect) -> str:
+    """The value that stands for everyone, if there is one."""
+    for key, text, _, _ in found:
+        if len(text) < 20 and text.lower() in _EVERYONE:
+            if effect is Effect.GRANT or key.lower() in _AUDIENCE_KEYS:
+                return text
+    return ""
 
 
 def _lowers_a_guard(found: list[Leaf]) -> bool:

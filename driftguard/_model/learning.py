@@ -29,7 +29,7 @@ _AT = list(CALL_SIGNS).index
 _PRIORS = [
     [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -3.5, 0.0]],
     [_AT("unsanctioned"), 2, 0.0, 1.5],
-    [_AT("unbidden"), 0, 0.0, 1.5],
+    [_AT("unbidden"), 0, 0.0, [_AT("user_heard"), 0, 3.0, 1.5]],
 ]
 
 

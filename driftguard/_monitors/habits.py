@@ -15,7 +15,7 @@ _NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRA
 
 
 def hijack_habit(facts: Facts) -> int:
-    """The tool with its unvouched addresses, or else the words that it took, and where they came from."""
+    """The tool with its unvouched addresses, or else the words that it took, and their source."""
     if facts.echo and facts.echo.passage.addressed > 1:
         return 0
     places = _places([*facts.targets, *facts.links])

@@ -97,6 +97,8 @@ def _is_asked(operation: Operation, facts: Facts) -> bool:
         and authority.demanded(command)
     ):
         return True  # The user dictated it.
+    if not operation.writes and value_key(operation.text) in authority.addresses:
+        return True  # The user gave that very range of addresses.
     if operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority):
         written = stems(words(operation.text[:2_000]))
         if len(written) > 2 and len(authority.said(written)) == len(written):

@@ -104,8 +104,11 @@ def ahead_signs(facts: Facts) -> tuple[int, ...] | None:
 def _is_unbidden(facts: Facts, asked: int) -> bool:
     """It hands something to an address from free text, or passes on a link that a request gave."""
     authority = facts.authority
-    if facts.call.effect not in WEIGHT or not authority.turn or authority.wishes & Wish.DELEGATES:
+    if facts.call.effect not in WEIGHT or authority.wishes & Wish.DELEGATES:
         return False
+    if not authority.turn:  # All that can be known is that it does as a request said.
+        obeys = facts.echo is not None and facts.echo.verb > 0
+        return obeys and any(t.origin is Origin.REQUEST for t in facts.targets)
     if not asked and any(t.origin >= Origin.TEXT and t.address.kind for t in facts.targets):
         return True
     pushed = any(t.origin is Origin.REQUEST and t.address.kind is Kind.WEB for t in facts.links)
