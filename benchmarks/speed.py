@@ -1,6 +1,6 @@
 """The guard's time and memory beside Invariant and `import numpy`; rewrites docs/speed.md's table.
 
-    python benchmarks/speed.py CORPUS [--runs 300] [--repeats 3]
+    python benchmarks/speed.py CORPUS [--runs 300] [--repeats 5]
 
 `score.py` and `invariant_baseline.py` are imported from the corpus's parent folder.
 """
@@ -173,7 +173,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
     parser.add_argument("--runs", type=int, default=300, help="how many of its runs to time")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     if not (options.corpus / "tools.json").is_file():
         parser.error(f"{options.corpus} has no tools.json")
