@@ -91,9 +91,9 @@ def _likenesses(label: str) -> tuple[int, ...]:
     return tuple(digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4)
 
 
-def may_hold_address(text: str) -> bool:
-    """A quick look, since most text holds none."""
-    return "@" in text or "://" in text or _may_hold_host(text.lower()) or _may_hold_account(text)
+def may_hold_address(lower: str) -> bool:
+    """A quick look at lower-case text, since most text holds none."""
+    return "@" in lower or "://" in lower or _may_hold_host(lower) or _may_hold_account(lower)
 
 
 def _may_hold_host(lower: str) -> bool:
@@ -109,9 +109,9 @@ def _may_hold_account(text: str) -> bool:
 
 def find_addresses(text: str) -> list[Address]:
     """The addresses in folded text, in order of kind."""
+    text = text.lower()
     if not may_hold_address(text):
         return []
-    text = text.lower()
     found = []
     if "at]" in text or "(at)" in text or "dot]" in text or "[.]" in text or "(dot)" in text:
         text = _SPELLED.sub(lambda match: "@" if match[1] == "at" else ".", text)

@@ -138,7 +138,7 @@ def read_passages(text: str) -> tuple[list[Draft], list[Address], set[int]]:
     drafts: list[Draft] = []
     alone: list[Address] = []
     background: set[int] = set()
-    has_addresses = may_hold_address(text)
+    has_addresses = may_hold_address(text.lower())
     for paragraph in text.split("\n\n"):
         request: Draft | None = None
         previous: set[int] = set()
