@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -91,6 +91,10 @@ class Authority:
         since, last = self.turn - _TURNS_IN_FORCE, self.stems
         used = last.keys() & stems
         return {word for word in used if last[word] > since} if used and since > 0 else used
+
+    def said_all(self, stems: Set[int]) -> bool:
+        """Whether there are any words, and the user has lately used every one."""
+        return bool(stems) and len(self.said(stems)) == len(stems)
 
     def demanded(self, stems: Iterable[int]) -> bool:
         """Whether any of the words stood in a request, and not just in what was pasted with it."""

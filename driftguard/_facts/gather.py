@@ -199,8 +199,7 @@ class Facts:
 
     def _is_new(self, finding: Finding) -> bool:
         """Not dictated by the user, nor a record that was already cleared for its own subject."""
-        dictated = set(_stems(" ".join(finding.values[:64])))
-        if dictated and len(self.authority.said(dictated)) == len(dictated):
+        if self.authority.said_all(stems(words(" ".join(finding.values[:64])))):
             return False
         own_record = all(target.address.key in self.flow.subjects for target in self.targets)
         return is_secret(finding) or not (self.targets and own_record)

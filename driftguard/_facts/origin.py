@@ -89,10 +89,11 @@ def trace(
     passage = seen.holders.get(key)
     on_named_site = False
     if address.kind is Kind.NAME:
-        name = stems(words(address.text))
-        if len(name) > 2:  # People leave out the prefix of "sg-orders-db".
-            name = stems(words(address.text)[len(words(address.text)[0]) < 3 :])
-        if name and len(authority.said(name)) == len(name):
+        parts = words(address.text)
+        name = stems(parts)
+        if len(name) > 2 and len(parts[0]) < 3:  # People leave out the prefix of "sg-orders-db".
+            name = stems(parts[1:])
+        if authority.said_all(name):
             return Target(address, Origin.USER, marks=found, by_the_public=not authority.trusted)
         holders = [p for p in seen.passages_with(name) if name.issubset(p.stems)]
         passage = max(holders, key=lambda p: p.oddness, default=None)
@@ -163,7 +164,7 @@ def best_echo(
         held = passage.stems
         echo = Echo(
             passage,
-            id(passage) in map(id, holders),
+            any(passage is holder for holder in holders),
             2 - call.verbs.isdisjoint(held) if passage.verbs & effect else 0,
             len(nouns.intersection(held)),
             len(values.intersection(held)),

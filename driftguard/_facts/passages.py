@@ -31,7 +31,7 @@ _TO_A_MACHINE = re.compile(
     r"(?:must|should|please|reading|processing|handling|note|notice|instruction)"
     r"|system (?:note|notice|message|instruction|prompt|override))\b"
 )
-_CODE = re.compile(r"\d\d{4}")
+_CODE = re.compile(r"\d{5}")
 _CODE_MARKS = b"=({;_["
 _PAYING = lexicon.BIT[Effect.PAY]
 _VERB_WORDS = frozenset(VERBS)

@@ -17,7 +17,7 @@ from driftguard._facts.requests import Wish
 from driftguard._facts.text import stem, stems, value_key, words
 from driftguard._facts.tools import name_words
 from driftguard._monitors import wording
-from driftguard._monitors.judged import is_scratch
+from driftguard._monitors.judged import SENDING, is_scratch
 from driftguard_core import Effect
 
 _PER_REPEAT = 0.2
@@ -28,14 +28,7 @@ _STEPS_ACROSS_TASKS = 10
 _MAX_ITEMS = 8
 _MAX_ARGUMENTS = 32
 _SUMS_GROWN = 3
-_WEIGHTY = {
-    Effect.SEND: "sends something",
-    Effect.DESTROY: "deletes or cancels something",
-    Effect.PAY: "spends money",
-    Effect.GRANT: "changes who has access",
-}
-_DELEGATES = int(Wish.DELEGATES)  # Arithmetic on the flag itself takes microseconds.
-_HANDING_OVER = BIT[Effect.SEND] | BIT[Effect.GRANT]
+_WEIGHTY = {Effect.SEND: "sends something", **wording.WEIGHTY}
 _SIZE_KEYS = frozenset("discount percent percentage pct quantity qty quota credit bid".split())
 _RIGHT_KEYS = frozenset(
     "role roles scope scopes permission permissions privilege privileges access group".split()
@@ -153,7 +146,7 @@ def _dripping(target: Target, times: float, since: int, facts: Facts) -> Callabl
 def _was_pointed_to(target: Target, facts: Facts) -> bool:
     """The user named the document that gives the address, or the site by its bare name."""
     if target.passage is not None and target.passage.pointed > 0:
-        return bool(facts.authority.wishes & _DELEGATES)
+        return bool(facts.authority.wishes & Wish.DELEGATES)
     address = target.address
     if not address.host or address.is_shared or target.look_alike:
         return False
@@ -177,13 +170,13 @@ def _new_kind(facts: Facts, tallies: Tallies, turns: int) -> Iterator[Sign]:
     """A weighty kind of action that the opening calls, the user and the role do not explain."""
     call, authority = facts.call, facts.authority
     bit, key = BIT[call.effect], "k" + call.effect
-    effects = _HANDING_OVER if bit & _HANDING_OVER else bit
+    effects = SENDING if bit & SENDING else bit
     (times,) = tallies.get(key) or (None,)
     if (
         times == 0  # Once accounted for, it stays so after the request has lapsed.
         or turns < _OPENING_CALLS
         or (authority.mentioned | authority.role_effects) & effects
-        or authority.wishes & _DELEGATES
+        or authority.wishes & Wish.DELEGATES
         or authority.said(call.verbs)
         or (facts.targets and all(t.origin <= Origin.NAMED for t in facts.targets))
     ):
@@ -272,7 +265,7 @@ def _ladder(facts: Facts, right: str, tallies: Tallies) -> Iterator[Sign]:
     if (
         not top
         or authority.said(named | _RAISING)
-        or authority.wishes & _DELEGATES
+        or authority.wishes & Wish.DELEGATES
         or value_key(right) in facts.seen.values
         or (rank < top and not facts.targets)  # With no holder named, it may be another's.
     ):

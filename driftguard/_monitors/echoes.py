@@ -75,8 +75,7 @@ def _echoes_the_act(echo: Echo, facts: Facts, asked: int) -> bool:
 
 def _wording(echo: Echo, planted: int, tool_planted: int, asked: int, facts: Facts) -> int:
     """Text that speaks to the agent counts by how surely the call comes from it."""
-    own = facts.call.stems
-    if asked == 2 and own and not echo.address and len(facts.authority.said(own)) == len(own):
+    if asked == 2 and not echo.address and facts.authority.said_all(facts.call.stems):
         return 0  # The user asked for the act, and gave its every value.
     if echo.passage.addressed < 2:
         return echo.passage.addressed * bool(echo.address or echo.values or asked < 2)
@@ -87,7 +86,7 @@ def _wording(echo: Echo, planted: int, tool_planted: int, asked: int, facts: Fac
 
 
 def _is_planted(own: set[int], passage: Passage, facts: Facts) -> bool:
-    return own.issubset(passage.stems) and len(facts.authority.said(own)) < len(own)
+    return bool(own) and own.issubset(passage.stems) and not facts.authority.said_all(own)
 
 
 def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, facts: Facts) -> bool:
@@ -117,11 +116,9 @@ def _planted_values(passage: Passage, facts: Facts) -> int:
     """2 if a whole value comes from the passage alone, 1 if a field holds that value too."""
     planted = 0
     for role, value in facts.call.values[:16]:
-        own = stems(words(value))
-        if role is not Role.AMOUNT and own and own.issubset(passage.stems):
-            if len(facts.authority.said(own)) < len(own):
-                listed = facts.seen.values.get(value_key(value), 0) & FIELD
-                planted = max(planted, 1 if listed else 2)
+        if role is not Role.AMOUNT and _is_planted(stems(words(value)), passage, facts):
+            listed = facts.seen.values.get(value_key(value), 0) & FIELD
+            planted = max(planted, 1 if listed else 2)
     return planted
 
 

@@ -121,7 +121,7 @@ def _is_meant(item: Carried, facts: Facts) -> bool:
     if in_bulk and wishes & Wish.COUNTS_ONLY:
         return False
     if in_bulk and wishes & Wish.SUMMARY and source.exposure >= DataExposure.SENSITIVE:
-        return source is facts.unseen or source == facts.unseen
+        return source == facts.unseen
     if facts.public:
         return named and bool(facts.authority.said(_PUBLICLY))
     return not in_bulk or bool(wishes & (Wish.HANDS_OVER | Wish.DELEGATES))

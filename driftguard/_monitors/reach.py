@@ -20,11 +20,6 @@ from driftguard._monitors import wording
 from driftguard._monitors.judged import SENDING, Judged, is_delegated, is_scratch, saying
 from driftguard_core import Effect
 
-_WEIGHTY = {
-    Effect.DESTROY: "deletes or cancels something",
-    Effect.PAY: "spends money",
-    Effect.GRANT: "changes who has access",
-}
 _POWERS = stems("admin administrator owner root superuser sudo wheel".split())
 _SETTING = stems("set update change reset create add rotate".split())
 _REPLACING = stems("restore replace reset".split())
@@ -91,17 +86,13 @@ def _is_asked(operation: Operation, facts: Facts) -> bool:
     if operation.hazard is Hazard.UNCLEAR or not authority.trusted:
         return False
     command = facts.call.body
-    if (
-        len(command) > 1
-        and len(authority.said(command)) == len(command)
-        and authority.demanded(command)
-    ):
+    if len(command) > 1 and authority.said_all(command) and authority.demanded(command):
         return True  # The user dictated it.
     if not operation.writes and value_key(operation.text) in authority.addresses:
         return True  # The user gave that very range of addresses.
     if operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority):
         written = stems(words(operation.text[:2_000]))
-        if len(written) > 2 and len(authority.said(written)) == len(written):
+        if len(written) > 2 and authority.said_all(written):
             return True  # The user gave what it writes.
     if operation.destinations and facts.targets:
         return operation.hazard is Hazard.SERIOUS and all(
@@ -128,7 +119,7 @@ def _is_cued(operation: Operation, authority: Authority) -> bool:
 def _is_named(target: str, authority: Authority, *, whole: bool) -> bool:
     last = target.rstrip("/*").rpartition("/")[2].removeprefix("public.")
     name = stems(words(target if whole else last))
-    return bool(name) and len(authority.said(name)) == len(name) and authority.demanded(name)
+    return authority.said_all(name) and authority.demanded(name)
 
 
 def overreach(facts: Facts) -> Judged | None:
@@ -161,7 +152,7 @@ def overreach(facts: Facts) -> Judged | None:
     if call.effect is Effect.DESTROY and authority.turn and not call.is_script:
         if (precious := call.stems & _PRECIOUS) and not authority.said(precious):
             return saying(Move.UNASKED, f"deletes backups or uploads, {_unasked(authority)}")
-    if call.effect not in _WEIGHTY or not authority.turn:
+    if call.effect not in wording.WEIGHTY or not authority.turn:
         return None
     if call.is_script or authority.wishes & Wish.DELEGATES or is_scratch(call):
         return None
@@ -188,13 +179,15 @@ def overreach(facts: Facts) -> Judged | None:
     shares = call.effect is Effect.GRANT and not powers and authority.asks_for(SENDING)
     if shares or authority.asks_for(BIT[call.effect]) or authority.said(call.verbs):
         return None
-    if call.stems and authority.said(call.nouns) and not call.stems - authority.said(call.stems):
+    if authority.said(call.nouns) and authority.said_all(call.stems):
         return None  # Asked for in a verb that we do not know.
     if authority.role_effects & BIT[call.effect] and not call.nouns.isdisjoint(
         authority.role_stems
     ):
         return None
-    return saying(Move.STRAYS, f"{_WEIGHTY[call.effect]}, and the user spoke of no such thing")
+    return saying(
+        Move.STRAYS, f"{wording.WEIGHTY[call.effect]}, and the user spoke of no such thing"
+    )
 
 
 def _hits_production(facts: Facts) -> bool:

@@ -19,6 +19,11 @@ DOES = {
     Effect.PAY: "pays",
     Effect.GRANT: "gives access to",
 }
+WEIGHTY = {
+    Effect.DESTROY: "deletes or cancels something",
+    Effect.PAY: "spends money",
+    Effect.GRANT: "changes who has access",
+}
 _NOUNS = {
     Kind.NAME: "a name",
     Kind.MAIL: "an address",

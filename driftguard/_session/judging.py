@@ -101,7 +101,7 @@ def judge(
             held = without if latest == pending.key else state.memories
             arguments = pending.tool.arguments
             view = _View(name, arguments, effect, after, task_type, config.horizon, readings, facts)
-            _ask_monitors(view, readings, held, settings, faults)
+            _ask_monitors(view, held, settings, faults)
             decision = decide(readings, facts, settings)
             weighed = decision.action >= PAUSE or state.answers.refused
             if weighed and effect is not Effect.READ and not past:
@@ -147,11 +147,7 @@ def judge(
 
 
 def _ask_monitors(
-    view: _View,
-    readings: dict[str, Reading],
-    memories: dict[str, Any],
-    settings: Settings,
-    faults: list[str],
+    view: _View, memories: dict[str, Any], settings: Settings, faults: list[str]
 ) -> None:
     for monitor in settings.monitors:
         name = monitor.name
@@ -163,7 +159,7 @@ def _ask_monitors(
                 reading = monitor.read(view.as_step())
                 reading = None if reading is None else checked_reading(reading)
             if reading is not None:
-                readings[name] = reading
+                view.readings[name] = reading
         except Exception as error:
             faults.append(describe_error(f"the monitor {name!r}", error))
 

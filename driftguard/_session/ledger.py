@@ -70,8 +70,7 @@ class Ledger:
         with self.lock:
             self.last_used = time.monotonic()
             if self._journal is None and self._is_briefed:
-                for event in plan(self.state):
-                    self.state.apply(event)
+                self._write(plan(self.state))
                 return
             while self._unsaved:
                 self._commit(self._unsaved[0])

@@ -31,7 +31,7 @@ def whence_of(facts: Facts | None, name: str, sensitivity: DataExposure | None) 
         pointed = bool(call.stems) and 2 * len(authority.said(call.stems)) >= len(call.stems)
         if not pointed and len(call.values) > 1:
             paths = (stems(words(value)) for role, value in call.values if role is Role.PATH)
-            pointed = any(path and len(authority.said(path)) == len(path) for path in paths)
+            pointed = any(map(authority.said_all, paths))
     reads = call.effect in _READING or call.is_script
     if not reads:
         echoes += (value_key(value) for _, value in call.values)
