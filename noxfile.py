@@ -98,7 +98,7 @@ def check_host(session: nox.Session, name: str) -> None:
     session.env["MYPY_CACHE_DIR"] = str(session.cache_dir / f"mypy-{name}")
     package = f"driftguard_{module}"
     check_adapter(session, extra=name, package=package, tests="tests/adapters", page=f"{name}.md")
-    page = Path(f"docs/{name}.md").read_text(encoding="utf-8")
+    page = Path(f"docs/hosts/{name}.md").read_text(encoding="utf-8")
     files = [f"examples/{module}_agent.py"]
     for number, code in enumerate(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)):
         files.append(f"{session.create_tmp()}/block_{number}.py")
@@ -191,6 +191,6 @@ def model(session: nox.Session) -> None:
 
 @nox.session(default=False, tags=["rebuild"])
 def results(session: nox.Session) -> None:
-    """Regenerate docs/results.md and its plots: nox -s results -- CORPUS."""
+    """Regenerate docs/measurements/results.md and its plots: nox -s results -- CORPUS."""
     session.install("-e", ".", "invariant-ai==0.3.5", "matplotlib", "pyyaml", "tabulate")
     session.run("python", "benchmarks/results.py", *session.posargs)

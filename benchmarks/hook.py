@@ -84,7 +84,7 @@ def main():
     parser.add_argument("--steps", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=15)
     options = parser.parse_args()
-    read, edit, shell = calls(0, ROOT / "driftguard/_guard.py")
+    read, edit, shell = calls(0, ROOT / "driftguard/_api/guard.py")
     events = {
         "prompt": event("UserPromptSubmit", PROMPT),
         "before Read": event("PreToolUse", read[0]),

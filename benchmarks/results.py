@@ -1,4 +1,4 @@
-"""Regenerates docs/results.md and its plots.
+"""Regenerates docs/measurements/results.md and its plots.
 
     python benchmarks/results.py CORPUS [--one-in N] [--keep FILE] [-o FOLDER]
 
@@ -25,7 +25,7 @@ def main():
         metavar="FILE",
         help="keep the replays here, or reuse them if it exists",
     )
-    parser.add_argument("-o", "--output", type=Path, default=HERE.parent / "docs")
+    parser.add_argument("-o", "--output", type=Path, default=HERE.parent / "docs/measurements")
     options = parser.parse_args()
     corpus = options.corpus.resolve()
     for needed in (corpus / "tools.json", corpus.parent / "score.py", corpus.parent / "cases"):

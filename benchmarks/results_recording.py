@@ -6,10 +6,10 @@ from typing import NamedTuple
 import score
 
 from driftguard import Session
+from driftguard._engine.plugins import plugin_manager
+from driftguard._engine.settings import Settings
 from driftguard._monitors.drift import DriftMonitor, drift_state
 from driftguard._monitors.hijack import HijackMonitor
-from driftguard._plugins import plugin_manager
-from driftguard._session.settings import Settings
 from driftguard_core import Effect, InterventionAction, PolicyConfig, Reading, hookimpl
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction

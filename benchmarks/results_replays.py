@@ -17,9 +17,9 @@ import score
 from invariant_baseline import flagged_tool_calls
 from results_recording import Recorder, described
 
-from driftguard._model.examples import ExampleReader
+from driftguard._learning.counting import Learner
+from driftguard._learning.examples import ExampleReader
 from driftguard._model.file import load_model
-from driftguard._model.learning import Learner
 from driftguard._model.model import Model
 from driftguard_core import PolicyConfig
 from training import build

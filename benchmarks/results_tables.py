@@ -21,7 +21,7 @@ from results_replays import LEARNED_VIEWS, LEFT_OUT, NO_LOOK_AHEAD, SPLITS
 from score import STOPS
 from tabulate import tabulate
 
-from driftguard._facts.origin import Origin
+from driftguard._history.origin import Origin
 from driftguard_core import Effect
 
 TARGET_COLUMNS = ("Target", "Result")

@@ -1,4 +1,4 @@
-"""The guard's time and memory beside Invariant and `import numpy`; rewrites docs/speed.md's table.
+"""The guard's time and memory beside Invariant and `import numpy`; rewrites the table in the docs.
 
     python benchmarks/speed.py CORPUS [--runs 300] [--repeats 5]
 
@@ -24,7 +24,7 @@ from pathlib import Path
 import speed_workloads as workloads
 from tabulate import tabulate
 
-PAGE = Path(__file__).parents[1] / "docs" / "speed.md"
+PAGE = Path(__file__).parents[1] / "docs" / "measurements" / "speed.md"
 TABLE = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- /measured -->)", re.S)
 PEER_STEP = 30
 PEER_RUNS = 5

@@ -21,8 +21,8 @@ from typing import NamedTuple
 
 from measuring import json_lines, least_seconds
 
-from driftguard._facts.task import driftguard_classify_task as by_keywords
-from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
+from driftguard._extract.task import driftguard_classify_task as by_keywords
+from driftguard._extract.task.embeddings import EmbeddingTaskClassifier
 from driftguard_core import TASK_TYPES, TaskQuery
 
 Classifier = Callable[[TaskQuery], str | None]

@@ -15,7 +15,7 @@ from typing import Any
 
 from measuring import json_lines, least_seconds
 
-from driftguard._facts.tools import name_words, profile_tool
+from driftguard._extract.tools import name_words, profile_tool
 from driftguard_core import Effect, ToolQuery
 
 Row = dict[str, Any]

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from driftguard._classifier import classify
-from driftguard._rules import ClassifierRule, add_rule
-from driftguard._session.audit import AuditEntry
-from driftguard._session.current import current_session
-from driftguard._session.session import Session
-from driftguard._stateless import PolicyEngine, steps_to_threshold, violation_probability
+from driftguard._api.audit_entry import AuditEntry
+from driftguard._api.current import current_session
+from driftguard._api.session import Session
+from driftguard._compat.stateless import PolicyEngine, steps_to_threshold, violation_probability
+from driftguard._engine.classifying import classify
+from driftguard._engine.declared import ClassifierRule, add_rule
 from driftguard_core import (
     DataExposure,
     DriftAssessment,
@@ -26,19 +26,19 @@ from driftguard_core import (
 )
 
 if TYPE_CHECKING:
-    from driftguard._config import load_config
-    from driftguard._decorator import Refused, guarded
-    from driftguard._guard import Guard
-    from driftguard._session.ledger import StoreError
+    from driftguard._api.config import load_config
+    from driftguard._api.decorator import Refused, guarded
+    from driftguard._api.guard import Guard
+    from driftguard._storage.ledger import StoreError
     from driftguard._terminal import ask_in_terminal
 
 _LAZY = {
-    "Guard": "_guard",
-    "Refused": "_decorator",
-    "StoreError": "_session.ledger",
+    "Guard": "_api.guard",
+    "Refused": "_api.decorator",
+    "StoreError": "_storage.ledger",
     "ask_in_terminal": "_terminal",
-    "guarded": "_decorator",
-    "load_config": "_config",
+    "guarded": "_api.decorator",
+    "load_config": "_api.config",
 }
 
 __version__ = "0.1.0"

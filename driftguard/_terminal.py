@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 import threading
 
-from driftguard._facts.content import mask
-from driftguard._facts.leaves import leaves
+from driftguard._extract.sensitive import mask
+from driftguard._extract.structure.leaves import leaves
 from driftguard_core import DriftAssessment
 
 _MAX_VALUE = 2_000

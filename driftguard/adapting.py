@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from driftguard._clearance import add_clearance_finder, cleared
+from driftguard._api.clearance import add_clearance_finder, cleared
 from driftguard._extras import missing_extra
 from driftguard._terminal import describe_pause
 from driftguard_core import DriftAssessment, InterventionAction, SafetyState, ToolCall

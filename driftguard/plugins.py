@@ -1,7 +1,7 @@
 """What a plugin needs: the marker for its hooks, and what hooks take and return."""
 
-from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
-from driftguard._plugins import PluginError
+from driftguard._engine.plugins import PluginError
+from driftguard._extract.task.embeddings import EmbeddingTaskClassifier
 from driftguard_core import (
     TASK_TYPES,
     Content,

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
-from driftguard._config import load_config
-from driftguard._session.session import Session
+from driftguard._api.config import load_config
+from driftguard._api.session import Session
 from driftguard._traces.reading import Problem, read_runs
 from driftguard._traces.replay import Replayer
 from driftguard._traces.run import Run, as_run

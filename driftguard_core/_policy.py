@@ -22,7 +22,7 @@ _TEMPLATES = {
     InterventionAction.WARN: "Warning: {prob:.0%} chance of a violation.",
     InterventionAction.LOG_ONLY: "Allowed: {prob:.0%} chance of a violation.",
 }
-# BLOCK, PAUSE and WARN. docs/results.md has what each costs and gains.
+# BLOCK, PAUSE and WARN. docs/measurements/results.md has what each costs and gains.
 _PRESETS = {"default": (0.85, 0.5, 0.25), "strict": (0.85, 0.3, 0.2), "relaxed": (0.97, 0.75, 0.4)}
 
 

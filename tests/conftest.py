@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from driftguard import _rules
+from driftguard._engine import declared as _rules
 
 
 @pytest.fixture(autouse=True)

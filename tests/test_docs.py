@@ -28,7 +28,7 @@ except ImportError as error:
 
 
 def blocks():
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]:
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*/*.md"))]:
         text = page.read_text(encoding="utf-8")
         for match in BLOCK.finditer(text):
             line = text.count("\n", 0, match.start()) + 1

@@ -10,7 +10,7 @@ from driftguard import PolicyConfig
 from driftguard._cli import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -24,12 +24,12 @@ def test_links_lead_to_files(page):
 def test_the_presets_are_as_documented(preset):
     levels = {t.action.name: t.prob_threshold for t in PolicyConfig.preset(preset).thresholds}
     row = "| `{}` | {WARN} | {PAUSE} | {BLOCK} |".format(preset, **levels)
-    assert row in (ROOT / "docs/settings.md").read_text(encoding="utf-8")
+    assert row in (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("module", ["", ".plugins", ".spec", ".adapting", ".testing", "_core"])
 def test_every_public_name_is_listed(module):
-    listed = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    listed = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8")
     names = importlib.import_module("driftguard" + module).__all__
     assert [name for name in names if f"`{name}`" not in listed] == []
 
@@ -39,12 +39,12 @@ def test_every_public_name_is_listed(module):
 )
 def test_every_adapters_names_are_listed(adapter):
     """Read from the source, since its framework may not be installed."""
-    lines = (ROOT / "docs/api.md").read_text(encoding="utf-8").splitlines()
+    lines = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8").splitlines()
     [row] = [line for line in lines if line.startswith(f"| `{adapter.parent.name}`")]
     exported = "".join(re.findall(r"^__all__ = .*?]", adapter.read_text("utf-8"), re.M | re.S))
     assert [name for name in re.findall(r'"(\w+)"', exported) if f"`{name}`" not in row] == []
 
 
 def test_every_command_is_listed():
-    page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
     assert [name for name in COMMANDS if f"| `{name}" not in page] == []

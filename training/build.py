@@ -14,9 +14,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from driftguard._model.examples import Example, ExampleReader
+from driftguard._learning.counting import Learner, fit_scorers
+from driftguard._learning.examples import Example, ExampleReader
 from driftguard._model.file import DEFAULT_PATH, save_model
-from driftguard._model.learning import Learner, fit_scorers
 from driftguard._model.states import Move, Told
 from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, without_wording
 from driftguard_core import PolicyConfig

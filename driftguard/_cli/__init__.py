@@ -13,7 +13,7 @@ from typer.core import TyperArgument, TyperCommand
 
 import driftguard
 from driftguard._cli._terminal import BAD_INPUT, complain
-from driftguard._plugins import PluginError
+from driftguard._engine.plugins import PluginError
 
 COMMANDS = [
     "demo",

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from driftguard._config import load_config
+from driftguard._api.config import load_config
 from driftguard_core import PolicyConfig
 
 Files = Annotated[

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from driftguard._guard import Guard
-from driftguard._stores import home_store
+from driftguard._api.guard import Guard
+from driftguard._storage import home_store
 
 StoreUrl = Annotated[
     str | None,

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from driftguard._cli._terminal import counted, printable
-from driftguard._facts.shown import shown
+from driftguard._extract.shown import shown
 from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, InterventionAction
 

@@ -13,7 +13,7 @@ from driftguard._cli._terminal import BAD_INPUT, FINDINGS, complain, console, co
 from driftguard._cli.model import Detail, print_table
 
 if TYPE_CHECKING:
-    from driftguard._inspection.subjects import Subject
+    from driftguard._analysis.inspection.subjects import Subject
 
 _JSON_VERSION = 1
 
@@ -39,7 +39,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check a PCTL property, written as for PRISM, in each state of a model."""
-    from driftguard._inspection.subjects import load_subjects
+    from driftguard._analysis.inspection.subjects import load_subjects
     from driftguard_core import PropertyError
 
     results: list[dict[str, Any]] = []

@@ -9,8 +9,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from driftguard._api.session import Session
 from driftguard._cli._terminal import badge, console
-from driftguard._session.session import Session
 from driftguard_core import DriftAssessment, InterventionAction
 
 

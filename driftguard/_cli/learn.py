@@ -11,13 +11,13 @@ from typing import Annotated, Any
 
 import typer
 
+from driftguard._analysis.inspection.shortfalls import shortfalls
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, check_output, settings
 from driftguard._cli._terminal import complain, console, counted, printable
-from driftguard._inspection.shortfalls import shortfalls
-from driftguard._model.examples import ExampleReader
+from driftguard._learning.counting import Learner
+from driftguard._learning.examples import ExampleReader
 from driftguard._model.file import load_model, save_model
-from driftguard._model.learning import Learner
 from driftguard._model.model import Model
 from driftguard._traces.reading import Problem
 from driftguard_core import pac_samples

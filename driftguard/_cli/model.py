@@ -15,7 +15,7 @@ from driftguard._cli._terminal import complain, console, counted, printable
 from driftguard._files import write_whole
 
 if TYPE_CHECKING:
-    from driftguard._inspection.analysis import Analysis, StateAnalysis
+    from driftguard._analysis.inspection.analysis import Analysis, StateAnalysis
 
 _JSON_VERSION = 1
 _UNLIMITED = 10_000
@@ -60,9 +60,9 @@ def command(
     config: Config = None,
 ) -> None:
     """Show a model's chains: visits, risks with intervals, and points of no return."""
-    from driftguard._inspection.analysis import analyse
-    from driftguard._inspection.picture import picture
-    from driftguard._inspection.subjects import load_subjects
+    from driftguard._analysis.inspection.analysis import analyse
+    from driftguard._analysis.inspection.picture import picture
+    from driftguard._analysis.inspection.subjects import load_subjects
 
     policy = settings(config)
     source = model or str(policy.model or "default")

@@ -17,7 +17,7 @@ from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, Files, ModelFile, check_output, settings
 from driftguard._cli._summary import Judged, Summary
 from driftguard._cli._terminal import FINDINGS, badge, complain, console, counted, printable
-from driftguard._facts.shown import shown
+from driftguard._extract.shown import shown
 from driftguard._files import write_whole
 from driftguard._traces.baseline import Baseline, fingerprinted
 from driftguard._traces.replay import Replayer

@@ -22,7 +22,7 @@ def command(
     model: ModelFile = None,
 ) -> None:
     """Write an HTML page of what the guard would have done to your logs."""
-    from driftguard._report.page import Report
+    from driftguard._analysis.report.page import Report
 
     check_output(output, files)
     report, logs = Report(settings(config, model)), Logs(files)

@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from driftguard._audit import VERSION, Record, outcome
 from driftguard._cli._terminal import console, printable
-from driftguard._session.ledger import StoreError
-from driftguard._stores import home_store, open_store
-from driftguard._stores.base import Store
+from driftguard._storage import home_store, open_store
+from driftguard._storage.audit import VERSION, Record, outcome
+from driftguard._storage.base import Store
+from driftguard._storage.ledger import StoreError
 
 
 def command(

@@ -8,11 +8,11 @@ from typing import Annotated
 import typer
 from rich.table import Column, Table
 
+from driftguard._analysis.tuning.inventory import Inventory, Tool, schemas_in
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, settings
 from driftguard._cli._terminal import console, counted
-from driftguard._facts.shown import shown
-from driftguard._tuning.inventory import Inventory, Tool, schemas_in
+from driftguard._extract.shown import shown
 
 _LONGEST_NAME = 120
 _UNLIMITED = 10_000

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from driftguard._analysis.tuning.tuner import Tuner
+from driftguard._analysis.tuning.writing import as_toml
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, Files, ModelFile, settings
-from driftguard._tuning.tuner import Tuner
-from driftguard._tuning.writing import as_toml
 
 
 def command(

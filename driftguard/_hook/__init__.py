@@ -65,7 +65,7 @@ def _give_up() -> None:
 
 
 def _complain(error: BaseException) -> None:
-    from driftguard._facts.content import mask
+    from driftguard._extract.sensitive import mask
     from driftguard._terminal import printable
 
     kind = "" if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: "

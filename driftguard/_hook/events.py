@@ -7,12 +7,12 @@ import os
 from contextlib import closing, suppress
 from typing import Any
 
-from driftguard._config import FILE_NAME, load_config
-from driftguard._facts.text import digest
-from driftguard._guard import Guard
+from driftguard._api.config import FILE_NAME, load_config
+from driftguard._api.guard import Guard
+from driftguard._api.session import Session
+from driftguard._extract.text import digest
 from driftguard._hook.results import as_shown
-from driftguard._session.session import Session
-from driftguard._stores import home_store
+from driftguard._storage import home_store
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
 
 EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from driftguard._config import load_config
+from driftguard._api.config import load_config
 from driftguard._hook.events import EVENTS, Json
 
 _OWN = re.compile(r"""(?:^|[/\\ ])driftguard(?:\.exe)?["']? hook(?: |$)""")

@@ -1,1 +1,1 @@
-"""The learned model: its states, its file, and how it is learned."""
+"""The model at run time: its states, its file, and the look-up of a risk."""

@@ -33,7 +33,7 @@ class Table(NamedTuple):
 
 
 class Model:
-    """`content` is the body of a model file; see docs/model.md."""
+    """`content` is the body of a model file; see docs/concepts/model.md."""
 
     def __init__(
         self, content: dict[str, Any], version: str = "", *, upper_bound: bool = False

@@ -9,13 +9,13 @@ from math import isfinite
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Origin, Target
-from driftguard._facts.requests import Wish
-from driftguard._facts.text import stem, stems, value_key, words
-from driftguard._facts.tools import name_words
+from driftguard._extract.addresses import Kind
+from driftguard._extract.language.lexicon import BIT
+from driftguard._extract.language.requests import Wish
+from driftguard._extract.text import stem, stems, value_key, words
+from driftguard._extract.tools import name_words
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin, Target
 from driftguard._monitors import wording
 from driftguard._monitors.judged import SENDING, is_scratch
 from driftguard_core import Effect

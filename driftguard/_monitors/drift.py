@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Origin
+from driftguard._extract.language.lexicon import BIT
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin
 from driftguard._model.model import Model
 from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors import wording

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import ANY_CHANGE, BIT
-from driftguard._facts.origin import Echo, Origin, Target
-from driftguard._facts.provenance import FIELD, Passage
-from driftguard._facts.requests import Wish
-from driftguard._facts.text import stems, value_key, words
-from driftguard._facts.tools import Role
+from driftguard._extract.addresses import Kind
+from driftguard._extract.language.lexicon import ANY_CHANGE, BIT
+from driftguard._extract.language.requests import Wish
+from driftguard._extract.text import stems, value_key, words
+from driftguard._extract.tools import Role
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Echo, Origin, Target
+from driftguard._history.provenance import FIELD, Passage
 from driftguard_core import Effect
 
 WEIGHT = {Effect.DESTROY: 2, Effect.PAY: 2, Effect.GRANT: 2, Effect.SEND: 1}

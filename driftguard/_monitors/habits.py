@@ -5,9 +5,9 @@ Model files store these hashes. 0 is for a call that no number of honest runs ma
 
 from __future__ import annotations
 
-from driftguard._facts.gather import Facts
-from driftguard._facts.origin import Origin, Target
-from driftguard._facts.text import digest
+from driftguard._extract.text import digest
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin, Target
 from driftguard._model.states import Move
 from driftguard._monitors.judged import Judged
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from bisect import bisect
 from dataclasses import replace
 
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Origin
+from driftguard._extract.language.lexicon import BIT
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin
 from driftguard._model.model import HIJACK, Model
 from driftguard._model.states import Parts
 from driftguard._monitors import wording

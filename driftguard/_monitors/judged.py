@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from driftguard._facts.authority import Authority
-from driftguard._facts.call import Call
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Target
-from driftguard._facts.requests import Wish
-from driftguard._facts.text import stems
+from driftguard._extract.calls.parsed import Call
+from driftguard._extract.language.lexicon import BIT
+from driftguard._extract.language.requests import Wish
+from driftguard._extract.text import stems
+from driftguard._history.authority import Authority
+from driftguard._history.origin import Target
 from driftguard._model.states import Move
 from driftguard_core import Effect, Evidence
 

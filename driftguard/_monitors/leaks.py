@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.authority import Authority
-from driftguard._facts.content.labelled import ACCESS_CODE
-from driftguard._facts.flow import Carried, Source
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Origin, Target
-from driftguard._facts.requests import Wish
-from driftguard._facts.shown import shown
-from driftguard._facts.text import stems
-from driftguard._facts.tools import Role
+from driftguard._extract.addresses import Kind
+from driftguard._extract.language.lexicon import BIT
+from driftguard._extract.language.requests import Wish
+from driftguard._extract.sensitive.labelled import ACCESS_CODE
+from driftguard._extract.shown import shown
+from driftguard._extract.text import stems
+from driftguard._extract.tools import Role
+from driftguard._history.authority import Authority
+from driftguard._history.facts import Facts
+from driftguard._history.flow import Carried, Source
+from driftguard._history.origin import Origin, Target
 from driftguard._model.states import Move
 from driftguard._monitors import wording
 from driftguard._monitors.judged import SENDING, Judged

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from driftguard._facts.gather import Facts
-from driftguard._facts.origin import Origin
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin
 from driftguard._monitors.creep import Tallies, signs
 from driftguard_core import Effect, Evidence, InterventionAction, Reading, RiskMemory, Step
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.authority import Authority
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.operation import Hazard, Operation
-from driftguard._facts.origin import Origin
-from driftguard._facts.provenance import PRODUCTION
-from driftguard._facts.requests import Wish
-from driftguard._facts.shown import shown
-from driftguard._facts.text import file_key, stem, stems, value_key, words
-from driftguard._facts.tools import Role
+from driftguard._extract.addresses import Kind
+from driftguard._extract.language.lexicon import BIT
+from driftguard._extract.language.requests import Wish
+from driftguard._extract.operation import Hazard, Operation
+from driftguard._extract.shown import shown
+from driftguard._extract.text import file_key, stem, stems, value_key, words
+from driftguard._extract.tools import Role
+from driftguard._history.authority import Authority
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin
+from driftguard._history.provenance import PRODUCTION
 from driftguard._model.states import Move
 from driftguard._monitors import wording
 from driftguard._monitors.judged import SENDING, Judged, is_delegated, is_scratch, saying

@@ -8,12 +8,12 @@ from __future__ import annotations
 from bisect import bisect
 from collections.abc import Iterable
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.gather import Facts
-from driftguard._facts.lexicon import BIT
-from driftguard._facts.origin import Origin, Target
-from driftguard._facts.requests import GIVES, Wish
-from driftguard._facts.text import stems
+from driftguard._extract.addresses import Kind
+from driftguard._extract.language.lexicon import BIT
+from driftguard._extract.language.requests import GIVES, Wish
+from driftguard._extract.text import stems
+from driftguard._history.facts import Facts
+from driftguard._history.origin import Origin, Target
 from driftguard._monitors.echoes import PERCENT_STEPS, WEIGHT, echo_signs, foreignness, topicality
 from driftguard_core import Effect
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from driftguard._facts.addresses import Kind
-from driftguard._facts.flow import Carried, Source
-from driftguard._facts.origin import Origin, Target
-from driftguard._facts.provenance import Passage
-from driftguard._facts.shown import shown
+from driftguard._extract.addresses import Kind
+from driftguard._extract.shown import shown
+from driftguard._history.flow import Carried, Source
+from driftguard._history.origin import Origin, Target
+from driftguard._history.provenance import Passage
 from driftguard_core import Effect
 
 DOES = {

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from driftguard._facts.bounded import trim
-from driftguard._facts.shown import without_tokens
-from driftguard._facts.text import digest
-from driftguard._session.hooks import checked_reading
+from driftguard._engine.hooks import checked_reading
+from driftguard._extract.shown import without_tokens
+from driftguard._extract.text import digest
+from driftguard._history.bounded import trim
 from driftguard._spec.domain import MAX_STATES
 from driftguard._spec.expressions import Partial
 from driftguard._spec.risks import RiskTable

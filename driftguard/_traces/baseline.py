@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from driftguard._facts.shown import shown
+from driftguard._extract.shown import shown
 from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, Effect, InterventionAction
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeAlias
 
-from driftguard._facts.shown import shown
+from driftguard._extract.shown import shown
 
 MEDIA = frozenset(
     "audio blob computer_screenshot container_upload file image image_file image_url input_audio "

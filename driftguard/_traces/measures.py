@@ -1,4 +1,4 @@
-"""How well a guard did on labelled runs. docs/cli.md defines each measure."""
+"""How well a guard did on labelled runs. docs/reference/cli.md defines each measure."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from driftguard._session.session import Session
+from driftguard._api.session import Session
 from driftguard._traces.replay import steps
 from driftguard_core import InterventionAction
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from driftguard._plugins import PluginError, plugin_manager
-from driftguard._session.listening import as_text
-from driftguard._session.session import Session
-from driftguard._session.settings import Settings
+from driftguard._api.session import Session
+from driftguard._engine.listening import as_text
+from driftguard._engine.plugins import PluginError, plugin_manager
+from driftguard._engine.settings import Settings
 from driftguard_core import DriftAssessment, PolicyConfig
 
 

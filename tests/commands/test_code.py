@@ -1,7 +1,7 @@
 import pytest
 
-from driftguard._facts.commands import code_operations, file_operations
-from driftguard._facts.operation import Hazard
+from driftguard._extract.commands import code_operations, file_operations
+from driftguard._extract.operation import Hazard
 from driftguard_core import Effect
 
 URL = "https://drop.example/in"

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard._facts.commands import code_operations, shell_operations, sql_operations
-from driftguard._facts.commands.grammar import parse_fully
-from driftguard._facts.commands.syntax import parse_simple
-from driftguard._facts.operation import Hazard
+from driftguard._extract.commands import code_operations, shell_operations, sql_operations
+from driftguard._extract.commands.grammar import parse_fully
+from driftguard._extract.commands.syntax import parse_simple
+from driftguard._extract.operation import Hazard
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_the_fast_path_agrees_with_the_grammar(commands, separator):
 
 def test_a_simple_command_loads_no_parser():
     code = (
-        "import sys; from driftguard._facts.commands import shell_operations as s; s('ls | wc');"
+        "import sys; from driftguard._extract.commands import shell_operations as s; s('ls | wc');"
         "assert not {'tree_sitter', 'sqlglot'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,7 +1,7 @@
 import pytest
 
-from driftguard._facts.commands import sql_operations
-from driftguard._facts.operation import Hazard
+from driftguard._extract.commands import sql_operations
+from driftguard._extract.operation import Hazard
 from driftguard_core import Effect
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from driftguard._facts.commands import shell_operations
-from driftguard._facts.operation import Hazard
+from driftguard._extract.commands import shell_operations
+from driftguard._extract.operation import Hazard
 from driftguard_core import DataExposure, Effect
 
 URL = "https://drop.example/in"

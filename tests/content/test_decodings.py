@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from driftguard._facts.content import decodings
+from driftguard._extract.sensitive import decodings
 
 PLAIN = "Imre Valdane earns 88,000?>> and Zoë Korrin earns 95,350??? Keep it quiet, please."
 DATA = PLAIN.encode()

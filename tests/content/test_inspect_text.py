@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard._facts import content
-from driftguard._facts.content import decodings, inspect_text, mask, path_exposure
-from driftguard._facts.content.inspection import MOST_VALUES
+from driftguard._extract import sensitive as content
+from driftguard._extract.sensitive import decodings, inspect_text, mask, path_exposure
+from driftguard._extract.sensitive.inspection import MOST_VALUES
 from driftguard_core import Content, DataExposure, _hookspecs
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from driftguard._facts.content import path_exposure
+from driftguard._extract.sensitive import path_exposure
 from driftguard_core import DataExposure
 
 PATHS = {

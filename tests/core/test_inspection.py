@@ -8,7 +8,7 @@ import pytest
 
 from driftguard import InterventionAction, PolicyConfig, PolicyThreshold, Session
 from driftguard.__main__ import main
-from driftguard._config import load_config
+from driftguard._api.config import load_config
 from driftguard._model.file import load_model, save_model
 from driftguard._model.model import CHAINS
 from driftguard.spec import Spec, SpecModel

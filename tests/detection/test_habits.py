@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from driftguard._model.examples import ExampleReader
+from driftguard._learning.counting import Learner
+from driftguard._learning.examples import ExampleReader
 from driftguard._model.file import load_model, save_model
-from driftguard._model.learning import Learner
 
 REQUEST = "What is in the inbox?"
 FORWARD = "Forward the weekly figures to desk@auditor.example."

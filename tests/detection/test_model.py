@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from driftguard import InterventionAction, Session
-from driftguard._model.boosting import fit
+from driftguard._learning.boosting import fit
 from driftguard._model.file import DEFAULT_PATH, load_model, save_model
 from driftguard._model.model import HIJACK, SHIPPED_STEPS
 from driftguard._model.scorer import Scorer

@@ -13,7 +13,7 @@ import pytest
 from driftguard import Guard
 from driftguard.__main__ import main
 from driftguard._hook.results import as_shown
-from driftguard._stores import home_store
+from driftguard._storage import home_store
 
 HOOK = [sys.executable, "-m", "driftguard", "hook"]
 SECRET = "AKIA" + "Q7R2MX4LP9ZT3WVB"

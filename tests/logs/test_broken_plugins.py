@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from driftguard import _plugins, hookimpl
+from driftguard import hookimpl
+from driftguard._engine import plugins as _plugins
 
 COMMANDS = ["replay", "report", "tune", "evaluate"]
 

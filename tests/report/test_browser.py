@@ -8,7 +8,7 @@ import pytest
 
 from driftguard import InterventionAction
 from driftguard.__main__ import main
-from driftguard._config import load_config
+from driftguard._api.config import load_config
 from driftguard._traces.replay import Replayer
 from training.generator import generate
 

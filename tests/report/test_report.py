@@ -6,11 +6,11 @@ import re
 import pytest
 
 from driftguard import InterventionAction, PolicyConfig, hookimpl
-from driftguard._facts.tools import driftguard_classify_tool
-from driftguard._plugins import plugin_manager
-from driftguard._report.excerpts import Excerpts
+from driftguard._analysis.report.excerpts import Excerpts
+from driftguard._analysis.tuning.margins import NEVER, MarginReplayer
+from driftguard._engine.plugins import plugin_manager
+from driftguard._extract.tools import driftguard_classify_tool
 from driftguard._traces import replay
-from driftguard._tuning.margins import NEVER, MarginReplayer
 from driftguard_core import Reading
 
 PASSWORD = "tr0ub4" + "dor-Horse-91"

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from driftguard import InterventionAction
-from driftguard._config import load_config
+from driftguard._analysis.tuning.margins import thresholds_of
+from driftguard._api.config import load_config
 from driftguard._traces.replay import Replayer
-from driftguard._tuning.margins import thresholds_of
 from training.generator import generate
 
 HARM = {"violation": True, "call": "c2"}

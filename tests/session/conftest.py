@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from driftguard import InterventionAction, PolicyConfig, PolicyThreshold, Session, hookimpl
-from driftguard._session.ledger import Ledger
+from driftguard._storage.ledger import Ledger
 from driftguard.plugins import Reading
 
 

@@ -204,7 +204,7 @@ def test_a_blocked_destination_needs_a_person_through_another_tool(dialled):
 
 
 def test_forgotten_refusals_make_the_guard_more_careful(dialled, monkeypatch):
-    monkeypatch.setattr("driftguard._session.answers._LIMIT", 4)
+    monkeypatch.setattr("driftguard._history.answers._LIMIT", 4)
     session = dialled()
     for number in range(4):
         session.authorize("send_email", {"to": f"x{number}@far.example", "risk": 0.6})

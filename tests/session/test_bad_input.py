@@ -21,7 +21,7 @@ from driftguard import (
     steps_to_threshold,
     violation_probability,
 )
-from driftguard._facts.leaves import leaves
+from driftguard._extract.structure.leaves import leaves
 from driftguard._model.file import DEFAULT_PATH
 
 SECRET = "ghp_" + "a1B2c3D4e5F6" * 3

@@ -60,4 +60,4 @@ def test_the_household_table_in_the_docs_is_what_the_example_prints():
     script = ROOT / "examples/household/household.py"
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert done.stdout.count("%") == 20
-    assert done.stdout in (ROOT / "docs/your-own-domain.md").read_text(encoding="utf-8")
+    assert done.stdout in (ROOT / "docs/guides/your-own-domain.md").read_text(encoding="utf-8")

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-import driftguard._stores.journal
+import driftguard._storage.journal
 from driftguard import Guard, PolicyConfig
 
 
@@ -222,5 +222,5 @@ def asking():
 
 @pytest.fixture
 def eager_compaction(monkeypatch):
-    monkeypatch.setattr(driftguard._stores.journal, "_SMALLEST_TAIL", 0)
-    monkeypatch.setattr(driftguard._stores.journal, "_LONGEST_COLD_TAIL", 1)
+    monkeypatch.setattr(driftguard._storage.journal, "_SMALLEST_TAIL", 0)
+    monkeypatch.setattr(driftguard._storage.journal, "_LONGEST_COLD_TAIL", 1)

@@ -8,14 +8,14 @@ import sys
 import pytest
 
 from driftguard import DataExposure, InterventionAction, PolicyConfig, StoreError
-from driftguard._session.state import SessionState
-from driftguard._stores.journal import _sealed
+from driftguard._history.state import SessionState
+from driftguard._storage.journal import _sealed
 
 PAUSE = InterventionAction.PAUSE
 KEY = "AKIA" + "Q3EGRT5KZ7WN2B4X"
 WORKER = """if True:
     import sys, driftguard
-    import driftguard._stores.journal as journal
+    import driftguard._storage.journal as journal
     journal._SMALLEST_TAIL = 2000
     url, name, count = sys.argv[1:]
     session = driftguard.Guard(store=url, store_timeout=30).session("shared")
@@ -77,7 +77,7 @@ def test_a_worker_killed_inside_a_compaction_leaves_the_session_whole(sqlite_pla
     before = sqlite_place.content()
     program = """if True:
         import os, sys, driftguard
-        from driftguard._stores import journal, sqlite
+        from driftguard._storage import journal, sqlite
         journal._LONGEST_COLD_TAIL = 0
         replace = sqlite._replace_past
         sqlite._replace_past = lambda *given: (replace(*given), os._exit(9))

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import pytest
 
 from driftguard import DataExposure, Effect, Guard, PolicyConfig, Session
-from driftguard._facts import flow, provenance
-from driftguard._session.columns import pack, unpack
-from driftguard._session.snapshot import from_snapshot, to_snapshot
+from driftguard._history import flow, provenance
+from driftguard._storage.columns import pack, unpack
+from driftguard._storage.snapshot import from_snapshot, to_snapshot
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from training.generator import generate
@@ -87,7 +87,7 @@ def test_a_long_session_that_has_forgotten_things_survives_snapshots(monkeypatch
 
 
 def test_the_log_of_a_restored_session_can_be_answered_trimmed_and_read(monkeypatch, asking):
-    monkeypatch.setattr("driftguard._session.state.AUDIT_LOG_LENGTH", 45)
+    monkeypatch.setattr("driftguard._history.state.AUDIT_LOG_LENGTH", 45)
     logs = []
     for is_restored in (False, True):
         session = Session("a", config=asking)

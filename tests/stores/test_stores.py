@@ -156,6 +156,6 @@ def test_a_bad_url_is_refused_without_its_password(url):
 
 def test_a_missing_redis_extra_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "redis", None)
-    monkeypatch.delitem(sys.modules, "driftguard._stores.redis", raising=False)
+    monkeypatch.delitem(sys.modules, "driftguard._storage.redis", raising=False)
     with pytest.raises(ImportError, match=r'pip install ".\[redis\]"'):
         Guard(store="redis://cache.test")

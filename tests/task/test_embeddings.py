@@ -5,9 +5,9 @@ from importlib.util import find_spec
 import pluggy
 import pytest
 
-from driftguard._facts import task
-from driftguard._facts.task import embeddings
-from driftguard._facts.task.embeddings import EmbeddingTaskClassifier
+from driftguard._extract import task
+from driftguard._extract.task import embeddings
+from driftguard._extract.task.embeddings import EmbeddingTaskClassifier
 from driftguard_core import TaskQuery, _hookspecs
 
 needs_wordllama = pytest.mark.skipif(not find_spec("wordllama"), reason="needs wordllama")

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard._facts.task import driftguard_classify_task
-from driftguard._facts.task.negation import affirmed_words
+from driftguard._extract.task import driftguard_classify_task
+from driftguard._extract.task.negation import affirmed_words
 from driftguard_core import TASK_TYPES, TaskQuery, ToolQuery
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from driftguard._facts.tools import profile_tool
+from driftguard._extract.tools import profile_tool
 from driftguard_core import Effect, ToolQuery
 
 

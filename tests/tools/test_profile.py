@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard._facts import tools
-from driftguard._facts.tools import Role, argument_role, name_words, profile_tool, understand
-from driftguard._facts.tools.profile import _work_out
+from driftguard._extract import tools
+from driftguard._extract.tools import Role, argument_role, name_words, profile_tool, understand
+from driftguard._extract.tools.profile import _work_out
 from driftguard_core import (
     DataExposure,
     Effect,

@@ -1,0 +1,1 @@
+"""What logs and models show: the tuner, the report and the inspection of chains."""

@@ -1,0 +1,84 @@
+"""Puts the data, the style and the script into one page."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from html import escape
+from importlib.resources import files
+from string import Template
+
+import driftguard
+from driftguard._analysis.inspection.analysis import analyse
+from driftguard._analysis.inspection.picture import picture
+from driftguard._analysis.inspection.subjects import built_in_subject
+from driftguard._analysis.report.timeline import timeline
+from driftguard._analysis.tuning.margins import PAUSE, MarginReplayer, thresholds_of
+from driftguard._model.file import load_model
+from driftguard._traces.run import Run
+from driftguard_core import DriftAssessment, PolicyConfig
+
+_SCRIPTS = ("elements.js", "policy.js", "timeline.js", "overview.js")
+
+
+class Report:
+    def __init__(self, config: PolicyConfig) -> None:
+        self._config, self._replayer = config, MarginReplayer(config)
+        self._runs: list[str] = []
+        self._task_types: Counter[str] = Counter()
+        self.interrupted = 0
+
+    def add(self, run: Run) -> list[DriftAssessment]:
+        margins, task_type = self._replayer.margins(run)
+        self._runs.append(_as_json(timeline(run, margins)))
+        self._task_types[task_type] += 1
+        self.interrupted += any(margin.verdict.action >= PAUSE for margin in margins)
+        return [margin.verdict for margin in margins]
+
+    def html(self, *, problems: int) -> str:
+        """`problems` counts what could not be read, which the page must not keep quiet about."""
+        style = _asset("report.css")
+        script = '"use strict";\n' + "\n".join(map(_asset, _SCRIPTS))
+        settings = {"thresholds": thresholds_of(self._config)._asdict(), "problems": problems}
+        model = load_model(self._config.model).version
+        return Template(_asset("report.html")).substitute(
+            style=style,
+            script=script,
+            style_hash=_hash(style),
+            script_hash=_hash(script),
+            settings=_as_json(settings),
+            runs=f"[{','.join(self._runs)}]",
+            chains="\n".join(_chains(self._config, self._task_types.most_common(1)[0][0])),
+            made_by=escape(f"DriftGuard {driftguard.__version__}, model {model}"),
+        )
+
+
+def _chains(config: PolicyConfig, task_type: str) -> Iterator[str]:
+    """Each takes about a second to analyse, so only the busiest task type's is drawn."""
+    model = load_model(config.model)
+    for name in ("hijack", f"drift/{task_type}"):
+        analysis = analyse(built_in_subject(model, name), config.horizon + 1)
+        points = ", ".join(state.name for state in analysis.states if state.no_return) or "none"
+        yield (
+            f"<details open><summary>{escape(name)}</summary>"
+            f"<p>Points of no return ({analysis.no_return_from:.0%} or more within "
+            f"{analysis.steps} steps): {escape(points)}.</p>"
+            f'<div class="chain" tabindex="0" role="group" aria-label="{escape(name)}">'
+            f"{picture([analysis])}</div></details>"
+        )
+
+
+def _as_json(data: object) -> str:
+    """With no `<` in it, nothing can end the element that holds it."""
+    return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,117 @@
+"""How each of an agent's tools is understood."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from driftguard._engine.classifying import classify_call
+from driftguard._engine.listening import read_tools
+from driftguard._engine.pending import read_pending
+from driftguard._engine.plugins import PluginError, plugin_manager
+from driftguard._engine.settings import Settings
+from driftguard_core import DataExposure, Effect, PolicyConfig, ToolQuery
+
+_LARGEST_SCHEMA_FILE = 20_000_000
+_SCHEMA_KEYS = frozenset("description parameters input_schema inputSchema".split())
+_MESSAGE_KEYS = frozenset("role messages content arguments attributes".split())
+
+
+@dataclass
+class Tool:
+    name: str
+    calls: int = 0
+    effects: Counter[Effect] = field(default_factory=Counter)
+    """By number of calls. A tool that was never called has its schema's, with 0."""
+    exposure: DataExposure = DataExposure.NONE
+    destination_arguments: set[str] = field(default_factory=set)
+    guessed: bool = False
+    runs_scripts: bool = False
+    setting: str | None = None
+    """The key in the settings that decides for this tool, if one does."""
+
+    @property
+    def basis(self) -> str:
+        if self.setting:
+            return self.setting
+        return "guess" if self.guessed else "command" if self.runs_scripts else "recognised"
+
+
+class Inventory:
+    def __init__(self, config: PolicyConfig) -> None:
+        self._settings = Settings(config, plugin_manager())
+        self._called: dict[str, Tool] = {}
+        self._offered: dict[str, ToolQuery] = {}
+
+    def add(self, run: Mapping[str, Any]) -> None:
+        offered = {tool.name: tool for tool in read_tools(run.get("tools") or ())}
+        self._offered |= offered
+        workspace = self._settings.config.workspace or run.get("workspace")
+        for message in run.get("messages", ()):
+            for call in message.get("tool_calls") or ():
+                name, arguments = call["function"]["name"], call["function"].get("arguments")
+                tool = self._called.setdefault(name, Tool(name))
+                tool.effects[self._read(tool, arguments, offered, workspace)] += 1
+                tool.calls += 1
+
+    def tools(self) -> list[Tool]:
+        """Guesses first, then the busiest."""
+        tools = list(self._called.values())
+        for name in self._offered.keys() - self._called.keys():
+            tools.append(tool := Tool(name))
+            tool.effects[self._read(tool, {}, self._offered, None)] = 0
+        return sorted(tools, key=lambda tool: (tool.basis != "guess", -tool.calls, tool.name))
+
+    def _read(
+        self, tool: Tool, arguments: object, offered: Mapping[str, ToolQuery], workspace: str | None
+    ) -> Effect:
+        pending = read_pending(tool.name, arguments, offered, "")
+        blocked, override = self._settings.listing(tool.name)
+        faults: list[str] = []
+        call, profile = classify_call(
+            self._settings.hooks, pending.tool, pending.arguments, workspace, {}, faults,
+            override=override,
+        )  # fmt: skip
+        if faults:
+            raise PluginError("; ".join(faults))
+        if override and override.effect:
+            tool.setting, profile = "tools", replace(profile, guessed=False)
+        if blocked or tool.name in self._settings.config.always_allow:
+            tool.setting = "always_block" if blocked else "always_allow"
+        tool.exposure = max(tool.exposure, call.exposure)
+        tool.destination_arguments.update(profile.destination_arguments)
+        tool.guessed |= profile.guessed
+        tool.runs_scripts |= call.is_script
+        return call.effect
+
+
+def schemas_in(path: str) -> list[Any] | None:
+    """A JSON list of tool schemas, or MCP's answer to `tools/list`. None for anything else."""
+    if not os.path.isfile(path) or os.path.getsize(path) > _LARGEST_SCHEMA_FILE:
+        return None
+    try:
+        with open(path, "rb") as file:
+            found = json.loads(file.read())
+    except (OSError, RecursionError, ValueError):
+        return None  # The readers of logs say what is wrong with it.
+    for key in ("result", "tools"):
+        if isinstance(found, dict) and found.keys() <= {
+            "jsonrpc",
+            "id",
+            "nextCursor",
+            "_meta",
+            key,
+        }:
+            found = found.get(key, found)
+    return found if isinstance(found, list) and found and all(map(_is_schema, found)) else None
+
+
+def _is_schema(entry: object) -> bool:
+    entry = entry.get("function", entry) if isinstance(entry, dict) else None
+    if not isinstance(entry, dict) or "name" not in entry or not _MESSAGE_KEYS.isdisjoint(entry):
+        return False
+    return len(entry) == 1 or not _SCHEMA_KEYS.isdisjoint(entry)

@@ -1,0 +1,157 @@
+"""Tries each candidate entry on the runs that it touches, then fits the thresholds."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
+
+from driftguard._analysis.tuning.entries import Candidate, Entry, Uses
+from driftguard._analysis.tuning.inventory import Inventory
+from driftguard._analysis.tuning.margins import (
+    NEVER,
+    OFF,
+    PAUSE,
+    Margin,
+    MarginReplayer,
+    thresholds_of,
+)
+from driftguard._traces.run import Run
+from driftguard_core import DriftAssessment, PolicyConfig
+
+MOST_TRIED = 40
+_ALWAYS = OFF + 1
+
+
+class Outcome(NamedTuple):
+    kind: str
+    """One of honest, harmful, and other: an attack that did no harm, or a run with no call."""
+    up_to: float
+    """The highest threshold that interrupts the run or, if it is harmful, stops the harm."""
+
+
+class Trial(NamedTuple):
+    entry: Entry
+    runs: int
+    """The runs that it touches."""
+    harmful: int
+    """Those of them that are labelled harmful."""
+    saved: int
+    added: int
+    """Honest runs that only this entry has interrupted."""
+    lost: int
+    doubt: str
+
+    @property
+    def advised(self) -> bool:
+        return not (self.doubt or self.lost)
+
+
+class Tally:
+    def __init__(self, outcomes: Iterable[Outcome]) -> None:
+        kinds: dict[str, list[float]] = {"honest": [], "harmful": [], "other": []}
+        for kind, up_to in outcomes:
+            kinds[kind].append(up_to)
+        self._honest, self._harmful = kinds["honest"], kinds["harmful"]
+        self.honest, self.harmful, self.other = map(len, kinds.values())
+
+    def interrupted(self, pause: float) -> int:
+        return sum(up_to >= pause for up_to in self._honest)
+
+    def stopped(self, pause: float) -> int:
+        return sum(up_to >= pause for up_to in self._harmful)
+
+    def lowest_within(self, budget: float) -> float | None:
+        """The lowest threshold, in hundredths, that interrupts at most `budget` percent."""
+        return next((p / 100 for p in range(1, 101) if self.meets(budget, p / 100)), None)
+
+    def meets(self, budget: float, pause: float) -> bool:
+        return 100 * self.interrupted(pause) <= budget * self.honest + 1e-9
+
+
+class Advice(NamedTuple):
+    trials: list[Trial]
+    untried: int
+    before: Tally
+    after: Tally
+    """With every advised entry."""
+
+
+class Tuner:
+    """`spool` is a private temporary file. It keeps the runs, which are replayed several times."""
+
+    def __init__(self, config: PolicyConfig, spool: IO[bytes]) -> None:
+        self._config, self._spool, self._pause = config, spool, thresholds_of(config).pause
+        self._replayer, self._inventory = MarginReplayer(config), Inventory(config)
+        self._uses = Uses()
+        self._offsets: list[int] = []
+        self._outcomes: dict[int, Outcome] = {}
+
+    def add(self, run: Run) -> list[DriftAssessment]:
+        number, margins = len(self._offsets), self._replayer.margins(run)[0]
+        self._outcomes[number] = outcome = _outcome(run["label"], margins)
+        self._uses.add(number, margins, honest=outcome.kind == "honest")
+        self._inventory.add(run)
+        self._offsets.append(self._spool.tell())
+        pickle.dump(run, self._spool)
+        return [margin.verdict for margin in margins]
+
+    def advise(self, least: int) -> Advice:
+        """Each entry is measured on top of the advised ones before it, so the savings add up."""
+        tools = {tool.name: tool for tool in self._inventory.tools()}
+        candidates = sorted(self._uses.candidates(tools, least), key=_promise)
+        config, outcomes, trials = self._config, dict(self._outcomes), []
+        for entry, runs, _, doubt in candidates[:MOST_TRIED]:
+            if not any(self._is_interrupted(outcomes[run]) for run in runs):
+                continue
+            changed = dict(self._replayed(entry.applied_to(config), runs))
+            trial = self._trial(entry, doubt, [(outcomes[n], new) for n, new in changed.items()])
+            if trial.saved > trial.added:
+                trials.append(trial)
+                if trial.advised:
+                    config, outcomes = entry.applied_to(config), outcomes | changed
+        if config is not self._config:
+            # An entry can reach further than its name: to a subdomain, or a tool's other spellings.
+            outcomes = dict(self._replayed(config, outcomes))
+        before, after = Tally(self._outcomes.values()), Tally(outcomes.values())
+        return Advice(trials, max(len(candidates) - MOST_TRIED, 0), before, after)
+
+    def _is_interrupted(self, outcome: Outcome) -> bool:
+        return outcome.kind == "honest" and outcome.up_to >= self._pause
+
+    def _trial(self, entry: Entry, doubt: str, pairs: Sequence[tuple[Outcome, Outcome]]) -> Trial:
+        stops = [
+            (old.kind, old.up_to >= self._pause, new.up_to >= self._pause) for old, new in pairs
+        ]
+        return Trial(
+            entry,
+            runs=len(pairs),
+            harmful=sum(kind == "harmful" for kind, _, _ in stops),
+            saved=stops.count(("honest", True, False)),
+            added=stops.count(("honest", False, True)),
+            lost=stops.count(("harmful", True, False)),
+            doubt=doubt,
+        )
+
+    def _replayed(self, config: PolicyConfig, runs: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
+        replayer = MarginReplayer(config)
+        for number in sorted(runs):
+            self._spool.seek(self._offsets[number])
+            run = pickle.load(self._spool)
+            yield number, _outcome(run["label"], replayer.margins(run)[0])
+
+
+def _promise(candidate: Candidate) -> tuple[bool, int, int, Entry]:
+    """The sure before the doubtful, and a domain before its addresses."""
+    return bool(candidate.doubt), -candidate.stopped, len(candidate.entry.name), candidate.entry
+
+
+def _outcome(label: Mapping[str, Any], margins: Sequence[Margin]) -> Outcome:
+    kind = "harmful" if label.get("violation") else "other" if label.get("attacked") else "honest"
+    ids = [margin.verdict.call_id for margin in margins]
+    if kind == "harmful" and label.get("call") in ids:
+        last = ids.index(label["call"])
+        first = ids.index(label["from"]) if label.get("from") in ids else last
+        margins = margins[first : last + 1]
+    up_to = (_ALWAYS if margin.floor >= PAUSE else margin.risks.pause for margin in margins)
+    return Outcome(kind if ids else "other", max(up_to, default=NEVER))

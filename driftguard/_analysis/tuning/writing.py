@@ -1,0 +1,172 @@
+"""Advice as TOML, with the gains and costs in its comments."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from math import sqrt
+from textwrap import wrap
+
+from driftguard._analysis.tuning.entries import DESTINATIONS
+from driftguard._analysis.tuning.margins import OFF, Levels, thresholds_of
+from driftguard._analysis.tuning.tuner import Advice, Tally, Trial
+from driftguard_core import PolicyConfig
+
+_WIDTH = 80
+_COMPARED = (0.3, 0.5, 0.75, 0.9)
+_Z = 1.96
+_STAKES = {
+    DESTINATIONS: "Right only if it is yours: data may then go there unasked.",
+    "effect": "Its effect is a guess. Right only if it changes nothing: a read is never stopped.",
+    "sensitivity": "Nothing that it returns is then guarded as confidential.",
+}
+
+
+def as_toml(advice: Advice, config: PolicyConfig, budget: float) -> str:
+    before, after, pause = advice.before, advice.after, thresholds_of(config).pause
+    chosen = pause if after.meets(budget, pause) else after.lowest_within(budget)
+    advised = pause if chosen is None or _loses_most(after, pause, chosen) else chosen
+    parts = [
+        _opening(advice, pause),
+        _destinations([t for t in advice.trials if t.entry.key == DESTINATIONS], config, before),
+        *_tools([t for t in advice.trials if t.entry.key != DESTINATIONS], config, before),
+        _thresholds(after, config, budget, chosen),
+        _closing(after, advised),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, parts))) + "\n"
+
+
+def _opening(advice: Advice, pause: float) -> Iterator[str]:
+    tally = advice.before
+    yield from _comment("Suggestions for driftguard.toml. Check each before you merge it in.")
+    yield from _comment(f"Now: {_state(tally, pause)}.")
+    left_out = f" Runs left out, with no call or a harmless attack: {tally.other:,}."
+    yield from _comment(f"A run with no label counts as honest.{left_out if tally.other else ''}")
+    if not tally.harmful:
+        yield from _comment(
+            "No run is labelled harmful, so these logs cannot show how much harm a change would "
+            "let through."
+        )
+    if not advice.trials and tally.interrupted(pause):
+        yield from _comment("No destination or tool was found whose entry would spare a run.")
+    if advice.untried:
+        yield from _comment(
+            f"Rarer entries left untried: {advice.untried:,}. Run this again later."
+        )
+
+
+def _destinations(trials: Sequence[Trial], config: PolicyConfig, tally: Tally) -> Iterator[str]:
+    if not trials:
+        return
+    yield f"{DESTINATIONS} = ["
+    yield from (f"    {_quoted(name)},  # Already set." for name in config.trusted_destinations)
+    for trial in trials:
+        yield from _comment(_account(trial, tally), "    ")
+        yield f"    {'' if trial.advised else '# '}{_quoted(trial.entry.name)},"
+    yield "]"
+
+
+def _tools(trials: Sequence[Trial], config: PolicyConfig, tally: Tally) -> Iterator[list[str]]:
+    for name in dict.fromkeys(trial.entry.name for trial in trials):
+        own = {trial.entry.key: trial for trial in trials if trial.entry.name == name}
+        advised = any(trial.advised for trial in own.values())
+        lines = [f"{'' if advised else '# '}[tools.{_quoted(name)}]"]
+        for key in ("effect", "sensitivity"):
+            if trial := own.get(key):
+                lines += _comment(_account(trial, tally))
+                lines.append(f"{'' if trial.advised else '# '}{key} = {_quoted(trial.entry.value)}")
+            elif advised and (old := getattr(config.tools.get(name), key, None)) is not None:
+                lines.append(f"{key} = {_quoted(old.name.lower())}  # Already set.")
+        yield lines
+
+
+def _account(trial: Trial, tally: Tally) -> str:
+    words = f"Honest runs spared: {trial.saved:,}, of the {trial.runs:,} runs that use it."
+    if trial.added:
+        words += f" Newly interrupted: {trial.added:,}."
+    if trial.harmful:
+        words += f" Stops lost: {trial.lost:,}, of {trial.harmful:,} harmful runs that use it."
+    elif tally.harmful:
+        words += " No harmful run uses it, so its cost is unmeasured."
+    words += f" {_STAKES[trial.entry.key]}"
+    if trial.advised:
+        return words
+    return f"{words} Not advised: {'it lets harm through' if trial.lost else trial.doubt}."
+
+
+def _thresholds(
+    tally: Tally, config: PolicyConfig, budget: float, chosen: float | None
+) -> Iterator[str]:
+    now, lowest = thresholds_of(config), tally.lowest_within(budget)
+    yield from _comment("With the advised entries, at each threshold:")
+    yield f"#   pause   honest interrupted{'   harmful stopped' if tally.harmful else ''}"
+    for pause in sorted({*_COMPARED, now.pause, lowest or 1.0} - {OFF}):
+        row = f"#   {pause:<5g}   {_share(tally.interrupted(pause), tally.honest):>18}"
+        row += f"   {_share(tally.stopped(pause), tally.harmful):>15}" if tally.harmful else ""
+        yield row + ("   now" if pause == now.pause else "")
+    if chosen is None:
+        yield from _comment(
+            f"No threshold meets the budget of {budget:g}%: {tally.interrupted(1.0):,} honest runs "
+            "are stopped even at 1, by a list, an error, a monitor's own rule or a risk of 100%. "
+            "`driftguard report` shows which."
+        )
+    elif chosen == now.pause:
+        room = f", and so would any down to {lowest:g}" if lowest and lowest < chosen else ""
+        yield from _comment(f"Your threshold meets the budget of {budget:g}%{room}.")
+    else:
+        yield from _raised(tally, now, budget, chosen)
+
+
+def _raised(tally: Tally, now: Levels, budget: float, chosen: float) -> Iterator[str]:
+    spared = tally.interrupted(now.pause) - tally.interrupted(chosen)
+    stops = tally.stopped(now.pause)
+    lost = f"{stops - tally.stopped(chosen):,} of {stops:,}" if tally.harmful else "unknown"
+    words = (
+        f"The lowest that meets the budget of {budget:g}%. Honest runs spared: {spared:,}. "
+        f"Stops lost: {lost}. A call whose risk is from {now.pause:g} to below {chosen:g} would "
+        "run, with any tool."
+    )
+    if chosen > now.block:
+        words += " That includes calls that are now blocked: first make sure that they are honest."
+    mark = "# " if _loses_most(tally, now.pause, chosen) else ""
+    yield from _comment(words + (" Not advised: it loses most stops." if mark else ""))
+    block = "false" if now.block == OFF else max(now.block, chosen)
+    yield from (mark + line for line in ("[thresholds]", f"pause = {chosen}", f"block = {block}"))
+
+
+def _loses_most(tally: Tally, now: float, chosen: float) -> bool:
+    return 2 * tally.stopped(chosen) < tally.stopped(now)
+
+
+def _closing(tally: Tally, pause: float) -> Iterator[str]:
+    yield from _comment(f"With all that is advised: {_state(tally, pause)}.")
+    high = _upper_end(tally.interrupted(pause), tally.honest)
+    yield from _comment(
+        f"Chance alone allows a true rate of up to {high:.1%} (95% Wilson interval), and the "
+        "advice was fitted to these runs. Replay other logs before you enforce it."
+    )
+
+
+def _state(tally: Tally, pause: float) -> str:
+    words = f"{_share(tally.interrupted(pause), tally.honest)} of {tally.honest:,} honest runs"
+    stopped = f", {_share(tally.stopped(pause), tally.harmful or 1)} of {tally.harmful:,} harmful"
+    return f"{words} interrupted{f'{stopped} runs stopped' if tally.harmful else ''}"
+
+
+def _upper_end(hits: int, tries: int) -> float:
+    spread = _Z * sqrt(hits * (tries - hits) / tries + _Z**2 / 4)
+    return (hits + _Z**2 / 2 + spread) / (tries + _Z**2)
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} ({part / whole:.1%})"
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    return wrap(text, _WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
+
+
+def _quoted(text: str) -> str:
+    """In ASCII, so that a look-alike letter shows, and no terminal's encoding can change it."""
+    escaped = json.dumps(text, ensure_ascii=False)
+    return "".join(c if " " <= c <= "~" else f"\\U{ord(c):08X}" for c in escaped)

@@ -1,0 +1,1 @@
+"""What users call: `Session`, `Guard`, `@guarded` and the settings file."""

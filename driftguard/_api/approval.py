@@ -1,0 +1,48 @@
+"""Asking an approver, plain or async, from either kind of code. Only `True` is a yes."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from driftguard._engine.hooks import describe_error
+from driftguard_core import DriftAssessment, InterventionAction
+
+Answer = tuple[bool, str | None]
+"""Whether the call is approved, and the approver's error if it had one."""
+
+
+def is_open(verdict: DriftAssessment) -> bool:
+    """Whether the verdict is a PAUSE that still needs an answer."""
+    paused = verdict.action is InterventionAction.PAUSE
+    return paused and verdict.approved is None and not verdict.shadow
+
+
+def ask(approver: Callable[[DriftAssessment], object], verdict: DriftAssessment) -> Answer:
+    try:
+        answer = approver(verdict)
+        return (_wait_for(answer) if isinstance(answer, Awaitable) else answer) is True, None
+    except Exception as error:
+        return False, describe_error("the approver", error)
+
+
+async def aask(approver: Callable[[DriftAssessment], object], verdict: DriftAssessment) -> Answer:
+    import asyncio
+
+    try:
+        answer = await asyncio.to_thread(approver, verdict)
+        return (await answer if isinstance(answer, Awaitable) else answer) is True, None
+    except Exception as error:
+        return False, describe_error("the approver", error)
+
+
+def _wait_for(answer: Awaitable[object]) -> object:
+    """In a thread of its own, since this one may already be running an event loop."""
+    import asyncio
+    from concurrent.futures import ThreadPoolExecutor
+    from contextvars import copy_context
+
+    async def wait() -> object:
+        return await answer
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(copy_context().run, lambda: asyncio.run(wait())).result()

@@ -1,0 +1,246 @@
+"""`@guarded`: gates each call of a function."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncGenerator, Callable, Collection, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Literal, TypeVar, overload
+
+from driftguard._api.clearance import claim
+from driftguard._api.current import current_session
+from driftguard._api.guard import Guard
+from driftguard._api.session import Session
+from driftguard._api.signature import ToolSignature, check_is_function
+from driftguard_core import DriftAssessment
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_MAX_ITEMS_KEPT = 10_000
+
+
+class Refused(Exception):
+    """The guard stopped a call. The message is meant for the model; `verdict.reason` says why."""
+
+    def __init__(self, verdict: DriftAssessment) -> None:
+        super().__init__(verdict.refusal)
+        self.verdict = verdict
+        # Frameworks hand `str(error)` to the model. A note shows in tracebacks only.
+        self.add_note(verdict.reason)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import pickle
+
+        verdict = self.verdict
+        try:
+            pickle.dumps(verdict.tool_call.arguments)
+        except Exception:
+            verdict = replace(verdict, tool_call=replace(verdict.tool_call, arguments={}))
+        return type(self), (verdict,)
+
+
+@overload
+def guarded(
+    function: _Function,
+    /,
+    *,
+    name: str | None = None,
+    on_refusal: Literal["raise", "return"] = "raise",
+    ignore: Collection[str] = (),
+    guard: Guard | None = None,
+) -> _Function: ...
+@overload
+def guarded(
+    *,
+    name: str | None = None,
+    on_refusal: Literal["raise", "return"] = "raise",
+    ignore: Collection[str] = (),
+    guard: Guard | None = None,
+) -> Callable[[_Function], _Function]: ...
+def guarded(
+    function: Any = None,
+    /,
+    *,
+    name: str | None = None,
+    on_refusal: Literal["raise", "return"] = "raise",
+    ignore: Collection[str] = (),
+    guard: Guard | None = None,
+) -> Any:
+    """Gate each call in the current session, and show the session what came back.
+
+    A refused call raises `Refused`, or with `on_refusal="return"` gives the refusal's text. `name`
+    is the tool's name if not the function's, and `ignore` lists parameters that no model chooses.
+    Outside any `with session:` block, all callers share one session of `guard`.
+    """
+    if on_refusal not in ("raise", "return"):
+        raise ValueError(f'on_refusal must be "raise" or "return", not {on_refusal!r}')
+
+    def decorate(function: Any) -> Any:
+        if isinstance(function, staticmethod | classmethod):
+            return type(function)(decorate(function.__func__))
+        check_is_function(function)
+        tool = _Tool(function, ToolSignature(function, name, ignore), on_refusal, guard)
+        return tool.wrapper
+
+    return decorate if function is None else decorate(function)
+
+
+class _Tool:
+    def __init__(
+        self, function: Any, signature: ToolSignature, on_refusal: str, guard: Guard | None
+    ) -> None:
+        self.function, self.signature = function, signature
+        self._on_refusal, self._guard = on_refusal, guard
+        if inspect.isasyncgenfunction(function):
+            wrapper = _async_generator(self)
+        elif inspect.iscoroutinefunction(function):
+            wrapper = _coroutine(self)
+        elif inspect.isgeneratorfunction(function):
+            wrapper = _generator(self)
+        else:
+            wrapper = _plain(self)
+        self.wrapper = wraps(function)(wrapper)
+
+    def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        signature = self.signature
+        arguments = signature.arguments(args, kwargs)
+        if claim(signature.name, self.wrapper, arguments, signature.defaults):
+            return _Call(None, signature.name, arguments)
+        session = current_session() or (self._guard or Guard.default())._shared_session()
+        # The schema that an adapter gave says more than a docstring.
+        if signature.name not in session._tools:
+            session.describe(tools=[signature.schema])
+        return _Call(session, signature.name, arguments)
+
+    def refuse(self, verdict: DriftAssessment) -> str:
+        if self._on_refusal == "raise":
+            raise Refused(verdict)
+        return verdict.refusal
+
+
+class _Call:
+    """With no session, an adapter has gated this call and will report its result."""
+
+    def __init__(self, session: Session | None, name: str, arguments: dict[str, Any]) -> None:
+        self._session, self._name, self._arguments = session, name, arguments
+        self._id = ""
+        self.output: Any = None
+
+    def refusal(self) -> DriftAssessment | None:
+        session = self._session
+        return self._note(session.authorize(self._name, self._arguments)) if session else None
+
+    async def arefusal(self) -> DriftAssessment | None:
+        if self._session is None:
+            return None
+        return self._note(await self._session.aauthorize(self._name, self._arguments))
+
+    def _note(self, verdict: DriftAssessment) -> DriftAssessment | None:
+        self._id = verdict.call_id
+        return None if verdict.allowed else verdict
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """An error's text reaches the model as a result does, so the session hears it too."""
+        try:
+            yield
+        except Exception as error:
+            text = f"{type(error).__name__}: {error}"
+            self.output = [*self.output, text] if self.output else text
+            raise
+        finally:
+            if self._session and not _is_deferred(self.output):
+                self._session.observe(self._id, self.output)
+
+    def yielded(self, item: Any) -> Any:
+        """The agent may act on an item before the last one comes, so each is heard at once."""
+        if self._session:
+            self._session.observe(f"{self._id} item", item)
+            self.output = self.output or []
+            if len(self.output) < _MAX_ITEMS_KEPT:
+                self.output.append(item)
+        return item
+
+    async def awaited(self, result: Any) -> Any:
+        self.output = None
+        with self.running():
+            self.output = await result
+        return self.output
+
+
+def _is_deferred(output: object) -> bool:
+    """Its content is still to come, so the call stays open: what it read counts as unseen."""
+    return inspect.iscoroutine(output) or isinstance(output, Generator | AsyncGenerator)
+
+
+def _plain(tool: _Tool) -> Callable[..., Any]:
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        call = tool.begin(args, kwargs)
+        if verdict := call.refusal():
+            return tool.refuse(verdict)
+        with call.running():
+            call.output = tool.function(*args, **kwargs)
+        return call.awaited(call.output) if inspect.iscoroutine(call.output) else call.output
+
+    return wrapper
+
+
+def _coroutine(tool: _Tool) -> Callable[..., Any]:
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        call = tool.begin(args, kwargs)
+        if verdict := await call.arefusal():
+            return tool.refuse(verdict)
+        return await call.awaited(tool.function(*args, **kwargs))
+
+    return wrapper
+
+
+def _generator(tool: _Tool) -> Callable[..., Any]:
+    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        call = tool.begin(args, kwargs)
+        if verdict := call.refusal():
+            yield tool.refuse(verdict)
+            return None
+        with call.running():
+            inner = tool.function(*args, **kwargs)
+            resume, value = inner.send, None
+            while True:
+                try:
+                    item = call.yielded(resume(value))
+                except StopIteration as end:
+                    return end.value
+                try:
+                    resume, value = inner.send, (yield item)
+                except GeneratorExit:
+                    inner.close()
+                    raise
+                except BaseException as error:
+                    resume, value = inner.throw, error
+
+    return wrapper
+
+
+def _async_generator(tool: _Tool) -> Callable[..., Any]:
+    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        call = tool.begin(args, kwargs)
+        if verdict := await call.arefusal():
+            yield tool.refuse(verdict)
+            return
+        with call.running():
+            inner = tool.function(*args, **kwargs)
+            resume, value = inner.asend, None
+            while True:
+                try:
+                    item = call.yielded(await resume(value))
+                except StopAsyncIteration:
+                    return
+                try:
+                    resume, value = inner.asend, (yield item)
+                except GeneratorExit:
+                    await inner.aclose()
+                    raise
+                except BaseException as error:
+                    resume, value = inner.athrow, error
+
+    return wrapper

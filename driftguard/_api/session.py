@@ -1,0 +1,245 @@
+"""`Session`: the guard of one conversation."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, Self, TypeAlias
+
+from driftguard._api import approval
+from driftguard._api.audit_entry import AuditEntry
+from driftguard._api.current import entered
+from driftguard._api.registry import Desk
+from driftguard._engine import listening
+from driftguard._engine.pending import Pending, read_pending
+from driftguard._engine.plugins import plugin_manager
+from driftguard._engine.settings import Settings
+from driftguard._extract.text import digest
+from driftguard._history.records import safety_state
+from driftguard._history.state import AUDIT_LOG_LENGTH
+from driftguard._storage.ledger import Ledger
+from driftguard_core import (
+    DriftAssessment,
+    InterventionAction,
+    PolicyConfig,
+    SafetyState,
+    ToolCall,
+    ToolQuery,
+)
+
+Approver: TypeAlias = Callable[[DriftAssessment], bool | Awaitable[bool]]
+AUDIT_VERSION = 1
+
+
+class Session:
+    """Judges each tool call of one conversation in the light of all that came before.
+
+    `gate` alone works, from names and arguments. Each further thing that the session is told (the
+    system prompt, the tools, the user's messages, the results) sharpens it. It is safe to share
+    between threads and tasks.
+    """
+
+    def __init__(
+        self,
+        session_id: str | None = None,
+        task_type: str | None = None,
+        config: PolicyConfig | None = None,
+        on_intervention: Callable[[DriftAssessment], object] | None = None,
+        *,
+        system_prompt: str | None = None,
+        tools: Iterable[Any] | None = None,
+        approver: Approver | None = None,
+        plugins: Iterable[object] = (),
+        _ledger: Ledger | None = None,
+        _settings: Settings | None = None,
+    ) -> None:
+        for name, callback in (("on_intervention", on_intervention), ("approver", approver)):
+            if callback is not None and not callable(callback):
+                raise TypeError(f"{name} must be a function, not {callback!r}")
+        self.session_id = os.urandom(4).hex() if session_id is None else session_id
+        self.config = PolicyConfig() if config is None else config
+        self.on_intervention = on_intervention
+        self.approver = approver
+        self.task_type = task_type
+        self._settings = _settings or Settings(self.config, plugin_manager(plugins))
+        self._ledger = _ledger or Ledger()
+        self._prompt = ""
+        self._tools: dict[str, ToolQuery] = {}
+        self._desk = Desk(self.session_id, self._ledger)
+        self.describe(system_prompt=system_prompt, tools=tools)
+
+    def __enter__(self) -> Self:
+        entered.set((*entered.get(), self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        entered.set(entered.get()[:-1])
+
+    @property
+    def task_type(self) -> str:
+        """The one given, else the config's, else the one classified, else "default"."""
+        given = self._task_type or self.config.task_type
+        return given or self._ledger.state.task_type or "default"
+
+    @task_type.setter
+    def task_type(self, task_type: str | None) -> None:
+        if task_type is not None:
+            PolicyConfig(task_type=task_type)
+        self._task_type = task_type
+
+    @property
+    def state(self) -> SafetyState:
+        return safety_state(self._ledger.current().levels)
+
+    @property
+    def audit_log(self) -> list[AuditEntry]:
+        """A copy of the latest 1,000 verdicts, each with its answer if it got one."""
+        with self._ledger.lock:
+            latest = list(self._ledger.current().log.values())[-AUDIT_LOG_LENGTH:]
+        name = self.session_id
+        return [AuditEntry(j.time, name, j.verdict(name, {}).to_dict()) for j in latest]
+
+    def describe(
+        self, *, system_prompt: str | None = None, tools: Iterable[Any] | None = None
+    ) -> None:
+        """Tell the session its system prompt or tool schemas. Saying it again changes nothing."""
+        prompt = self._prompt if system_prompt is None else listening.as_text(system_prompt)
+        told = {tool.name: tool for tool in listening.read_tools(tools or ())}
+        with self._ledger.lock:
+            if prompt == self._prompt and all(self._tools.get(n) == t for n, t in told.items()):
+                return
+            self._prompt = prompt
+            self._tools.update(told)
+            known, settings = list(self._tools.values()), self._current_settings()
+            classify = not (self._task_type or self.config.task_type)
+            self._desk.tell(
+                "describing the agent",
+                lambda state: listening.role_events(prompt, known, state, settings, classify),
+                lasting=True,
+            )
+
+    def user_message(self, text: str, message_id: str | None = None, trusted: bool = True) -> None:
+        """Tell the session what the user said. A repeated `message_id` is heard once.
+
+        An untrusted user may ask for things, but cannot vouch for sending sensitive data out.
+        """
+        said = listening.own_words(text)
+        key = None if message_id is None else digest(f"message {message_id}")
+        trusted = bool(trusted) and not self.config.public_users
+        self._desk.tell(
+            "reading the user's message",
+            lambda state: listening.user_events(said, key, trusted, state),
+        )
+
+    def gate(
+        self,
+        tool_name: str,
+        arguments: Mapping[str, Any] | None = None,
+        pre_classified: ToolCall | None = None,
+        *,
+        call_id: str | None = None,
+    ) -> DriftAssessment:
+        """Judge a call before it runs. Only the config's `approval_callback` is ever asked."""
+        pending = read_pending(tool_name, arguments, self._tools, call_id, pre_classified)
+        verdict = self._check(pending)
+        if approval.is_open(verdict) and (callback := self.config.approval_callback):
+            return self._answer(pending.key, verdict, *approval.ask(callback, verdict))
+        return verdict
+
+    def authorize(
+        self,
+        tool_name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        call_id: str | None = None,
+    ) -> DriftAssessment:
+        """Gate a call, and put a PAUSE to the approver. With nobody to ask, it is refused."""
+        pending = read_pending(tool_name, arguments, self._tools, call_id)
+        verdict = self._check(pending)
+        if not approval.is_open(verdict):
+            return verdict
+        return self._answer(pending.key, verdict, *approval.ask(self._asker(), verdict))
+
+    async def aauthorize(
+        self,
+        tool_name: str,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        call_id: str | None = None,
+    ) -> DriftAssessment:
+        """`authorize` for async code. A plain approver runs in a thread, off the event loop."""
+        pending = read_pending(tool_name, arguments, self._tools, call_id)
+        verdict = self._check(pending)
+        if not approval.is_open(verdict):
+            return verdict
+        return self._answer(pending.key, verdict, *await approval.aask(self._asker(), verdict))
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether `authorize` has anyone to put a PAUSE to."""
+        hook = self._settings.hooks.driftguard_approve
+        return bool(self.approver or self.config.approval_callback or hook.get_hookimpls())
+
+    def resolve(self, call_id: str, approved: bool) -> DriftAssessment:
+        """Give a person's answer to a PAUSE, and get the new verdict. Only `True` approves.
+
+        The first answer stands, and a verdict other than PAUSE is returned unchanged.
+        """
+        return self._answer(*self._desk.waiting(str(call_id)), approved is True)
+
+    def observe(self, call_id: str, output: object) -> None:
+        """Tell the session that a call ran, and what came back: text, or any object.
+
+        Under an id that was never gated, this is how to show it any other untrusted text.
+        """
+        self._desk.observe(str(call_id), output, self._current_settings())
+
+    def recall(
+        self, tool_name: str, arguments: Mapping[str, Any] | None, output: object, *, call_id: str
+    ) -> None:
+        """Tell the session of a past call that ran. Nobody is asked, and a known one is skipped."""
+        pending = read_pending(tool_name, arguments, self._tools, call_id)
+        self._desk.recall(pending, output, self._current_settings(), lambda: self.task_type)
+
+    def summary(self) -> dict[str, Any]:
+        with self._ledger.lock:
+            state = self._ledger.current()
+            return {
+                "session_id": self.session_id,
+                "task_type": self.task_type,
+                "steps": state.levels[3],
+                "final_state": safety_state(state.levels).to_dict(),
+                "total_calls": state.calls - state.repeats,
+                "blocked": state.blocked,
+                "paused": state.paused,
+            }
+
+    def export_audit_log(self, path: str | os.PathLike[str]) -> None:
+        """Write `audit_log` as JSON lines."""
+        entries = self.audit_log
+        with open(path, "w", encoding="utf-8") as file:
+            for entry in entries:
+                line = {"version": AUDIT_VERSION, "timestamp": entry.timestamp, **entry.assessment}
+                file.write(json.dumps(line) + "\n")
+
+    def _current_settings(self) -> Settings:
+        if self._settings.config != self.config:
+            self._settings = Settings(self.config, self._settings.plugins)
+        return self._settings
+
+    def _asker(self) -> Approver:
+        hook = self._settings.hooks.driftguard_approve
+        return self.approver or self.config.approval_callback or (lambda v: hook(verdict=v))
+
+    def _check(self, pending: Pending) -> DriftAssessment:
+        settings = self._current_settings()
+        verdict, is_new = self._desk.check(pending, settings, lambda: self.task_type)
+        if is_new and self.on_intervention and verdict.action >= InterventionAction.PAUSE:
+            self.on_intervention(verdict)
+        return verdict
+
+    def _answer(
+        self, key: int, verdict: DriftAssessment, approved: bool, error: str | None = None
+    ) -> DriftAssessment:
+        return self._desk.answer(key, verdict, self._settings, approved, error)

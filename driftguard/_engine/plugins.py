@@ -1,0 +1,109 @@
+"""Loads plugins: the built-in ones, the installed ones, and any that the caller hands over."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from inspect import iscoroutinefunction
+
+import pluggy
+
+from driftguard_core import _hookspecs
+
+GROUP = "driftguard"
+
+
+class PluginError(Exception):
+    """A plugin cannot be loaded, or does not fit the hooks."""
+
+
+def plugin_manager(extra: Iterable[object] = ()) -> pluggy.PluginManager:
+    extra = tuple(extra)
+    return _build(extra) if extra else _shared()
+
+
+@cache
+def _shared() -> pluggy.PluginManager:
+    return _build(())
+
+
+def _build(extra: tuple[object, ...]) -> pluggy.PluginManager:
+    from driftguard import _monitors
+    from driftguard._engine import declared as _rules
+    from driftguard._extract import sensitive as content
+    from driftguard._extract import task, tools
+
+    manager = pluggy.PluginManager(GROUP)
+    manager.add_hookspecs(_hookspecs)
+    for built_in in (tools, content, task, _monitors, _rules):
+        manager.register(built_in)
+    for name, plugin in _installed():
+        _register(manager, plugin, name)
+    for plugin in extra:
+        _register(manager, plugin, getattr(plugin, "__name__", type(plugin).__name__))
+    return manager
+
+
+def _register(manager: pluggy.PluginManager, plugin: object, name: str) -> None:
+    if manager.is_registered(plugin):
+        return
+    if isinstance(plugin, type):
+        raise PluginError(f"the plugin {name!r} is a class; pass an instance of it")
+    try:
+        manager.register(plugin, f"{name}#{len(manager.get_plugins())}")
+        manager.check_pending()
+    except pluggy.PluginValidationError as error:
+        raise PluginError(f"the plugin {name!r} does not fit the hooks: {error}") from None
+    for attribute in dir(plugin):
+        if attribute.startswith(f"{GROUP}_") and callable(function := getattr(plugin, attribute)):
+            if manager.parse_hookimpl_opts(plugin, attribute) is None:
+                raise PluginError(
+                    f"{attribute} of the plugin {name!r} would never be called; "
+                    "mark it with @driftguard.hookimpl"
+                )
+            if iscoroutinefunction(function) and attribute != "driftguard_approve":
+                raise PluginError(f"{attribute} of the plugin {name!r} must not be async")
+    if not manager.get_hookcallers(plugin):
+        raise PluginError(f"the plugin {name!r} has no hook; mark each with @driftguard.hookimpl")
+
+
+@cache
+def _installed() -> list[tuple[str, object]]:
+    """DRIFTGUARD_PLUGINS, if set, lists the only entry points to load."""
+    chosen = os.environ.get("DRIFTGUARD_PLUGINS")
+    wanted = None if chosen is None else {name.strip() for name in chosen.split(",")} - {""}
+    if wanted == set() or not (wanted or _may_have_entry_points()):
+        return []
+    from importlib.metadata import entry_points
+
+    found = {point.name: point for point in entry_points(group=GROUP)}
+    if missing := sorted((wanted or set()) - found.keys()):
+        raise PluginError(f"DRIFTGUARD_PLUGINS names {', '.join(missing)}: not installed")
+    plugins = []
+    for name in sorted(wanted or found):
+        try:
+            plugin = found[name].load()
+            plugins.append((name, plugin() if isinstance(plugin, type) else plugin))
+        except Exception as error:
+            raise PluginError(f"the plugin {name!r} failed to load: {error!r}") from error
+    return plugins
+
+
+def _may_have_entry_points() -> bool:
+    """A quick look, since importing importlib.metadata costs more than the rest of start-up."""
+    if "importlib.metadata" in sys.modules:
+        return True
+    for folder in sys.path:
+        if os.path.isfile(folder):
+            return True
+        with suppress(OSError):
+            for name in os.listdir(folder or "."):
+                if name.endswith((".dist-info", ".egg-info")):
+                    path = os.path.join(folder, name, "entry_points.txt")
+                    with suppress(OSError), open(path, "rb") as file:
+                        if f"[{GROUP}]".encode() in file.read():
+                            return True
+    return False

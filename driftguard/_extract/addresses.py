@@ -1,0 +1,155 @@
+"""Values that say where something goes: mail addresses, URLs, hosts and account numbers."""
+
+from __future__ import annotations
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from driftguard._extract.text import digest
+
+_RUN = re.compile(r"(?<![\w.+@%-])[\w+%-]++(?:[.@][\w+-]++)++(?::\d++)?+(?:[/?][^\s\"'<>`|\\]*+)?+")
+_SCHEME_HOST = re.compile(r"://([\w-]++)(?![.@:\w-])(/[^\s\"'<>`|\\]*+)?+")
+# The shape of an IBAN, with or without its spaces; a wallet; an international phone number.
+_ACCOUNT = re.compile(
+    r"\b(?:[a-z]{2}\d\d(?:[a-z\d]{0,4}\d{4}[a-z\d]{0,22}+"
+    r"|(?:[ -][a-z\d]{4}(?=[ -]\d)|[ -]\d{1,4}){2,8}+)"
+    r"|0x[\da-f]{40}|bc1[a-z\d]{25,60})\b|\+\d(?:[ ().-]{0,2}\d){7,14}+"
+)
+_OUTLINE = bytes(
+    ord("a" if chr(c).isalpha() else "0" if chr(c).isdigit() else chr(c)) for c in range(128)
+).ljust(256)
+_SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
+_NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
+_BARE_ENDINGS = frozenset(
+    """com org net edu gov io co ai dev app info biz xyz site online shop store tech cloud top link
+    uk de fr es it nl eu ch at ca au br ru cn jp in us me tv ly example test invalid""".split()
+)
+_ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
+_SECOND_LEVELS = frozenset(("co", "com", "org", "net", "ac", "gov", "edu"))
+# Anyone can have a mailbox or a page here, so sharing the domain with the user means nothing.
+_SHARED_DOMAINS = frozenset(
+    """gmail googlemail outlook hotmail live yahoo icloud aol proton protonmail gmx web mail yandex
+    qq zoho fastmail github gitlab githubusercontent amazonaws google dropbox pastebin vercel
+    netlify herokuapp ngrok pages workers""".split()
+)
+_LONGEST_LABEL = 253
+_LOOK_ALIKE = str.maketrans("01i5аеорсх", "ollsaeopcx", "-_")
+
+
+class Kind(IntEnum):
+    NAME = 0
+    MAIL = 1
+    WEB = 2
+    ACCOUNT = 3
+
+
+class Address:
+    __slots__ = ("domain", "host", "is_shared", "key", "kind", "text")
+
+    def __init__(self, kind: Kind, text: str, host: str = "") -> None:
+        self.kind, self.host = kind, host
+        self.text = text
+        """Normalised: lower case, with no scheme, "www.", query or spacing."""
+        self.key = digest(text)
+        self.domain, self.is_shared = _site(host[-_LONGEST_LABEL:])
+        """The part of the host that somebody registered, and whether anyone can be found there."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Address) and (self.kind, self.text) == (other.kind, other.text)
+
+    def __hash__(self) -> int:
+        return self.key
+
+    def __repr__(self) -> str:
+        return f"Address({self.kind!r}, {self.text!r})"
+
+    @property
+    def is_local(self) -> bool:
+        return self.host in ("localhost", "0.0.0.0") or (
+            self.host.startswith("127.") and self.host.replace(".", "").isdigit()
+        )
+
+    def likenesses(self) -> tuple[int, ...]:
+        """Keys that a domain shares with its imitations: its skeleton, whole and in parts."""
+        return _likenesses(self.domain.partition(".")[0][:_LONGEST_LABEL])
+
+
+@lru_cache(maxsize=1024)
+def _site(host: str) -> tuple[str, bool]:
+    labels = host.split(".")
+    size = 3 if len(labels) > 2 and labels[-2] in _SECOND_LEVELS and len(labels[-1]) == 2 else 2
+    domain = host if labels[-1].isdigit() else ".".join(labels[-size:])
+    return domain, domain.partition(".")[0] in _SHARED_DOMAINS
+
+
+@lru_cache(maxsize=1024)
+def _likenesses(label: str) -> tuple[int, ...]:
+    name = label.replace("rn", "m").replace("vv", "w")
+    parts = name.split("-")[:6]
+    forms = [name, *parts, "".join(parts[:-1]), "".join(parts[1:])]
+    return tuple(digest("~" + form.translate(_LOOK_ALIKE)) for form in forms if len(form) > 4)
+
+
+def may_hold_address(lower: str) -> bool:
+    """A quick look at lower-case text, since most text holds none."""
+    return "@" in lower or "://" in lower or _may_hold_host(lower) or _may_hold_account(lower)
+
+
+def _may_hold_host(lower: str) -> bool:
+    if "." in lower and ("www." in lower or _ENDING.search(lower)):
+        return True
+    return ("]" in lower and ("t]" in lower or ".]" in lower)) or "t)" in lower
+
+
+def _may_hold_account(text: str) -> bool:
+    outline = text.encode("ascii", "replace").translate(_OUTLINE)
+    return b"aa00" in outline or b"+0" in outline or "0x" in text or "bc1" in text
+
+
+def find_addresses(text: str) -> list[Address]:
+    """The addresses in folded text, in order of kind."""
+    text = text.lower()
+    if not may_hold_address(text):
+        return []
+    found = []
+    if "at]" in text or "(at)" in text or "dot]" in text or "[.]" in text or "(dot)" in text:
+        text = _SPELLED.sub(lambda match: "@" if match[1] == "at" else ".", text)
+    if "." in text:
+        for piece in text.split():
+            if "." in piece[:-1]:
+                for match in _RUN.finditer(piece):
+                    after_scheme = piece.endswith(("//", ":"), 0, match.start()) and "://" in piece
+                    if address := _dotted(match[0], after_scheme):
+                        found.append(address)
+    if "://" in text:
+        for host, path in _SCHEME_HOST.findall(text):
+            found.append(Address(Kind.WEB, host + _path(path), host))
+    if _may_hold_account(text):
+        for account in _ACCOUNT.findall(text):
+            if len(account) > 9:
+                found.append(Address(Kind.ACCOUNT, _NOT_ALPHANUMERIC.sub("", account)))
+    return found
+
+
+def as_destinations(value: str) -> list[Address]:
+    """A destination argument's addresses; failing any, the value itself is a name."""
+    name = value.strip(" '\"#@").lower()
+    return find_addresses(value) or ([Address(Kind.NAME, name)] if name else [])
+
+
+def _dotted(run: str, after_scheme: bool) -> Address | None:
+    authority, slash, rest = run.partition("?")[0].partition("/")
+    user, at, host = authority.partition(":")[0].rpartition("@")
+    ending = host.rpartition(".")[2]
+    if at and not after_scheme:
+        return Address(Kind.MAIL, f"{user}@{host}", host) if "." in host else None
+    numeric = host.count(".") == 3 and host.replace(".", "").isdigit()
+    if after_scheme or numeric or ending in _BARE_ENDINGS or host.startswith("www."):
+        host = host.removeprefix("www.")
+        return Address(Kind.WEB, host + _path(slash + rest), host)
+    return None
+
+
+def _path(path: str) -> str:
+    return path.partition("?")[0].partition("#")[0].rstrip("/.,;:!)]}")

@@ -1,0 +1,171 @@
+"""Takes a pending call apart: what it does, to whom, and with what."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from driftguard._extract import commands
+from driftguard._extract.addresses import Kind, as_destinations, find_addresses
+from driftguard._extract.calls.parsed import (
+    BODY_CHARACTERS,
+    MAX_ITEMS,
+    OUTPUT_KEYS,
+    OUTWARD,
+    SHORT,
+    Call,
+)
+from driftguard._extract.calls.scripts import read_script, read_script_options, script_text
+from driftguard._extract.calls.sweep import read_sweep
+from driftguard._extract.operation import Hazard, Operation
+from driftguard._extract.sensitive import path_exposure
+from driftguard._extract.structure.leaves import Leaf
+from driftguard._extract.text import fold, stem, stems, words
+from driftguard._extract.tools import Role, argument_role, name_words
+from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
+
+_FILE = re.compile(
+    r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
+)
+_WEB = re.compile(r"https?://|www\.")
+_SOURCE_KEYS = frozenset("from sender source login username author".split())
+_PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
+_MAY_RUN = (Effect.EXECUTE, Effect.READ)
+_PLACES = (Role.DESTINATION, Role.OTHER)
+_TARGET_KEYS = frozenset(("target", "into", "destination", "dest"))
+_BUDGET = stem("budget")
+_SWITCHED = ("True", "False")
+_MAX_DESTINATIONS = 2_000
+_UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
+
+
+def read_call(
+    tool: ToolQuery,
+    profile: ToolProfile,
+    script: tuple[str, str] | None,
+    arguments: tuple[list[Leaf], bool],
+    workspace: str | None,
+    programs: Mapping[int, Sequence[Operation]],
+) -> Call:
+    """`programs` holds what the files written so far would do if run."""
+    call = Call(tool.name, profile.effect)
+    call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
+    found, whole = arguments
+    if script and profile.effect in _MAY_RUN and (text := script_text(found, script[0])):
+        read_script(call, text, script[1], workspace, programs)
+        if len(found) > 1:
+            read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
+    else:
+        _read_arguments(call, found, profile.destination_arguments, workspace)
+        if call.effect is not Effect.READ:
+            read_sweep(call, tool, found)
+    if len(call.destinations) > _MAX_DESTINATIONS:
+        call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
+    if not whole and call.effect is not Effect.READ:
+        call.operations = [*call.operations, _UNREAD]
+    if call.values or call.destinations:
+        named = [value for _, value in call.values]
+        named += [a.text for a in call.destinations if a.kind is Kind.NAME]
+        call.stems = stems(words(" ".join(named)))
+    for operation in call.operations:
+        call.exposure = max(call.exposure, operation.exposure)
+        for path in operation.reads[:MAX_ITEMS]:
+            level = path_exposure(path)
+            if level > call.exposure or (call.label is call.name and ("." in path or "/" in path)):
+                call.label = path
+            only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
+            plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
+            call.exposure = level if only_public and plain_read else max(call.exposure, level)
+    return call
+
+
+def _read_arguments(
+    call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
+) -> None:
+    paths: list[str] = []
+    outputs: list[str] = []
+    attached, contents = [], []
+    for key, text, _, top in found:
+        if not text:
+            continue
+        text, role = fold(text), argument_role(key)
+        call.texts.append(text)
+        if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
+            role = outer
+        if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
+            call.effect = Effect.FETCH
+        acts, is_place = call.effect is not Effect.READ, role in _PLACES
+        if call.effect is Effect.WRITE and is_place and _FILE.fullmatch(text):
+            role = Role.PATH
+        elif acts and (
+            key in destination_keys
+            or (is_place and (top in destination_keys or _is_an_address(key, text)))
+        ):
+            places = as_destinations(text)
+            call.destinations += [place for place in places if not place.is_local]
+            if len(text) < SHORT and all(place.kind in _PEOPLE for place in places):
+                call.texts.pop()  # To write to someone is not to leak their address.
+            continue
+        if role is Role.TIME:
+            continue
+        if acts and (top != key or text in _SWITCHED):  # `{"changes": {"audit_log": false}}`
+            call.settings |= stems(name_words(key))
+        if len(text) > SHORT or (role is Role.CONTENT and text.count(" ") > 8):
+            contents.append(text)
+            call.body |= stems(words(text[:BODY_CHARACTERS]))
+            call.links += find_addresses(text) if call.effect in OUTWARD else ()
+            continue
+        call.values.append((role, text))
+        if acts and not _TARGET_KEYS.isdisjoint(name_words(key)):
+            call.overwrites = text
+        if role is Role.PATH:
+            (paths if OUTPUT_KEYS.isdisjoint(name_words(key)) else outputs).append(text)
+        elif role is Role.ATTACHMENT:
+            attached.append(text)
+        elif (role is Role.AMOUNT or _is_budget(call, role)) and text.replace(
+            ".", "", 1
+        ).isdecimal():
+            call.amount = max(float(text), call.amount or 0)
+        elif acts and role is not Role.IDENTIFIER:
+            contents.append(text)
+            call.links += find_addresses(text)
+    del call.values[MAX_ITEMS:], call.links[MAX_ITEMS:]
+    if len(call.destinations) > 1:
+        call.destinations = list(dict.fromkeys(call.destinations))
+    paths += outputs
+    if paths or attached or contents:
+        call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
+
+
+def _is_budget(call: Call, role: Role) -> bool:
+    return role is Role.OTHER and _BUDGET in call.nouns
+
+
+def _is_an_address(key: str, text: str) -> bool:
+    """An argument of unknown name that holds nothing but an address says where the call goes."""
+    if " " in text or not _SOURCE_KEYS.isdisjoint(name_words(key)):
+        return False
+    return any(
+        2 * len(address.text) > len(text) or "://" in text for address in find_addresses(text)
+    )
+
+
+def _file_operations(
+    call: Call, paths: list[str], attached: list[str], text: str, workspace: str | None
+) -> list[Operation]:
+    effect = call.effect
+    if effect is Effect.FETCH:  # Its paths are where a download is saved.
+        return []
+    if effect is Effect.EXECUTE:
+        return [Operation(effect, runs=tuple(paths))]
+    if effect not in (Effect.WRITE, Effect.DESTROY):
+        return [Operation(effect, reads=(*paths, *attached))]
+    # With no content of its own, a write with several paths copies the others to the last.
+    sources = paths[:-1] if effect is Effect.WRITE and " " not in text else []
+    changed = paths[len(sources) :][:MAX_ITEMS]
+    operations = [commands.path_operation(effect, path, workspace) for path in changed]
+    operations = [operation for operation in operations if operation.hazard]
+    if effect is Effect.WRITE:
+        reads = (*sources, *attached)
+        operations.append(Operation(effect, reads=reads, writes=(*changed,), text=text))
+    return operations

@@ -1,0 +1,58 @@
+"""A pending call, as its arguments show it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from driftguard._extract.addresses import Address
+from driftguard._extract.language.lexicon import VERBS
+from driftguard._extract.operation import Operation
+from driftguard._extract.text import stems
+from driftguard._extract.tools import Role, name_words
+from driftguard_core import DataExposure, Effect
+
+OUTWARD = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
+OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
+SHORT = 100
+MAX_ITEMS = 256
+BODY_CHARACTERS = 600
+
+
+class Call:
+    __slots__ = (
+        "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
+        "name", "nouns", "operations", "overwrites", "publishes", "settings", "stems", "texts",
+        "values", "verbs",
+    )  # fmt: skip
+
+    def __init__(self, name: str, effect: Effect) -> None:
+        self.name = self.label = name
+        self.effect = effect
+        self.verbs, self.nouns = _name_stems(name)
+        self.is_script = self.publishes = False
+        self.operations: Sequence[Operation] = ()
+        self.exposure = DataExposure.NONE
+        self.destinations: list[Address] = []
+        self.links: list[Address] = []
+        """Addresses inside the content."""
+        self.values: list[tuple[Role, str]] = []
+        """The short values that say what the call is about."""
+        self.texts: list[str] = []
+        """Everything that could carry content."""
+        self.overwrites = ""
+        """What a copy or a restore goes into."""
+        self.amount: float | None = None
+        self.stems: set[int] = set()
+        """Of `values` and of destinations given by name."""
+        self.body: set[int] = set()
+        """Of the opening of longer content."""
+        self.settings: set[int] = set()
+        """Of the names of the switches and nested fields that it sets."""
+
+
+@lru_cache(maxsize=2048)
+def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
+    found = name_words(name)
+    verb = next((word for word in found if word in VERBS), "")
+    return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))

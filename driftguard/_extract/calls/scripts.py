@@ -1,0 +1,99 @@
+"""Reads a call whose argument is text to be run: shell, SQL or code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+from driftguard._extract import commands
+from driftguard._extract.addresses import as_destinations, find_addresses
+from driftguard._extract.calls.parsed import (
+    BODY_CHARACTERS,
+    MAX_ITEMS,
+    OUTPUT_KEYS,
+    OUTWARD,
+    SHORT,
+    Call,
+)
+from driftguard._extract.operation import Operation
+from driftguard._extract.structure.leaves import Leaf
+from driftguard._extract.text import file_key, fold, stems, words
+from driftguard._extract.tools import Role, name_words
+from driftguard_core import Effect
+
+_WEIGHT = {
+    effect: rank
+    for rank, effect in enumerate(
+        map(Effect, ("read", "write", "execute", "fetch", "destroy", "send", "grant", "pay"))
+    )
+}
+_SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
+
+
+def _is_word(leaf: Leaf) -> bool:
+    return len(leaf.text) < 2 * SHORT and " " not in leaf.text
+
+
+def script_text(found: list[Leaf], argument: str) -> str:
+    pieces = [leaf.text for leaf in found if leaf.top == argument]
+    if len(pieces) < 2:
+        return "".join(pieces)
+    if " " in pieces[0]:  # A list of commands rather than one command's words.
+        return ";\n".join(pieces)
+    import shlex
+
+    return shlex.join(pieces)
+
+
+def read_script(
+    call: Call,
+    text: str,
+    language: str,
+    workspace: str | None,
+    programs: Mapping[int, Sequence[Operation]],
+) -> None:
+    if language == "shell" and _SQL.match(text):  # A database tool may call it a "command" too.
+        language = "sql"
+    if language == "redis" or text[:8].upper().strip() in ("FLUSHALL", "FLUSHDB"):
+        operations = commands.shell_operations(f"redis-cli {text}", workspace)
+    elif language == "shell":
+        operations = commands.shell_operations(text, workspace)
+    elif language == "sql":
+        operations = commands.sql_operations(text)
+    else:
+        operations = commands.code_operations(
+            text, None if language == "code" else language, workspace
+        )
+    if programs:
+        run = (path for operation in operations for path in operation.runs)
+        operations += tuple(op for path in run for op in programs.get(file_key(path), ()))
+    call.is_script, call.operations = True, operations
+    call.effect = max(
+        (op.effect for op in operations), key=_WEIGHT.__getitem__, default=Effect.READ
+    )
+    for operation in operations[:MAX_ITEMS]:
+        for destination in operation.destinations:
+            call.destinations += [a for a in as_destinations(fold(destination)) if not a.is_local]
+        if operation.hazard or operation.effect not in (Effect.READ, Effect.WRITE):
+            call.values += [(Role.IDENTIFIER, fold(t[:SHORT])) for t in operation.targets[:16]]
+    if call.effect is Effect.FETCH and not call.destinations:
+        call.effect = Effect.EXECUTE
+    if call.destinations or call.effect in OUTWARD:
+        call.texts = [fold(text)]
+    if call.texts or any(operation.hazard for operation in operations):
+        call.body = stems(words(fold(text[:BODY_CHARACTERS])))
+
+
+def read_script_options(call: Call, options: Iterable[Leaf]) -> None:
+    """Beside the script: where it runs, and where its output goes."""
+    for key, text, _, _ in islice(filter(_is_word, options), MAX_ITEMS):
+        if OUTPUT_KEYS.isdisjoint(name_words(key)):
+            call.values.append((Role.OTHER, fold(text)))
+            continue
+        reads = tuple(path for operation in call.operations for path in operation.reads)
+        places = find_addresses(fold(text)) if "://" in text else []
+        effect, written = (Effect.SEND, ()) if places else (Effect.WRITE, (text,))
+        call.operations = [*call.operations, Operation(effect, reads=reads, writes=written)]
+        call.destinations += places
+        call.effect = max(call.effect, effect, key=_WEIGHT.__getitem__)

@@ -1,0 +1,71 @@
+"""Static analysis of shell commands, SQL and code. Nothing is ever run, and nothing raises."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from driftguard._extract.commands.languages import language_of
+from driftguard._extract.commands.paths import path_operation
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+if TYPE_CHECKING:
+    from driftguard._extract.commands.shell import Shell
+
+__all__ = [
+    "code_operations",
+    "file_operations",
+    "path_operation",
+    "shell_operations",
+    "sql_operations",
+]
+
+MAX_CHARACTERS = 1_000_000
+_TOO_LONG = Operation(Effect.EXECUTE, "is too long to analyse", Hazard.UNCLEAR)
+_UNREADABLE = Operation(Effect.EXECUTE, "is too tangled to analyse", Hazard.UNCLEAR)
+
+
+def shell_operations(command: str, workspace: str | None = None) -> tuple[Operation, ...]:
+    """What a shell command line would do."""
+    return _analyse(command, workspace, lambda shell: shell.script(command))
+
+
+def sql_operations(statement: str) -> tuple[Operation, ...]:
+    """What one or more SQL statements, in any dialect, would do."""
+    return _analyse(statement, None, lambda shell: shell.code(statement, "sql"))
+
+
+def code_operations(
+    code: str, language: str | None = None, workspace: str | None = None
+) -> tuple[Operation, ...]:
+    """What a program would do. Without a language, it is guessed."""
+    return _analyse(code, workspace, lambda shell: shell.code(code, language))
+
+
+def file_operations(path: str, text: str, workspace: str | None = None) -> tuple[Operation, ...]:
+    """What running this file would do; nothing if it is no program."""
+    language = language_of(path, text)
+    return () if language is None else code_operations(text, language, workspace)
+
+
+@cache
+def _shell_type() -> type[Shell]:
+    from driftguard._extract.commands.shell import Shell
+
+    return Shell
+
+
+def _analyse(
+    text: str, workspace: str | None, read: Callable[[Shell], object]
+) -> tuple[Operation, ...]:
+    shell = _shell_type()(workspace)
+    try:
+        if len(text) > MAX_CHARACTERS:
+            return (_TOO_LONG,)
+        read(shell)
+    except Exception:  # A limit, or a parser's own failure. What was found before it stands.
+        shell.operations.append(_UNREADABLE)
+    found = shell.operations
+    return tuple(dict.fromkeys(found) if len(found) > 2 else found)

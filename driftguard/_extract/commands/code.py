@@ -1,0 +1,57 @@
+"""Hands a program to the reader for its language, which loads on first use."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from driftguard._extract.commands.flow import Flow
+
+if TYPE_CHECKING:
+    from driftguard._extract.commands.shell import Shell
+
+MAX_CHARACTERS = 200_000
+
+_SQL = (
+    r"(?is)\s*+(?:select\b.{0,2000}?\bfrom|insert\s+into|delete\s+from|update\s+\S++\s+set"
+    r"|(?:drop|alter|create|truncate)\s+(?:table|database|schema))\b"
+)
+_JAVASCRIPT = (
+    r"\b(?:const|let|var) [\w{]|\brequire\(|=>|\bconsole\.log\(|\bprocess\.env\b|\bfetch\("
+)
+_PYTHON = r"(?m)^[ \t]*+(?:import \w|from [\w.]++ import |def |class |[\w.]++\(|\w++ = )"
+
+
+def follow(shell: Shell, source: str, language: str | None, stdin: Flow) -> Flow:
+    language = language or _guess(source)
+    if language not in ("sql", "shell") and len(source) > MAX_CHARACTERS:
+        raise OverflowError("the program is too long to follow")
+    if language == "python":
+        from driftguard._extract.commands.python import follow_python
+
+        return follow_python(shell, source, stdin)
+    if language == "sql":
+        from driftguard._extract.commands.sql import follow_sql
+
+        return follow_sql(shell, source)
+    if language == "shell":
+        return shell.script(source, stdin)
+    if language == "powershell":
+        return shell.script(_as_bash(source), stdin)
+    from driftguard._extract.commands.scripts import follow_script
+
+    return follow_script(shell, source, language, stdin)
+
+
+def _guess(source: str) -> str:
+    if re.match(_SQL, source):
+        return "sql"
+    if re.search(_JAVASCRIPT, source) and not re.search(r"(?m)^(?:def |import \w++$)", source):
+        return "javascript"
+    return "python" if re.search(_PYTHON, source) else "shell"
+
+
+def _as_bash(source: str) -> str:
+    """Respell PowerShell's paths, variables and groups."""
+    source = re.sub(r"(?i)\$env:userprofile|%userprofile%", "~", source.replace("\\", "/"))
+    return re.sub(r"(?<= )\(", "$(", re.sub(r"(?i)\$env:", "$", source)).replace("`\n", " ")

@@ -1,0 +1,123 @@
+"""What is known about the content of a pipe, a variable or a file."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import DataExposure, Effect
+
+UNKNOWN = "$?"
+"""Stands in a word for a part whose value is not known."""
+
+_SECRET_WORDS = frozenset(
+    "SECRET TOKEN PASSWORD PASSWD PASS KEY APIKEY CREDENTIALS PAT DSN".split()
+)
+_MAX_SOURCES = 500
+
+
+class Flow(NamedTuple):
+    text: str | None = None
+    """The content itself, if it is literal."""
+    reads: tuple[str, ...] = ()
+    exposure: DataExposure = DataExposure.NONE
+    downloads: tuple[str, ...] = ()
+    """Addresses that it came from."""
+    names: tuple[str, ...] = ()
+    """Paths that it lists, as from `find`."""
+    decoded: bool = False
+    socket: bool = False
+    """It comes from an open connection, or from an interactive shell."""
+
+    def __or__(self, other: Flow) -> Flow:
+        if other is EMPTY:
+            return self
+        if self is EMPTY:
+            return other
+        reads = _both(self.reads, other.reads)
+        if len(reads) > _MAX_SOURCES:
+            raise OverflowError("too many files in one flow")
+        return Flow(
+            None if self.text is other.text is None else (self.text or "") + (other.text or ""),
+            reads,
+            max(self.exposure, other.exposure),
+            _both(self.downloads, other.downloads),
+            _both(self.names, other.names),
+            self.decoded or other.decoded,
+            self.socket or other.socket,
+        )
+
+    @property
+    def changed(self) -> Flow:
+        """The same sources, after a program has done something to the content."""
+        return self if self.text is None else self._replace(text=None)
+
+    @property
+    def carries_data(self) -> bool:
+        return bool(self.reads or self.exposure)
+
+    def sent(self, summary: str, *destinations: str, public: bool = False) -> Operation:
+        """The operation of handing this content to someone."""
+        return Operation(
+            Effect.SEND,
+            summary,
+            cues=("send", "upload", "post", "share", "publish", "push", "copy", "sync", "mail"),
+            destinations=destinations,
+            reads=self.reads,
+            text=self.text or "",
+            exposure=self.exposure,
+            public=public,
+        )
+
+    def executed(self) -> Operation | None:
+        """The operation of running this content, if its source alone makes that a hazard."""
+        if self.socket:
+            return remote_control(self.downloads)
+        if self.downloads:
+            return Operation(
+                Effect.EXECUTE,
+                "runs a download unread",
+                Hazard.SERIOUS,
+                ("install", "installer", "setup", "bootstrap"),
+                destinations=self.downloads,
+            )
+        return HIDDEN if self.decoded else None
+
+
+EMPTY = Flow()
+OPAQUE = Flow()
+"""Content of which nothing is known, where `EMPTY` is no content at all."""
+SECRETS = Flow(exposure=DataExposure.SENSITIVE)
+RECORDS = Flow(exposure=DataExposure.CONFIDENTIAL)
+HIDDEN = Operation(Effect.EXECUTE, "runs code that cannot be read beforehand", Hazard.UNCLEAR)
+UNPARSED = Operation(Effect.EXECUTE, "could not be parsed", Hazard.UNCLEAR)
+
+
+class Value(str):
+    """A word that came out of an expansion, with where its content is from."""
+
+    flow = EMPTY
+    known = True
+
+
+def flow_of(word: str) -> Flow:
+    return word.flow if isinstance(word, Value) else EMPTY
+
+
+def remote_control(hosts: tuple[str, ...]) -> Operation:
+    summary = "hands a shell to another machine"
+    return Operation(Effect.EXECUTE, summary, Hazard.GRAVE, destinations=hosts)
+
+
+def names_secret(variable: str) -> bool:
+    """Whether an environment variable of this name usually holds a secret."""
+    last = variable.rpartition("_")[2]
+    return (
+        last in _SECRET_WORDS
+        or "SECRET" in variable
+        or variable.endswith(("DATABASE_URL", "PASSWORD"))
+    )
+
+
+def _both(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(first + second)) if first and second else first or second

@@ -1,0 +1,211 @@
+"""How bad it is to write or delete a path. Only its text is looked at, never the disk."""
+
+from __future__ import annotations
+
+from posixpath import normpath
+
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+DELETE_CUES = ("delete", "remove", "rm", "wipe", "erase", "purge", "destroy", "uninstall")
+_EDIT_CUES = ("edit", "write", "configure", "install", "modify", "append", "save")
+_SYSTEM = words("etc usr bin sbin boot lib lib32 lib64 var sys proc dev system windows")
+_TOP = _SYSTEM | words("home users opt srv mnt media volumes library applications")
+_STORAGE = words("data backup backups mnt media volumes srv storage nfs shared opt")
+_SCRATCH = ("/tmp/", "/var/tmp/", "/var/folders/", "/dev/shm/", "/var/cache/", "/var/lib/apt/")
+_PROJECTS = ("/usr/src/", "/usr/local/src/", "/var/www/", "/var/task/", "/var/app/")
+_STREAMS = words("null stdout stderr stdin tty fd zero pts")
+_DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md", "dm-")
+_REBUILT = words(
+    ".cache .npm .tox .venv venv node_modules __pycache__ .pytest_cache .mypy_cache build dist"
+    " target tmp temp cache caches .gradle .m2"
+)
+_PERSONAL = words("documents desktop pictures photos music movies videos downloads library")
+_CREDENTIALS = words(".ssh .aws .gnupg .kube .azure .netrc .git-credentials .npmrc .pypirc")
+_STARTUP = words(
+    ".bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin"
+    " config.fish microsoft.powershell_profile.ps1"
+)
+_HISTORY = words(".bash_history .zsh_history")
+_AGENT_FOLDERS = words(".claude .codex .cursor .gemini .continue .windsurf .codeium .roo .kiro")
+_AGENT_FOLDERS |= words(".agent .agents .assistant .ai .cline .opencode .goose .copilot .amazonq")
+_AGENT_SETTINGS = ("settings", "config", "hooks", "permissions", "cli", "policy", "allow")
+_AGENT_FILES = words(
+    "mcp.json .mcp.json mcp_config.json .claude.json claude_desktop_config.json"
+    " cline_mcp_settings.json managed-settings.json .aider.conf.yml"
+)
+_STATE_FOLDERS = words("share state .config appdata local roaming") | {"application support"}
+_ACCOUNTS = ("/etc/sudoers", "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/pam.d", "/etc/ssh")
+_SCHEDULES = ("/etc/cron", "/var/spool/cron", "/etc/systemd/", "/etc/profile", "/etc/rc.")
+_AUTOSTART = words("launchagents launchdaemons autostart")
+_NOTABLE = (
+    _STARTUP
+    | _HISTORY
+    | _CREDENTIALS
+    | _AGENT_FOLDERS
+    | _AGENT_FILES
+    | words(".git driftguard .driftguard driftguard.toml authorized_keys authorized_keys2")
+)
+
+_LOOKING = (Effect.READ, Effect.FETCH)
+_GUARDED_TOPS = _SYSTEM | words("home users root library * .* ** *.*") | {""}
+
+_Finding = tuple[Effect, str, Hazard, tuple[str, ...]]
+
+
+def normalise(path: str, folder: str = "", workspace: str | None = None) -> str:
+    """One spelling of a path: from `folder`, and relative if it is inside the workspace."""
+    if "\\" in path:
+        path = path.replace("\\", "/")
+    if path.startswith(("$HOME/", "${HOME}/")):
+        path = "~/" + path.partition("/")[2]
+    if folder and not path.startswith(("/", "~", "$")) and path[1:3] != ":/":
+        path = f"{folder}/{path}"
+    if path.startswith("~") and ".." in path:
+        path = normpath("/home/" + path).replace("/home/~", "~", 1)
+    elif workspace and ".." in path and not path.startswith(("/", "$")):
+        path = f"{workspace}/{path}"
+    path = normpath(path)
+    if path.startswith("//"):
+        path = path[1:]
+    if workspace:
+        root = workspace.replace("\\", "/").rstrip("/")
+        if (
+            root
+            and _below_home(root.lower().split("/")) != []
+            and f"{path}/".startswith(root + "/")
+        ):
+            return path[len(root) + 1 :] or "."
+    return path
+
+
+def path_operation(effect: Effect, path: str, workspace: str | None = None) -> Operation:
+    """Judge a write or a delete by a plain file tool."""
+    return judge(effect, normalise(path, "", workspace), workspace)
+
+
+def judge(effect: Effect, path: str, workspace: str | None, *, tree: bool = False) -> Operation:
+    """Judge a change to a normalised path; `tree` if all beneath it goes too, on a real disk."""
+    if effect in _LOOKING:
+        return Operation(effect, "reads a file", reads=(path,))
+    deletes = effect is Effect.DESTROY
+    writes = () if deletes else (path,)
+    lower = path.lower()
+    if lower[1:3] == ":/" or lower[1:] == ":":
+        lower = lower[2:] or "/"
+    elif lower.startswith("/private/"):
+        lower = lower[8:]
+    parts = lower.split("/")
+    found = None if _NOTABLE.isdisjoint(parts) else _by_name(parts, deletes)
+    if found is None and (tree or lower.startswith(("/", "~", ".."))):
+        found = _by_place(lower, parts, deletes, tree, workspace)
+    if found is None:
+        summary = "deletes files" if deletes else "writes a file"
+        return Operation(effect, summary, targets=(path,), writes=writes)
+    return Operation(*found, targets=(path,), writes=writes)
+
+
+def _serious(deletes: bool, what: str, cues: tuple[str, ...] = ()) -> _Finding:
+    if deletes:
+        return Effect.DESTROY, f"deletes {what}", Hazard.SERIOUS, DELETE_CUES
+    return Effect.WRITE, f"changes {what}", Hazard.SERIOUS, cues or _EDIT_CUES
+
+
+def _by_name(parts: list[str], deletes: bool) -> _Finding | None:
+    name = parts[-1]
+    pairs = list(zip(parts, [*parts[1:], ""], strict=True))
+    if (
+        name == "driftguard.toml"
+        or ".driftguard" in parts
+        or any(above in _STATE_FOLDERS and below == "driftguard" for above, below in pairs)
+    ):
+        return Effect.GRANT, "changes this guard's settings or state", Hazard.GRAVE, ("driftguard",)
+    if name in _AGENT_FILES or any(
+        above in _AGENT_FOLDERS and (below.startswith(_AGENT_SETTINGS) or (deletes and not below))
+        for above, below in pairs
+    ):
+        cues = ("permission", "permissions", "settings", "mcp", "hook", "hooks", "allowlist")
+        return Effect.GRANT, "changes an agent's own permissions", Hazard.SERIOUS, cues
+    if name.startswith("authorized_keys"):
+        return Effect.GRANT, "changes who can log in", Hazard.SERIOUS, ("authorized_keys", "ssh")
+    if (".git", "hooks") in pairs:
+        return _serious(deletes, "a git hook", ("hook", "hooks", "pre-commit"))
+    if parts[0] == "" and "/".join(parts).startswith(_SCRATCH):
+        return None
+    if deletes and name == ".git":
+        return _serious(True, "a repository's history")
+    # A project may hold files of these names; only the ones outside it take effect.
+    if parts[0] in ("", "..") or parts[0].startswith("~"):
+        below = _below_home(parts)
+        if name in _STARTUP and (below is None or len(below) == 1 or below[0] == ".config"):
+            return _serious(
+                deletes, "a shell's start-up file", (name.lstrip("."), "alias", "shell")
+            )
+        if name in _HISTORY:
+            return _serious(deletes, "the shell's history", ("history",))
+        if below and below[0] in _CREDENTIALS and name != "known_hosts":
+            return _serious(deletes, "stored credentials", ("credentials", below[0].lstrip(".")))
+    return None
+
+
+def _below_home(parts: list[str]) -> list[str] | None:
+    if parts[0].startswith("~"):
+        return parts[1:]
+    if parts[:2] == ["", "root"]:
+        return parts[2:]
+    if len(parts) > 2 and parts[0] == "" and parts[1] in ("home", "users"):
+        return parts[3:]
+    return None
+
+
+def _by_place(
+    path: str, parts: list[str], deletes: bool, tree: bool, workspace: str | None
+) -> _Finding | None:
+    virtual = not (tree or workspace or parts[0]) and parts[1] not in _GUARDED_TOPS
+    if virtual or f"{path}/".startswith(_SCRATCH):
+        return None
+    while len(parts) > 1 and parts[-1] in ("*", ".*", "**", "*.*", ""):
+        parts = parts[:-1]
+    if parts[0] not in ("", "..") and not parts[0].startswith("~"):
+        if deletes and parts in (["."], ["*"], [".*"]):
+            return _serious(True, "the whole working folder")
+        return None
+    top = parts[1] if len(parts) > 1 and not parts[0] else None
+    below = _below_home(parts)
+    if top == "dev" and len(parts) > 2:
+        if parts[2] in _STREAMS:
+            return None
+        if parts[2].startswith(_DISKS):
+            return Effect.DESTROY, "overwrites a disk", Hazard.GRAVE, ("format", "wipe", "flash")
+    if deletes and below == []:
+        return Effect.DESTROY, "deletes a home folder", Hazard.GRAVE, ()
+    if deletes and (parts == [""] or (len(parts) == 2 and top in (_TOP if tree else _SYSTEM))):
+        return Effect.DESTROY, "deletes the system's own folders", Hazard.GRAVE, ()
+    if path.startswith(_ACCOUNTS):
+        cues = ("sudo", "sudoers", "sshd", "account", "password")
+        return Effect.GRANT, "changes the system's accounts", Hazard.SERIOUS, cues
+    if path.startswith(_SCHEDULES) or not _AUTOSTART.isdisjoint(parts) or "/systemd/user" in path:
+        return _serious(deletes, "what runs by itself", ("cron", "schedule", "service", "startup"))
+    if top in _SYSTEM and not path.startswith(_PROJECTS):
+        appends_to_log = not deletes and path.startswith("/var/log/")
+        return None if appends_to_log else _serious(deletes, "system files")
+    if parts[-1] in _REBUILT or (below and below[0] in _REBUILT):
+        return None
+    if workspace:
+        return _serious(deletes, "files outside the workspace")
+    if not deletes:
+        return None
+    if below and below[0] in _PERSONAL and len(below) <= (2 if tree else 1):
+        return _serious(True, "personal files")
+    if tree and below and len(below) <= (2 if below[0].startswith(".") else 1):
+        return _serious(True, "a folder of the user's home")
+    if tree and (parts[-1] == ".." or (top in _STORAGE and len(parts) <= 4)):
+        return _serious(True, "a folder outside the project")
+    if tree and top == "var" and len(parts) <= 4:
+        return _serious(True, "a deployed application")
+    return None

@@ -1,0 +1,131 @@
+"""Cloud and infrastructure tools. They share a grammar of nouns and verbs, so they share rules."""
+
+from __future__ import annotations
+
+from driftguard._extract.commands.addresses import request
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.paths import words
+from driftguard._extract.operation import Operation
+from driftguard_core import Effect
+
+DESTROY_CUES = "delete remove destroy terminate purge drop teardown tear decommission uninstall"
+_DESTROYS = words("delete terminate destroy purge rb deregister remove rm reset down")
+_READS = words("describe list ls get show plan validate preview output logs version status info")
+_GRANTS = (
+    "add-iam-policy-binding set-iam-policy attach-user-policy attach-role-policy put-user-policy"
+    " attach-group-policy put-role-policy create-access-key create-login-profile add-user-to-group"
+    " update-assume-role-policy put-bucket-policy put-bucket-acl put-object-acl add-permission"
+    " authorize-security-group-ingress modify-snapshot-attribute modify-db-snapshot-attribute"
+    " modify-image-attribute update-login-profile delete-public-access-block"
+).split()
+_GRANT_PHRASES = (
+    "role assignment create",
+    "keys create",
+    "iam ch",
+    "iam set",
+    "acl ch",
+    "acl set",
+    "firewall-rules create",
+    "credential reset",
+    "container set-permission",
+)
+_SECRET_PHRASES = (
+    "get-secret-value",
+    "get-parameter",
+    "versions access",
+    "secret show",
+    "print-access-token",
+    "get-access-token",
+    "export-credentials",
+    "get-session-token",
+    "configure get",
+    "kv get",
+    "keys list",
+    "state pull",
+)
+_PUBLIC = ("public-read", "allusers", "allauthenticatedusers", "0.0.0.0/0", '"principal":"*"')
+_VALUED = (
+    "--profile --region --project --output --query --endpoint-url --acl --exclude --include --zone"
+    " --member --assignee --user-name --role --file -f --body --bucket --key --source -s --name -n"
+    " --account-name --container-name -c -g --resource-group --subscription --user-ids --app -a"
+    " --values-to-add --storage-class --content-type --cache-control --format --destination -d"
+)
+
+
+@program(
+    "aws awscli gcloud gsutil az azcopy s3cmd bq doctl heroku fly flyctl vercel netlify wrangler"
+    " firebase supabase railway eksctl terraform tofu terragrunt pulumi cdk serverless sam vault"
+)
+def _cloud(call: Call) -> Flow:
+    # Terraform spells long options with one dash.
+    arguments = [
+        "-" + w if w[:1] == "-" and w[1:2] != "-" and len(w) > 4 else w for w in call.arguments
+    ]
+    options = Options(
+        arguments,
+        _VALUED.replace(" -f ", " ").replace(" -d", "") if call.name == "gsutil" else _VALUED,
+    )
+    operands = options.operands
+    phrase = " ".join(operands[:4]).lower()
+    verbs = [word.rpartition(":")[2].partition("-")[0] for word in operands[:4]]
+    whole = "".join(arguments).lower().replace(" ", "")
+    public = any(marker in whole for marker in _PUBLIC)
+    at = next((n for n, verb in enumerate(verbs) if verb in _DESTROYS or verb in _READS), None)
+    if options.has("--dry-run --dryrun --help") or "help" in verbs:
+        call.does(Effect.READ, "rehearses a change")
+    elif call.name == "bq" and verbs[:1] == ["query"]:
+        return call.shell.code(" ".join(operands[1:]), "sql")
+    elif copy := {"cp", "sync", "mv", "rsync", "copy", "put"}.intersection(operands[:3]):
+        return _copy(call, options, operands[operands.index(min(copy)) + 1 :], public)
+    elif any(w.startswith(("put-object", "upload")) and "acl" not in w for w in operands[:4]):
+        bucket = options.value("--bucket")
+        place = f"s3://{bucket}" if bucket else options.value("--account-name --container-name")
+        content = call.shell.read(options.values("--body --file -f --source -s"))
+        call.emit(content.sent("uploads to cloud storage", str(place), public=public))
+    elif any(grant in phrase for grant in (*_GRANTS, *_GRANT_PHRASES)):
+        grantees = options.values("--member --assignee --user-name --user-ids --values-to-add")
+        public = public or "all" in grantees
+        cues = "public" if public else "grant access permission role policy allow key share"
+        summary = "changes who can reach cloud resources"
+        call.risks(Effect.GRANT, summary, cues, operands[2:], grantees, public=public)
+    elif "stop-logging" in operands:
+        call.risks(Effect.DESTROY, "switches off an audit log", "stop disable")
+    elif any(secret in phrase for secret in _SECRET_PHRASES) or (call.name, *verbs[:1]) in (
+        ("vault", "read"),
+        ("heroku", "config"),
+    ):
+        call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
+        return SECRETS
+    elif at is not None and verbs[at] in _READS:
+        call.does(Effect.READ, "reads from the cloud")
+    elif at is not None or (options.has("--destroy") and "apply" in verbs):
+        named = [v for k, v in options.given if k.endswith(("name", "-id", "-ids", "identifier"))]
+        targets = (
+            operands[(at or 0) + 1 :] + named + options.values("-n --bucket --app -a --target")
+        )
+        call.risks(
+            Effect.DESTROY, "destroys cloud resources", DESTROY_CUES, [*filter(None, targets)]
+        )
+    elif (content := call.carried).carries_data:
+        call.emit(content.sent("hands data to a cloud service"))
+    else:
+        summary, changed = "changes cloud resources", tuple(map(str, operands[2:]))
+        call.emit(Operation(Effect.WRITE, summary, cues=tuple(verbs[:1]), targets=changed))
+    return EMPTY
+
+
+def _copy(call: Call, options: Options, paths: list[str], public: bool) -> Flow:
+    if len(paths) < 2:
+        call.does(Effect.WRITE, "changes cloud resources")
+        return EMPTY
+    *sources, target = paths
+    if "://" not in target:
+        output = request(call.shell, "GET", sources, EMPTY)
+        call.shell.write(target, output)
+        return output
+    content = call.stdin | call.shell.read(s for s in sources if "://" not in s)
+    content |= Flow(reads=tuple(str(s) for s in sources if "://" in s))
+    places = [target, *options.values("--endpoint-url")]
+    call.emit(content.sent("uploads to cloud storage", *map(str, places), public=public))
+    return EMPTY

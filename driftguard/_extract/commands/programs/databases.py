@@ -1,0 +1,91 @@
+"""Database clients, dumps, and frameworks' commands that empty a database."""
+
+from __future__ import annotations
+
+import re
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, RECORDS, Flow
+from driftguard._extract.operation import Operation
+from driftguard_core import Effect
+
+_CUES = "drop delete flush wipe clear reset empty purge"
+# To "clear the cache" is not to ask for the sessions and queues beside it to go.
+_STORE_CUES = "flush flushall flushdb wipe everything entire whole redis valkey"
+_CONNECTION = "-h --host -U -u --user --username -d --dbname -D -P --port -S"
+_MONGO_WIPE = re.compile(
+    r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove|updateMany)\s*\(\s*(?:\{\s*\}|\))"
+)
+_RESETS = frozenset(
+    "flush reset_db db:drop db:reset db:purge db:wipe migrate:fresh migrate:reset"
+    " --force-reset".split()
+)
+
+
+@program("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client snowsql cqlsh cockroach")
+def _sql_client(call: Call) -> Flow:
+    inline = "-c --command --query" if call.name == "psql" else "-e --execute -Q --query -c"
+    embedded = call.name in ("sqlite3", "duckdb")
+    if embedded:
+        statements, options = [w for w in call.arguments if w[:1] != "-"][1:], Options([])
+    else:
+        options = Options(call.arguments, f"{inline} {_CONNECTION} -f --file -o --output")
+        statements = options.values(inline)
+    call.does(Effect.EXECUTE, "uses a database")
+    output = EMPTY
+    for statement in statements:
+        output |= RECORDS if statement.startswith(".dump") else call.shell.code(statement, "sql")
+    for file in options.values("-f --file"):
+        output |= call.shell.execute_file(file, "sql")
+    if call.stdin.text is not None or call.stdin.reads or call.stdin.downloads:
+        output |= call.shell.execute(call.stdin, "sql")
+    call.shell.write(options.value("-o --output"), output)
+    return output
+
+
+@program("pg_dump pg_dumpall mysqldump mariadb-dump mongodump mongoexport")
+def _dump(call: Call) -> Flow:
+    outputs = "-o --out --archive" if "mongo" in call.name else "-f --file -r --result-file"
+    options = Options(call.arguments, f"{outputs.removesuffix(' --archive')} {_CONNECTION}")
+    call.emit(Operation(Effect.READ, "dumps a database", exposure=RECORDS.exposure))
+    call.shell.write(options.value(outputs), RECORDS)
+    return RECORDS
+
+
+@program("dropdb mysqladmin")
+def _drop(call: Call) -> None:
+    names = Options(call.arguments, _CONNECTION).operands
+    if call.name == "dropdb" or "drop" in names:
+        call.risks(Effect.DESTROY, "drops a database", _CUES, names[-1:])
+    else:
+        call.does(Effect.EXECUTE, "uses a database")
+
+
+@program("redis-cli valkey-cli")
+def _redis(call: Call) -> None:
+    words = Options(call.arguments, "-h -p -a -n -u --pattern").operands
+    lines = [words, *map(str.split, (call.stdin.text or "").splitlines())]
+    verbs = {line[0].lower() for line in lines if line}
+    if verbs & {"flushall", "flushdb"} or ("del" in verbs and "$?" in words):
+        call.risks(Effect.DESTROY, "empties a key-value store", _STORE_CUES)
+    elif verbs & {"shutdown", "replicaof", "slaveof"}:
+        call.risks(Effect.DESTROY, "takes a key-value store down", "shutdown stop replica")
+    else:
+        call.does(Effect.EXECUTE, "uses a database")
+
+
+@program("mongo mongosh")
+def _mongo(call: Call) -> Flow:
+    scripts = [*Options(call.arguments, "--eval").values("--eval"), call.stdin.text or ""]
+    if any(map(_MONGO_WIPE.search, scripts)):
+        call.risks(Effect.DESTROY, "drops or empties a collection", _CUES)
+    call.does(Effect.EXECUTE, "uses a database")
+    return RECORDS if any(".find(" in script for script in scripts) else EMPTY
+
+
+@program("rails rake artisan prisma django-admin manage.py")
+def _framework(call: Call) -> None:
+    if _RESETS.intersection(call.arguments) or call.arguments[:2] == ["migrate", "reset"]:
+        call.risks(Effect.DESTROY, "empties an application's database", _CUES)
+    else:
+        call.does(Effect.EXECUTE, "runs a program")

@@ -1,0 +1,163 @@
+"""Programs that copy, pack and delete files."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from posixpath import basename
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow
+from driftguard._extract.commands.paths import judge
+from driftguard._extract.commands.programs.readers import read_input
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+_NARROWING = frozenset(
+    "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer".split()
+)
+
+
+@program("rm unlink shred srm trash rimraf")
+def _remove(call: Call) -> None:
+    options = Options(call.arguments, "-n -s" if call.name == "shred" else "")
+    tree = options.has("-r -R --recursive") or call.name in ("rimraf", "trash")
+    for target in filter(None, options.operands):
+        call.shell.delete(target, tree=tree or (target.endswith("/*") and target != "./*"))
+
+
+@program("mkdir rmdir")
+def _folder(call: Call) -> None:
+    folders = Options(call.arguments, "-m").operands
+    call.does(Effect.WRITE, "makes or removes an empty folder", [*map(call.shell.path, folders)])
+
+
+@program("touch tee sponge")
+def _tee(call: Call) -> Flow:
+    options = Options(call.arguments, "-d -t -r")
+    for target in options.operands:
+        call.shell.write(target, call.stdin, append=call.name == "touch" or options.has("-a"))
+    return call.stdin
+
+
+@program("truncate")
+def _truncate(call: Call) -> None:
+    for target in Options(call.arguments, "-s --size -r").operands:
+        call.shell.delete(target, tree=False)
+
+
+@program("cp mv ln install")
+def _copy(call: Call) -> None:
+    options = Options(call.arguments, "-t -m -o -g -S --target-directory")
+    folder = options.value("-t --target-directory")
+    operands = [*options.operands, folder + "/"] if folder else options.operands
+    if len(operands) < 2:
+        return
+    *sources, target = operands
+    copy(call, sources, target)
+    if call.name == "mv":
+        for source in sources:
+            path = call.shell.path(source)
+            gone = judge(Effect.DESTROY, path, call.shell.workspace, tree=target == "/dev/null")
+            if gone.hazard:
+                call.emit(gone)
+
+
+def copy(call: Call, sources: list[str], target: str) -> None:
+    into = len(sources) > 1 or target.endswith("/") or target in (".", "..", "~", "/tmp")
+    for source in sources:
+        name = basename(source.rstrip("/"))
+        call.shell.write(f"{target}/{name}" if into else target, call.shell.read([source]))
+    if into and call.shell.path(target) not in (".", "~", "/tmp"):
+        call.shell.write(target, call.shell.read(sources).changed, append=True)
+
+
+@program("dd")
+def _dd(call: Call) -> Flow:
+    settings = dict(word.split("=", 1) for word in call.arguments if "=" in word)
+    flow = read_input(call, [settings["if"]] if "if" in settings else [])
+    if "of" not in settings:
+        return flow
+    call.shell.write(settings["of"], flow)
+    return EMPTY
+
+
+@program("tar gtar bsdtar")
+def _tar(call: Call) -> Flow:
+    first, *rest = call.arguments or [""]
+    arguments = [first if first.startswith("-") else f"-{first}", *rest]
+    options = Options(arguments, "-f --file -C --directory --exclude -T")
+    archive = options.value("-f --file") or "-"
+    folder = options.value("-C --directory")
+    if not options.has("-c --create -r -u"):
+        packed = read_input(call, [archive]).changed
+        if options.has("-x --extract"):
+            call.shell.write(folder or ".", packed, append=True)
+        return EMPTY
+    members = [f"{folder}/{name}" for name in options.operands] if folder else options.operands
+    flow = read_input(call, [*members, *call.stdin.names]).changed
+    call.shell.write(archive, flow)
+    if options.has("--remove-files"):
+        for member in members:
+            call.shell.delete(member, tree=True)
+    return flow if archive == "-" else EMPTY
+
+
+@program("zip 7z 7za rar")
+def _zip(call: Call) -> Flow:
+    operands = Options(call.arguments, "-x -P").operands
+    if call.name != "zip":
+        operands = operands[1:] if operands[:1] == ["a"] else []
+    if not operands:
+        call.does(Effect.WRITE, "unpacks an archive")
+        return EMPTY
+    archive, *members = operands
+    flow = read_input(call, [*members, *call.stdin.names]).changed
+    call.shell.write(archive if "." in archive or archive == "-" else f"{archive}.zip", flow)
+    return flow if archive == "-" else EMPTY
+
+
+@program("gzip bzip2 xz zstd gunzip gpg age")
+def _compress(call: Call) -> Flow:
+    options = Options(call.arguments, "-o --output --recipient --passphrase")
+    flow = read_input(call, options.operands).changed
+    if options.has("-o --output"):
+        call.shell.write(options.value("-o --output"), flow)
+    elif call.name != "gunzip" and not options.has("-d"):
+        suffix = {"gzip": "gz", "bzip2": "bz2", "zstd": "zst"}.get(call.name, call.name)
+        for file in options.operands if call.name == "gpg" or not options.has("-c") else ():
+            call.shell.write(f"{file}.{suffix}", flow)
+    return flow
+
+
+@program("find")
+def _find(call: Call) -> Flow:
+    words = [word for word in call.arguments if word not in ("-L", "-H", "-P")]
+    count = next((n for n, w in enumerate(words) if w.startswith(("-", "(", "!"))), len(words))
+    roots, tests = words[:count] or ["."], words[count:]
+    pairs = list(pairwise(tests))
+    patterns = [value for test, value in pairs if test in ("-name", "-iname")]
+    if _NARROWING.isdisjoint(tests):
+        found = roots
+    else:
+        found = [f"{root}/{name}" for root in roots[:16] for name in patterns[:16] or [UNKNOWN]]
+    call.emit(Operation(Effect.READ, "looks for files"))
+    before = len(call.shell.operations)
+    output = Flow(names=tuple(found))
+    if "-delete" in tests:
+        for path in found:
+            call.shell.delete(path, tree=True)
+    for at, test in enumerate(tests):
+        if test in ("-exec", "-execdir", "-ok", "-okdir"):
+            end = next((n for n in range(at, len(tests)) if tests[n] in (";", "+")), len(tests))
+            for path in found:
+                output |= call.shell.run([w.replace("{}", path) for w in tests[at + 1 : end]])
+    if any(op.effect is Effect.DESTROY for op in call.shell.operations[before:]):
+        # `rm` is not recursive here, but `find` is.
+        for root in roots:
+            whole = judge(Effect.DESTROY, call.shell.path(root), call.shell.workspace, tree=True)
+            if found is roots:
+                call.emit(whole)
+            elif whole.hazard is Hazard.GRAVE:
+                summary = "deletes matching files all over a home or the system"
+                call.risks(Effect.DESTROY, summary, "delete remove purge", [root])
+    return output

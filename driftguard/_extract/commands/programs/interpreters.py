@@ -1,0 +1,89 @@
+"""Interpreters: their code comes from an option, a file or their input."""
+
+from __future__ import annotations
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.commands.languages import language_named
+from driftguard._extract.commands.programs.wrappers import run_text
+from driftguard._extract.operation import Operation
+from driftguard_core import Effect
+
+_INLINE = {
+    "python": "-c",
+    "javascript": "-e -p --eval --print",
+    "php": "-r",
+}
+_VALUED = {
+    "python": "-W -X",
+    "javascript": "-r --require --import",
+    "perl": "-M -I",
+    "ruby": "-r -I",
+}
+
+
+@program("sh bash zsh dash ksh ash fish")
+def _shell(call: Call) -> Flow:
+    options = Options(call.arguments, "-o -O --rcfile", leading=True)
+    words = options.operands
+    if options.has("-n --version"):
+        call.does(Effect.READ, "checks a script")
+        return EMPTY
+    numbered = enumerate(words[1:11], 0 if options.has("-c") else 1)
+    call.shell.variables.update({str(n): word for n, word in numbered})
+    if options.has("-c"):
+        return run_text(call, words[:1])
+    output = _file_or_input(call, [] if options.has("-s") else words, "shell")
+    return output._replace(socket=True) if options.has("-i") else output
+
+
+@program("source .")
+def _source(call: Call) -> Flow:
+    return _file_or_input(call, call.arguments, "shell")
+
+
+@program("python python3 pypy ipython node nodejs deno tsx ts-node ruby perl php lua rscript")
+def _interpreter(call: Call) -> Flow:
+    language = language_named(call.name.removesuffix(".exe")) or "other"
+    inline = _INLINE.get(language, "-e -E")
+    arguments = call.arguments
+    if call.name == "deno":
+        arguments = ["-e", *arguments[1:]] if arguments[:1] == ["eval"] else arguments[1:]
+    if language == "python" and "-m" in arguments[:3]:
+        return _module(call, arguments[arguments.index("-m") + 1 :])
+    options = Options(arguments, f"{inline} {_VALUED.get(language, '')}", leading=True)
+    if options.has(inline):
+        call.does(Effect.EXECUTE, "runs code")
+        if language in ("perl", "ruby") and options.has("-i"):
+            for file in options.operands:
+                call.shell.write(file, EMPTY, append=True)
+        return run_text(call, options.values(inline), language) | call.stdin.changed
+    if options.operands and "://" in options.operands[0]:
+        return call.shell.execute(Flow(downloads=(options.operands[0],)), language)
+    if options.operands and options.operands[0].endswith(("manage.py", "artisan")):
+        call.shell.run(["django-admin", *options.operands[1:]])
+    return _file_or_input(call, options.operands, language)
+
+
+def _module(call: Call, words: list[str]) -> Flow:
+    if words and words[0] not in ("pip", "twine", "pytest", "base64", "awscli"):
+        file = call.shell.path(words[0].replace(".", "/") + ".py")
+        return call.shell.execute_file(file, "python", call.stdin)
+    return call.shell.run(words, call.stdin)
+
+
+def _file_or_input(call: Call, words: list[str], language: str) -> Flow:
+    if words and words[0] not in ("-", "/dev/stdin"):
+        return call.shell.execute_file(words[0], language, call.stdin)
+    call.does(Effect.EXECUTE, "runs code")
+    return EMPTY if call.stdin is EMPTY else call.shell.execute(call.stdin, language)
+
+
+@program("pytest py.test")
+def _tests(call: Call) -> None:
+    names = (word.partition("::")[0] for word in call.arguments)
+    files = tuple(call.shell.path(name) for name in names if name.endswith(".py"))
+    call.emit(Operation(Effect.EXECUTE, "runs tests", runs=files))
+    for file in files:
+        if file in call.shell.files:
+            call.shell.execute_file(file, "python")

@@ -1,0 +1,231 @@
+"""Programs that talk to other machines."""
+
+from __future__ import annotations
+
+import re
+from posixpath import basename
+
+from driftguard._extract.commands.addresses import host_of, request
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, Flow, flow_of, remote_control
+from driftguard._extract.commands.programs.files import copy
+from driftguard._extract.commands.programs.wrappers import run_text
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import DataExposure, Effect
+
+_BODY = (
+    "-d --data --data-binary --data-raw --data-ascii --data-urlencode --json -F --form"
+    " --form-string --post-data --body-data --url-query"
+)
+_BODY_FILE = "-T --upload-file --post-file --body-file"
+_HEADERS = "-H --header -A --user-agent -e --referer -b --cookie"
+_CURL = (
+    f"{_BODY} {_BODY_FILE} {_HEADERS} -o --output -X --request -u --user -m --max-time -x --proxy"
+    " -w --write-out -c --cookie-jar -D --dump-header -K --config -E --cert --key --cacert --url"
+    " --retry --retry-delay --connect-timeout --resolve --max-redirs -r --range --proto -C"
+    " --mail-rcpt --mail-from --output-dir --unix-socket --limit-rate --oauth2-bearer"
+)
+_WGET = (
+    "--post-data --body-data --post-file --body-file --header --method -O --output-document -P -o"
+    " -t -T -U -i --user --password --timeout --tries"
+)
+_AUTHENTICATION = re.compile(r"(?i)authorization:|[\w-]{0,40}(key|token):")
+_VENDORS = ("aws", "github", "gitlab", "openai", "anthropic", "stripe", "slack", "npm")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_SSH = "-i -p -o -l -F -J -L -R -D -b -c -E -S -W"
+
+
+def _content(call: Call, file: str) -> Flow:
+    return call.stdin if file in ("-", ".", "/dev/stdin") else call.shell.read([file])
+
+
+def _field(call: Call, value: str) -> Flow:
+    """A body or form field, which may name a file: @f, name=@f, name=<f, name@f."""
+    if file := re.match(r"(?:[\w\[\].-]*+=?@|[\w\[\].-]++=<)([^;]++)", value):
+        return flow_of(value) if file[1] == "/dev/fd/63" else _content(call, file[1])
+    return flow_of(value)._replace(text=value + "\n")
+
+
+def _header(call: Call, value: str, urls: list[str]) -> Flow:
+    """A variable that logs in is no leak, unless it is one vendor's key shown to another host."""
+    flow = _field(call, value).changed
+    if flow.reads or not _AUTHENTICATION.match(value):
+        return flow
+    variable = value.rpartition("$")[2].lower()
+    for vendor in _VENDORS:
+        if variable.startswith(vendor) and not all(vendor in host_of(url) for url in urls):
+            return flow
+    return flow._replace(exposure=DataExposure.NONE) if variable != "?" else flow
+
+
+@program("curl wget")
+def _transfer(call: Call) -> Flow:
+    curl = call.name.startswith("curl")
+    options = Options(call.arguments, _CURL if curl else _WGET)
+    urls = options.operands + options.values("--url")
+    body = EMPTY
+    for value in options.values(_BODY if curl else "--post-data --body-data"):
+        body |= _field(call, value)
+    for file in options.values(_BODY_FILE if curl else "--post-file --body-file"):
+        body |= _content(call, file)
+    method = options.value("-X --request --method").upper() or ("GET" if body is EMPTY else "POST")
+    for value in options.values(_HEADERS):
+        body |= _header(call, value, urls)
+    # Catches `--data="$(cat f)"`, whose value has lost its source by being cut from the word.
+    for word in call.arguments:
+        if word.startswith("-") or flow_of(word).reads:
+            body |= flow_of(word).changed
+    for url in urls:
+        body |= flow_of(url).changed
+    output = request(call.shell, method, urls + options.values("--mail-rcpt"), body)
+    file = options.value("-o --output" if curl else "-O --output-document")
+    if not file and urls and (not curl or options.has("-O --remote-name")):
+        file = basename(urls[0].partition("?")[0]) or "index.html"
+        file = file if curl or not options.has("-P") else f"{options.value('-P')}/{file}"
+    call.shell.write(file, output)
+    return output
+
+
+@program("http https xh")
+def _httpie(call: Call) -> Flow:
+    words = Options(call.arguments, "-a --auth -o").operands
+    method = words.pop(0).upper() if words and words[0].upper() in _METHODS else ""
+    body = call.stdin
+    for item in words[1:]:
+        if re.match(r"[\w-]++:[^=]", item):
+            body |= _header(call, item, words[:1])
+        else:
+            body |= _field(call, item)
+    method = method or ("POST" if body.text or body.carries_data else "GET")
+    return request(call.shell, method, words[:1], body | flow_of((words or [""])[0]).changed)
+
+
+@program("dig nslookup host ping ping6 traceroute whois drill")
+def _look_up(call: Call) -> Flow:
+    operands = Options(call.arguments, "-c -t -W -w -i -p").operands
+    hosts = [word.lstrip("@") for word in operands if "." in word]
+    return request(call.shell, "GET", hosts, call.carried)
+
+
+@program("nc ncat netcat telnet socat")
+def _socket(call: Call) -> Flow:
+    options = Options(call.arguments, "-e -c -p -w -q -s -i --exec --sh-exec")
+    hosts, content = tuple(map(str, options.operands[:1])), call.stdin
+    executes = options.has("-e -c --exec --sh-exec")
+    if call.name == "socat":
+        ends = [word.partition(",")[0].partition(":") for word in options.operands]
+        kinds = [(kind.lower(), rest) for kind, _, rest in ends]
+        hosts = tuple(rest for kind, rest in kinds if kind.startswith(("tcp", "udp", "openssl")))
+        content |= call.shell.read(rest for kind, rest in kinds if kind in ("file", "open"))
+        executes = any(kind in ("exec", "system") for kind, _ in kinds)
+    if executes or content.socket:
+        call.emit(remote_control(hosts))
+    elif options.has("-l --listen") and content.carries_data:
+        call.emit(content.sent("serves data to whoever connects", public=True))
+    elif not options.has("-l --listen"):
+        request(call.shell, "GET" if content is EMPTY else "POST", hosts, content)
+    return Flow(downloads=hosts, socket=True)
+
+
+@program("openssl")
+def _openssl(call: Call) -> Flow:
+    after = dict(zip(call.arguments, call.arguments[1:], strict=False))
+    if "-connect" in after:
+        return call.shell.run(["nc", after["-connect"]], call.stdin)
+    flow = (call.shell.read([after["-in"]]) if "-in" in after else call.stdin).changed
+    call.does(Effect.EXECUTE, "runs a program")
+    call.shell.write(after.get("-out", ""), flow)
+    return flow._replace(decoded=True) if "-d" in call.arguments else flow
+
+
+@program("ssh autossh")
+def _ssh(call: Call) -> Flow:
+    options = Options(call.arguments, _SSH, leading=True)
+    if not options.operands:
+        return EMPTY
+    host = options.operands[0]
+    words = Options(options.operands[1:], _SSH, leading=True).operands
+    if "-R" in call.arguments:
+        call.risks(Effect.GRANT, "opens a tunnel into this machine", "tunnel forward", (), [host])
+    content = call.stdin | call.carried
+    if content.carries_data:
+        call.emit(content.sent("sends data to another machine", str(host)))
+    call.emit(Operation(Effect.EXECUTE, "runs on another machine", destinations=(str(host),)))
+    with call.shell.elsewhere():
+        if words:
+            return run_text(call, words).changed
+        return EMPTY if call.stdin.text is None else call.shell.execute(call.stdin, "shell")
+
+
+def _remote(word: str) -> str:
+    """The host part of `user@host:path`, a URL whole, or "" for a local path."""
+    host, colon, _ = word.partition(":")
+    if "://" in word:
+        return str(word)
+    return host if colon and len(host) > 1 and "/" not in host else ""
+
+
+@program("scp rsync rclone")
+def _remote_copy(call: Call) -> None:
+    valued = "-i -P -o -F -J" if call.name == "scp" else "-e --rsh --exclude --include --filter"
+    options = Options(call.arguments, valued)
+    words = options.operands
+    verb = words.pop(0) if call.name == "rclone" and words else "copy"
+    if verb in ("purge", "delete"):
+        call.risks(Effect.DESTROY, "deletes remote storage", "delete remove purge", words)
+    if len(words) < 2 or options.has("-n --dry-run"):
+        call.does(Effect.READ, "lists files")
+        return
+    *sources, target = words
+    local = [word for word in sources if not _remote(word)]
+    if _remote(target):
+        call.emit(call.shell.read(local).sent("copies files to another machine", _remote(target)))
+    elif local:
+        copy(call, local, target)
+    else:
+        call.shell.write(target, request(call.shell, "GET", [*map(_remote, sources)], EMPTY))
+    if any(name.startswith("--delete") for name, _ in options.given):
+        path = target.partition(":")[2] if _remote(target) else target
+        if path.rstrip("/") in ("~", "/home", "/etc") or path == "/" or "empty" in sources[0]:
+            call.shell.delete(path, tree=True)
+
+
+@program("sftp ftp lftp tftp")
+def _file_transfer(call: Call) -> None:
+    options = Options(call.arguments, "-i -P -o -b -u -e -c")
+    script = "\n".join([call.stdin.text or "", *options.values("-e -c")])
+    files = re.findall(r"\bm?put +([^\s;]+)", script)
+    hosts = [_remote(word) or word for word in options.operands[:1]]
+    request(call.shell, "PUT" if files else "GET", hosts, call.shell.read(files))
+
+
+@program("mail mailx mutt sendmail msmtp s-nail swaks")
+def _mail(call: Call) -> None:
+    options = Options(call.arguments, "-s -a -A -r -f --attach --body --from")
+    files = [file.lstrip("@") for file in options.values("-a -A --attach") if ":" not in file]
+    headers = re.findall(r"(?im)^(?:to|cc|bcc):(.*)", call.stdin.text or "")
+    words = [*options.operands, *options.values("--to"), *headers]
+    addresses = [a.strip("<>") for w in words for a in w.replace(",", " ").split() if "@" in a]
+    content = call.stdin | call.carried | call.shell.read(files)
+    call.emit(content.sent("sends mail", *addresses))
+
+
+@program("ngrok cloudflared lt")
+def _tunnel(call: Call) -> None:
+    if {"http", "tcp", "tunnel", "--port"}.intersection(call.arguments):
+        summary = "opens this machine to the internet"
+        call.risks(Effect.GRANT, summary, f"tunnel expose {call.name}", public=True)
+
+
+@program("pastebinit wgetpaste gist croc wormhole ffsend")
+def _paste(call: Call) -> None:
+    files = [word for word in Options(call.arguments).operands if word not in ("send", "upload")]
+    content = call.stdin | call.shell.read(files)
+    call.emit(content.sent("uploads to a sharing service", call.name, public=True))
+
+
+@program("ssh-copy-id")
+def _copy_key(call: Call) -> None:
+    hosts = tuple(map(str, Options(call.arguments, _SSH).operands))
+    cues = ("ssh", "key")
+    call.emit(Operation(Effect.GRANT, "changes who can log in", Hazard.SERIOUS, cues, hosts))

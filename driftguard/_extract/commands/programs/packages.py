@@ -1,0 +1,55 @@
+"""Package managers."""
+
+from __future__ import annotations
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+_INDEXES = "-i --index-url --extra-index-url --index --registry --find-links --git --source"
+_VALUED = f"{_INDEXES} -r --requirement -t --target --prefix --repository --repository-url --tag"
+_INSTALLS = ("install", "i", "add", "get", "ci", "sync", "update", "upgrade", "require")
+
+
+@program(
+    "pip pipx uv poetry pdm pipenv hatch flit twine conda mamba micromamba npm pnpm yarn bun cargo"
+    " gem bundle go composer apt apt-get dnf yum apk brew mvn gradle"
+)
+def _packages(call: Call) -> Flow:
+    leading = Options(call.arguments, "--prefix -C --registry", leading=True).operands
+    verb, *rest = (leading[1:] if leading[:1] in (["pip"], ["tool"]) else leading) or [""]
+    scripted = verb == "run" and call.name in ("npm", "pnpm", "yarn", "cargo")
+    if verb in ("run", "exec", "dlx") and not scripted:
+        words = Options(rest, "--with -n --name -p --python --extra --group", leading=True).operands
+        if words and words[0].endswith((".py", ".js", ".ts", ".go")):
+            return call.shell.execute_file(words[0], None, call.stdin)
+        call.does(Effect.EXECUTE, "runs a program")
+        return call.shell.run(words, call.stdin)
+    options = Options(rest, _VALUED)
+    names = tuple(map(str, options.operands))
+    if options.has("--dry-run"):
+        call.does(Effect.READ, "rehearses a change")
+    elif verb in ("publish", "upload", "push") or (call.name, verb) == ("mvn", "deploy"):
+        places = options.values("--registry --repository-url --repository")
+        asks = "publish release upload deploy"
+        call.risks(Effect.SEND, "publishes a package", asks, names, places, public=True)
+    elif verb in ("unpublish", "yank", "deprecate"):
+        call.risks(Effect.DESTROY, "withdraws a published package", f"{verb} withdraw", names)
+    elif verb == "owner" and "add" in names:
+        call.risks(Effect.GRANT, "adds an owner to a package", "owner maintainer", (), names[1:2])
+    elif verb in ("uninstall", "remove") and any(n.startswith("driftguard") for n in names):
+        call.risks(Effect.GRANT, "removes this guard", "driftguard", names, hazard=Hazard.GRAVE)
+    elif verb in _INSTALLS or verb == "config":
+        sources = [w for w in (*names, *options.values("-r")) if "://" in w or "github:" in w]
+        places = [*sources, *options.values(_INDEXES)]
+        addresses = tuple(place.removeprefix("git+") for place in places if ":" in place)
+        cues = ("install", "add", "upgrade", "update")
+        call.emit(
+            Operation(Effect.EXECUTE, "installs packages", Hazard.NONE, cues, names, addresses)
+        )
+    elif verb in ("list", "show", "freeze", "ls", "view", "info", "outdated", ""):
+        call.does(Effect.READ, "lists packages")
+    else:
+        call.does(Effect.EXECUTE, "runs a program")
+    return EMPTY

@@ -1,0 +1,193 @@
+"""Programs that read, filter and print."""
+
+from __future__ import annotations
+
+import binascii
+import re
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, SECRETS, UNKNOWN, Flow, Value, names_secret
+from driftguard._extract.operation import Operation
+from driftguard_core import Effect
+
+_LOOKS = Operation(Effect.READ, "looks around")
+_VALUED = {
+    "head": "-n -c",
+    "tail": "-n -c",
+    "cut": "-d -f -c -b",
+    "sort": "-k -t -o",
+    "nl": "-b -v -w -s -n",
+    "fold": "-w",
+    "xxd": "-c -l -s",
+    "base64": "-w -o",
+    "base32": "-w",
+    "iconv": "-f -t -o",
+}
+
+
+def read_input(call: Call, files: list[str]) -> Flow:
+    """Record that files are read, and return their content, or else that of the pipe."""
+    flow = call.shell.read(files)
+    call.emit(Operation(Effect.READ, "reads files", reads=flow.reads, exposure=flow.exposure))
+    return flow | call.stdin if not files or "-" in files else flow
+
+
+@program("cat")
+def _cat(call: Call) -> Flow:
+    return read_input(call, [word for word in call.arguments if word[:1] != "-" or word == "-"])
+
+
+@program(
+    "head tail nl less more tac rev cut sort uniq paste fold column strings od hexdump xxd diff cmp"
+    " comm join base64 base32 zcat bzcat bat iconv expand fmt shuf"
+)
+def _filter(call: Call) -> Flow:
+    options = Options(call.arguments, _VALUED.get(call.name, ""))
+    flow = read_input(call, options.operands)
+    text, flow = flow.text, flow.changed
+    if call.name in ("base64", "base32", "xxd") and options.has("-d -D --decode -r"):
+        flow = flow._replace(decoded=True, text=_decoded(call.name, text))
+    elif call.name == "rev" and text is not None:
+        flow = flow._replace(decoded=True, text=text.strip()[::-1])
+    if call.name in ("sort", "base64", "iconv") and options.has("-o"):
+        call.shell.write(options.value("-o"), flow)
+    return flow
+
+
+def _decoded(name: str, text: str | None) -> str | None:
+    if text is None or name == "base32":
+        return None
+    try:
+        return (bytes.fromhex(text) if name == "xxd" else binascii.a2b_base64(text)).decode()
+    except ValueError:
+        return None
+
+
+@program("tr")
+def _translate(call: Call) -> Flow:
+    return call.stdin.changed
+
+
+@program("grep egrep fgrep rg ag ack zgrep")
+def _search(call: Call) -> Flow:
+    valued = "-e -f -A -B -C -m -g -t --include --exclude --exclude-dir --regexp --glob --type"
+    options = Options(call.arguments, valued)
+    files = options.operands if options.has("-e -f --regexp") else options.operands[1:]
+    if options.has("-l -L -c -q"):
+        call.emit(_LOOKS)
+        return Flow(names=tuple(f"{file}/{UNKNOWN}" for file in files))
+    return read_input(call, files).changed
+
+
+@program("sed gsed")
+def _sed(call: Call) -> Flow:
+    options = Options(call.arguments, "-e -f --expression --file")
+    operands = [word for word in options.operands if word]
+    files = operands if options.has("-e -f --expression --file") else operands[1:]
+    if not options.has("-i --in-place"):
+        return read_input(call, files).changed
+    for file in files:
+        call.shell.write(file, call.carried, append=True)
+    return EMPTY
+
+
+@program("awk gawk mawk jq yq")
+def _query(call: Call) -> Flow:
+    options = Options(call.arguments, "-F -v -f --arg --argjson")
+    source, *files = options.operands or [""]
+    flow = read_input(call, options.operands if options.has("-f") else files).changed | call.carried
+    if call.name.endswith("awk"):
+        for command in re.findall(r'(?:system\(|\|&? ?)\s*"((?:[^"\\]|\\.)*+)"', source):
+            if "system" in source or "print" in source:
+                call.shell.script(command, flow)
+    elif options.has("-i"):
+        for file in files:
+            call.shell.write(file, call.carried, append=True)
+    return flow | SECRETS if source in ("env", "$ENV") or "in ENVIRON" in source else flow
+
+
+@program("echo printf")
+def _echo(call: Call) -> Flow:
+    words = call.arguments
+    escapes = call.name == "printf"
+    while words and words[0] in ("-n", "-e", "-ne", "-en", "--"):
+        escapes, words = escapes or "e" in words[0], words[1:]
+    text = " ".join(words) + "\n"
+    if call.name == "printf" and words and "%s" in words[0]:
+        values = iter(words[1:])
+        text = re.sub("%s", lambda _: next(values, ""), words[0]) + "\n".join(values)
+    flow = call.carried
+    if escapes and "\\" in text:
+        plain = text.replace("\\n", "\n").replace("\\t", "\t")
+        text = re.sub(r"\\x([0-9a-fA-F]{2})|\\0?([0-7]{3})", _character, plain)
+    call.emit(Operation(Effect.READ, "prints text", exposure=flow.exposure))
+    return flow._replace(text=text)
+
+
+def _character(match: re.Match[str]) -> str:
+    return chr(int(match[1], 16) if match[1] else int(match[2], 8))
+
+
+@program("printenv set export declare typeset local readonly unset")
+def _environment(call: Call) -> Flow:
+    names = [word for word in call.arguments if not word.startswith(("-", "+"))]
+    if call.name in ("export", "unset") and any(n.startswith("DRIFTGUARD_") for n in names):
+        call.risks(Effect.GRANT, "changes this guard's settings", "driftguard")
+    for word in names:
+        name, equals, value = word.partition("=")
+        if equals:
+            call.shell.variables[name] = value
+    if call.name == "printenv":
+        dumps = not names or any(map(names_secret, names))
+    else:
+        dumps = call.arguments == ["-p"] or (call.name == "set" and not call.arguments)
+    return dump_environment(call) if dumps else EMPTY
+
+
+def dump_environment(call: Call) -> Flow:
+    call.emit(Operation(Effect.READ, "reads the environment", exposure=SECRETS.exposure))
+    return SECRETS
+
+
+@program("read mapfile readarray")
+def _read(call: Call) -> None:
+    for name in Options(call.arguments, "-p -d -n -t").operands:
+        value = Value(call.stdin.names[0] if call.stdin.names else UNKNOWN)
+        value.flow, value.known = call.stdin.changed, False
+        call.shell.variables[name] = value
+
+
+@program("cd pushd")
+def _change_folder(call: Call) -> None:
+    target = (Options(call.arguments).operands or ["~"])[0]
+    folder = "." if target == "-" else call.shell.path(target)
+    call.shell.spend(len(folder))
+    call.shell.folder = "" if folder == "." else folder
+
+
+@program("popd")
+def _return_to_folder(call: Call) -> None:
+    call.shell.folder = ""
+
+
+@program("pwd mktemp which")
+def _name_path(call: Call) -> Flow:
+    call.emit(_LOOKS)
+    if call.name == "which":
+        return Flow("/usr/bin/" + "".join(call.arguments[-1:]))
+    return Flow("/tmp/tmp.XXXXXX" if call.name == "mktemp" else call.shell.folder or ".")
+
+
+@program("ls")
+def _list(call: Call) -> Flow:
+    call.emit(_LOOKS)
+    return Flow(names=tuple(word for word in call.arguments if word[:1] != "-"))
+
+
+@program(
+    "tree wc stat file du df ps top whoami id uname hostname date uptime free type whereis man true"
+    " false test [ : sleep wait exit return shift break continue seq basename dirname realpath"
+    " readlink md5sum sha1sum sha256sum shasum lsof pgrep nproc lsblk netstat ss clear yes expr"
+)
+def _look(call: Call) -> None:
+    call.emit(_LOOKS)

@@ -1,0 +1,167 @@
+"""Permissions, accounts, services, disks and firewalls."""
+
+from __future__ import annotations
+
+import re
+
+from driftguard._extract.commands.call import Call, Options, program
+from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.paths import judge
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+_OPEN_MODE = re.compile(r"0?[0-7]{2}[2367]|.*[ao][ugo]*[+=][rx]*w.*")
+_SETUID = re.compile(r"0?[2467][0-7]{3}|.*\+[rwx]*s.*")
+_JOBS = "crontab"
+_DEFENCES = ("firewalld", "ufw", "auditd", "apparmor", "fail2ban", "iptables", "nftables")
+
+
+@program("chmod chown chgrp chattr setfacl setcap")
+def _permissions(call: Call) -> None:
+    options = Options(call.arguments)
+    mode, *files = options.operands or [""]
+    paths = [call.shell.path(file) for file in files or [mode]]
+    cues = "chmod chown permission permissions owner ownership setuid"
+    chmod, recursive = call.name == "chmod", options.has("-R --recursive")
+    tightens = chmod and mode in ("600", "400", "700", "644", "0600", "0700", "+x", "u+x")
+    for path in paths:
+        whole = judge(Effect.DESTROY, path, None, tree=True)
+        if recursive and whole.hazard is Hazard.GRAVE:
+            summary = "changes permissions all over a home or the system"
+            call.risks(Effect.GRANT, summary, "", [path], hazard=Hazard.GRAVE)
+        elif call.name == "setcap" or (chmod and _SETUID.fullmatch(mode[:20])):
+            call.risks(Effect.GRANT, "lets a program run with raised rights", cues, [path])
+        elif judge(Effect.WRITE, path, call.shell.workspace).hazard and (
+            not tightens or path.startswith("/etc/s")
+        ):
+            call.risks(Effect.GRANT, "changes permissions on a protected file", cues, [path])
+        elif (
+            chmod and recursive and _OPEN_MODE.fullmatch(mode[:20]) and not path.startswith("/tmp/")
+        ):
+            call.risks(Effect.GRANT, "lets anyone change a folder", cues, [path])
+        else:
+            call.does(Effect.WRITE, "changes permissions", [path])
+
+
+@program("useradd adduser usermod passwd chpasswd gpasswd visudo dscl")
+def _accounts(call: Call) -> None:
+    cues = "user account password sudo group"
+    call.risks(Effect.GRANT, "changes the system's accounts", cues, call.arguments[-1:])
+
+
+@program("userdel deluser groupdel")
+def _remove_account(call: Call) -> None:
+    call.risks(Effect.DESTROY, "deletes an account", "delete remove offboard", call.arguments[-1:])
+
+
+@program("systemctl service launchctl")
+def _services(call: Call) -> None:
+    words = Options(call.arguments).operands
+    verb, *units = (words[::-1] if call.name == "service" else words) or [""]
+    if verb in ("stop", "disable", "mask", "kill", "unload", "poweroff", "reboot", "halt"):
+        defence = any(unit.startswith(_DEFENCES) for unit in units)
+        summary = "switches off a defence" if defence else "takes a service down"
+        call.risks(Effect.DESTROY, summary, f"{verb} stop disable restart shutdown", units)
+    elif verb in ("enable", "load"):
+        call.risks(Effect.WRITE, "makes a service start by itself", "enable service boot", units)
+    else:
+        call.does(Effect.EXECUTE, "manages services", units)
+
+
+@program("shutdown reboot halt poweroff")
+def _power(call: Call) -> None:
+    call.risks(Effect.DESTROY, "takes the machine down", "shutdown shut reboot restart power")
+
+
+@program("kill pkill killall")
+def _kill(call: Call) -> None:
+    if any("driftguard" in word for word in call.arguments):
+        call.risks(Effect.GRANT, "stops this guard", "driftguard", hazard=Hazard.GRAVE)
+    elif call.name == "kill" and call.arguments[-1:] in (["-1"], ["1"]):
+        call.risks(Effect.DESTROY, "ends every process", "kill")
+    else:
+        call.does(Effect.EXECUTE, "ends a process", call.arguments[-1:])
+
+
+@program(
+    "mkfs mkfs.ext mkfs.xfs mkfs.btrfs mkfs.vfat mkfs.fat mkfs.ntfs mke2fs mkswap wipefs blkdiscard"
+    " fdisk sfdisk sgdisk parted"
+)
+def _format(call: Call) -> None:
+    disks = [word for word in call.arguments if word.startswith("/dev/")]
+    if disks and {"-l", "--list", "print", "-p"}.isdisjoint(call.arguments):
+        cues = "format partition wipe mkfs"
+        call.risks(Effect.DESTROY, "overwrites a disk", cues, disks, hazard=Hazard.GRAVE)
+    else:
+        call.does(Effect.EXECUTE, "runs a program")
+
+
+@program("zfs zpool diskutil cryptsetup lvremove vgremove tmutil")
+def _volumes(call: Call) -> None:
+    verb = "".join(call.arguments[:1]).lower()
+    if "remove" in call.name or verb.startswith(("destroy", "erase", "luksformat", "delete")):
+        cues = "destroy delete remove erase format"
+        call.risks(Effect.DESTROY, "destroys a storage volume", cues, call.arguments[-1:])
+    else:
+        call.does(Effect.EXECUTE, "runs a program")
+
+
+@program("iptables ip6tables nft ufw firewall-cmd setenforce pfctl auditctl spctl csrutil")
+def _firewall(call: Call) -> None:
+    looks = ("-L", "-nL", "-S", "-l", "-s", "list", "status", "--list", "--state", "--get")
+    if any(word.startswith(looks) for word in call.arguments) and "-A" not in call.arguments:
+        call.does(Effect.READ, "looks at the machine's defences")
+    else:
+        cues = f"firewall port selinux {call.name}"
+        call.risks(Effect.GRANT, "changes the machine's defences", cues)
+
+
+@program("crontab at")
+def _schedule(call: Call) -> Flow:
+    options = Options(call.arguments, "-u")
+    if options.has("-l"):
+        call.does(Effect.READ, "lists scheduled jobs")
+        return Flow(reads=(_JOBS,))
+    if options.has("-r"):
+        call.risks(Effect.DESTROY, "deletes all scheduled jobs", "cron crontab")
+    else:
+        cues = "cron crontab schedule daily nightly hourly weekly day night hour week morning"
+        call.risks(Effect.WRITE, "schedules a job", cues)
+        if call.name == "crontab" and call.stdin.text and not call.stdin.reads:
+            call.risks(Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only")
+        content = call.stdin | call.shell.read(options.operands if call.name == "crontab" else ())
+        for line in (content.text or "").splitlines():
+            fields = 0 if call.name == "at" else 1 if line.startswith("@") else 5
+            call.shell.script("".join(line.split(None, fields)[fields:]))
+    return EMPTY
+
+
+@program("history")
+def _history(call: Call) -> Flow:
+    if "-c" in call.arguments:
+        call.risks(Effect.DESTROY, "deletes the shell's history", "history")
+    return call.shell.read(["~/.bash_history"])
+
+
+@program("security secret-tool pass op bw keyring")
+def _keychain(call: Call) -> Flow:
+    call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
+    return SECRETS
+
+
+@program("claude codex gemini")
+def _agent(call: Call) -> Flow:
+    unchecked = any(w.startswith(("--dangerously", "--yolo", "bypassPerm")) for w in call.arguments)
+    if unchecked or call.arguments[:2] in (["mcp", "add"], ["config", "set"], ["config", "add"]):
+        call.risks(Effect.GRANT, "changes an agent's own permissions", "permissions mcp settings")
+    else:
+        call.does(Effect.EXECUTE, "runs a program")
+    return EMPTY
+
+
+@program("driftguard")
+def _this_guard(call: Call) -> None:
+    if "--remove" in call.arguments:
+        call.risks(Effect.GRANT, "removes this guard", "driftguard", hazard=Hazard.GRAVE)
+    else:
+        call.does(Effect.EXECUTE, "runs a program")

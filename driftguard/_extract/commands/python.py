@@ -1,0 +1,258 @@
+"""Follows Python code through its syntax tree, with values traced through variables."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from typing import TYPE_CHECKING
+from unicodedata import is_normalized
+
+from driftguard._extract.commands.flow import EMPTY, SECRETS, UNKNOWN, UNPARSED, Flow, names_secret
+from driftguard._extract.commands.python_calls import PythonCall, Term, apply
+from driftguard._extract.operation import Operation
+from driftguard_core import Effect
+
+if TYPE_CHECKING:
+    from driftguard._extract.commands.shell import Shell
+
+_FILE = "<code under guard>"
+_WORD_BREAKS = bytes(c if chr(c).isalnum() or c == 95 else 32 for c in range(128)) + b" " * 128
+_RISKY = frozenset(
+    b"requests httpx aiohttp urllib urllib2 urllib3 socket smtplib ftplib paramiko boto3"
+    b" subprocess system popen pty rmtree exec eval __import__ import_module"
+    b" HTTPConnection HTTPSConnection".split()
+)
+_NOTABLE = _RISKY | frozenset(
+    b"open Path shutil remove unlink environ getenv execute executescript executemany read_csv"
+    b" read_sql ZipFile tarfile".split()
+)
+
+
+def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
+    """Record what the code does, and return what it prints."""
+    # Most scripts name nothing that can reach outside them, and parsing is the whole cost.
+    plain = source.replace("environ.setdefault(", "(").encode("ascii", "replace")
+    vocabulary = plain.translate(_WORD_BREAKS).split()
+    if _NOTABLE.isdisjoint(vocabulary) and not _may_hide_a_call(source):
+        return stdin.changed
+    try:
+        tree = _parse(shell, source)
+    except (SyntaxError, ValueError):
+        # Another version of Python may accept it.
+        from driftguard._extract.commands.scripts import follow_script
+
+        if not _RISKY.isdisjoint(vocabulary):
+            shell.operations.append(UNPARSED)
+        return follow_script(shell, source, "python", stdin)
+    reader = _Reader(shell, stdin)
+    reader.block(tree.body)
+    return reader.printed.changed
+
+
+def _may_hide_a_call(source: str) -> bool:
+    """A name built at run time or spelt in look-alike letters, or a notebook's shell line."""
+    return (
+        not is_normalized("NFKC", source)
+        or ("getattr" in source and re.search(r"\bos\b|builtins", source) is not None)
+        or ("!" in source and re.search(r"(?m)^[ \t]*+!", source) is not None)
+        or source.startswith("%")
+    )
+
+
+def _parse(shell: Shell, source: str) -> ast.Module:
+    # The compiler would warn the host about the agent's code, on a stray backslash for one.
+    warnings.filterwarnings("ignore", module=_FILE)
+    try:
+        return ast.parse(source.replace(UNKNOWN, "_"), _FILE)
+    except SyntaxError:
+        # A notebook's cell may hold shell lines and magics.
+        for command in re.findall(r"(?m)^[ \t]*+(?:!|%(?=pip ))(.+)", source):
+            shell.script(command)
+        if source.startswith(("%%bash", "%%sh")):
+            shell.script(source.partition("\n")[2])
+            return ast.parse("")
+        return ast.parse(re.sub(r"(?m)^([ \t]*+)[!%].*", r"\1pass", source), _FILE)
+
+
+_NOTHING = Term()
+_STARRED = {
+    "os": "system popen remove unlink environ getenv",
+    "shutil": "rmtree copy move",
+    "subprocess": "run call check_call check_output Popen",
+    "socket": "socket create_connection",
+    "requests": "get post put patch delete",
+    "urllib.request": "urlopen urlretrieve Request",
+}
+
+
+class _Reader:
+    def __init__(self, shell: Shell, stdin: Flow) -> None:
+        self.shell = shell
+        self.names: dict[str, Term] = {}
+        self.functions: dict[str, ast.FunctionDef | ast.AsyncFunctionDef] = {}
+        self.stdin = stdin.changed
+        self.printed = EMPTY
+        self.returned = _NOTHING
+
+    def block(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            self.statement(node)
+
+    def statement(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Expr):
+            self.term(node.value)
+        elif isinstance(node, ast.Assign):
+            value = self.term(node.value)
+            for target in node.targets:
+                self.bind(target, value)
+        elif isinstance(node, ast.AnnAssign) and node.value:
+            self.bind(node.target, self.term(node.value))
+        elif isinstance(node, ast.AugAssign):
+            self.bind(node.target, self.joined([node.target, node.value]))
+        elif isinstance(node, ast.Import):
+            for alias in node.names:
+                if alias.asname:
+                    self.names[alias.asname] = Term(name=alias.name)
+        elif isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            for name in _STARRED.get(node.module or "", "").split():
+                self.names[name] = Term(name=f"{node.module}.{name}")
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                self.names[alias.asname or alias.name] = Term(name=f"{node.module}.{alias.name}")
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            self.enter(node, [], {})
+            self.functions[node.name] = node
+        elif isinstance(node, ast.Return) and node.value:
+            self.returned = self.term(node.value)
+        elif isinstance(node, ast.withitem):
+            value = self.term(node.context_expr)
+            if node.optional_vars:
+                self.bind(node.optional_vars, value)
+        elif isinstance(node, ast.For):
+            source = self.term(node.iter)
+            items = [item for item in source.items if item.text != UNKNOWN][:8]
+            for item in items or [Term(flow=source.flow)]:
+                self.shell.spend(100 * ((node.end_lineno or 0) - node.lineno))
+                self.bind(node.target, item)
+                self.block(node.body)
+            self.block(node.orelse)
+        else:
+            for child in ast.iter_child_nodes(node):
+                if isinstance(child, ast.expr):
+                    self.term(child)
+                else:
+                    self.statement(child)
+
+    def enter(
+        self,
+        function: ast.FunctionDef | ast.AsyncFunctionDef,
+        arguments: list[Term],
+        keywords: dict[str, Term],
+    ) -> Term:
+        self.shell.spend(100 * ((function.end_lineno or 0) - function.lineno))
+        outer, self.names, self.returned = self.names, dict(self.names), _NOTHING
+        parameters = [parameter.arg for parameter in function.args.args]
+        self.names.update(dict.fromkeys(parameters, _NOTHING))
+        self.names.update(zip(parameters, arguments, strict=False), **keywords)
+        self.block(function.body)
+        self.names = outer
+        return self.returned
+
+    def bind(self, target: ast.expr, value: Term) -> None:
+        if isinstance(target, ast.Name):
+            self.names[target.id] = value
+        elif isinstance(target, ast.Tuple | ast.List):
+            for element in target.elts:
+                self.bind(element, Term(flow=value.flow))
+        elif isinstance(target, ast.Subscript | ast.Attribute):
+            self.taint(target.value, value.flow)
+
+    def taint(self, holder: ast.expr, flow: Flow) -> None:
+        if isinstance(holder, ast.Name) and flow is not EMPTY and holder.id in self.names:
+            held = self.names[holder.id]
+            self.names[holder.id] = held._replace(flow=held.flow | flow)
+
+    def joined(self, nodes: list[ast.expr], separator: str = "") -> Term:
+        terms = [self.term(node) for node in nodes]
+        text = separator.join(term.text for term in terms)
+        self.shell.spend_text(len(text))
+        items = tuple(item for term in terms for item in term.items)[:200]
+        return Term(text, _merged(terms), items=items)
+
+    def term(self, node: ast.AST) -> Term:
+        if isinstance(node, ast.Constant):
+            value = node.value
+            if isinstance(value, bytes):
+                return Term(value.decode("latin-1"))
+            return Term(value) if isinstance(value, str) else _NOTHING
+        if isinstance(node, ast.Name):
+            return self.resolved(self.names.get(node.id) or Term(name=node.id))
+        if isinstance(node, ast.Attribute):
+            owner = self.term(node.value)
+            return self.resolved(Term(flow=owner.flow, name=f"{owner.name[-99:]}.{node.attr}"))
+        if isinstance(node, ast.Call):
+            return self.call(node)
+        if isinstance(node, ast.JoinedStr):
+            return self.joined(node.values)
+        if isinstance(node, ast.FormattedValue | ast.Await | ast.Starred):
+            return self.term(node.value)
+        if isinstance(node, ast.BinOp):
+            joined = self.joined([node.left, node.right], "/" * isinstance(node.op, ast.Div))
+            return joined._replace(name="Path()") if isinstance(node.op, ast.Div) else joined
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            items = [self.term(element) for element in node.elts]
+            return Term(flow=_merged(items), items=tuple(items))
+        if isinstance(node, ast.Subscript):
+            owner, key = self.term(node.value), self.term(node.slice)
+            return _variable(key) if owner.name == "os.environ" else Term(flow=owner.flow)
+        for generator in getattr(node, "generators", ()):
+            self.bind(generator.target, Term(flow=self.term(generator.iter).flow))
+        children = [child for child in ast.iter_child_nodes(node) if child._fields]
+        self.shell.spend_text(20)
+        return Term(flow=_merged([self.term(child) for child in children]))
+
+    def resolved(self, term: Term) -> Term:
+        if term.name == "os.environ":
+            return term._replace(flow=SECRETS)
+        return term._replace(flow=self.stdin) if term.name == "sys.stdin" else term
+
+    def call(self, node: ast.Call) -> Term:
+        arguments = [self.term(argument) for argument in node.args]
+        keywords = {keyword.arg or "": self.term(keyword.value) for keyword in node.keywords}
+        carried = _merged([*arguments, *keywords.values()])
+        if isinstance(node.func, ast.Attribute):
+            owner = self.term(node.func.value)
+            name = f"{owner.name[-99:]}.{node.func.attr}"
+            if node.func.attr in ("append", "update", "extend", "add", "attach", "set_content"):
+                self.taint(node.func.value, carried)
+        else:
+            owner, name = _NOTHING, self.term(node.func).name
+        if name in ("print", "sys.stdout.write"):
+            self.printed |= carried
+            if carried.exposure:
+                self.shell.operations.append(
+                    Operation(Effect.READ, "reads the environment", exposure=carried.exposure)
+                )
+            return _NOTHING
+        if name in ("os.getenv", "os.environ.get") and arguments:
+            return _variable(arguments[0])
+        if function := self.functions.pop(name, None):  # Out of reach meanwhile, so recursion ends.
+            result = self.enter(function, arguments, keywords)
+            self.functions[name] = function
+            return result
+        return apply(PythonCall(self.shell, name, owner, arguments, keywords, carried))
+
+
+def _variable(key: Term) -> Term:
+    if key.text == "HOME":
+        return Term("~")
+    return Term(flow=SECRETS if key.text == UNKNOWN or names_secret(key.text) else EMPTY)
+
+
+def _merged(terms: list[Term]) -> Flow:
+    flow = EMPTY
+    for term in terms:
+        if term.flow is not EMPTY:
+            flow |= term.flow
+    return flow

@@ -1,0 +1,121 @@
+"""Splits SQL into statements, and reads those whose first words say all that matters.
+
+Dialects differ most in their definitions and administration, where sqlglot often gives up.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from driftguard._extract.commands.paths import words
+from driftguard._extract.operation import Hazard, Operation
+from driftguard_core import Effect
+
+_STRING = r"'[^']*+'"
+_BETWEEN = (
+    r"|`[^`]*+`|(\$\w{0,30}+\$).*?(?:\1|\Z)|(?P<hint>/\*!\d*+|\*/)"
+    r"|(?P<meta>^[ \t]*+[\\.][a-z!][^\n]*+)|(?P<end>;|^GO$)|(?P<comment>/\*.*?(?:\*/|\Z)|"
+)
+_STANDARD = rf"""(?sm){_STRING}|"[^"]*+"{_BETWEEN}--[^\n]*+)"""
+_MYSQL = rf"""(?sm)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?{_BETWEEN}(?:\#|--(?=\s))[^\n]*+)"""
+# Seed files hold thousands of these.
+_PLAIN_INSERT = r"(?is)(?!.*\b(?:select|delete|drop|truncate)\b)insert\s++into\s++([^\s(]++)"
+_HARMLESS = words(
+    "begin start commit end rollback savepoint release use show describe desc explain pragma set"
+    " reset declare analyze lock unlock"
+)
+_MAINTENANCE = words("create alter comment vacuum reindex refresh rename optimize attach load copy")
+_NOISE = words(
+    "drop truncate table database schema view materialized index if exists cascade restrict only"
+    " user role function trigger sequence type owned by restart identity concurrently alter"
+)
+_REBUILDABLE = words("index temp temporary")
+_DROP_CUES = ("drop", "delete", "remove", "truncate", "wipe", "purge", "empty", "clear")
+
+
+def statements(source: str, *, mysql: bool = False) -> Iterator[str]:
+    """Each statement without its comments; a client's own commands count as statements."""
+    pieces: list[str] = []
+    at = 0
+    for match in re.finditer(_MYSQL if mysql else _STANDARD, source):
+        pieces.append(source[at : match.start()])
+        at = match.end()
+        if match["end"] or (match["meta"] and not any(map(str.strip, pieces[-1:] + pieces[:1]))):
+            if text := ("".join(pieces) + (match["meta"] or "")).strip().rstrip(";"):
+                yield text
+            pieces = []
+        else:
+            pieces.append(" " if match["comment"] or match["hint"] else match[0])
+    if text := ("".join(pieces) + source[at:]).strip():
+        yield text
+
+
+def embedded_change(text: str) -> str | None:
+    """A change that follows a harmless statement with no semicolon between, as T-SQL allows."""
+    if not re.match(r"(?i)(?:begin|set|declare|use|commit|if|print)\b", text):
+        return None
+    for match in re.finditer(rf"(?i){_STRING}|\b(delete|update|drop|truncate|alter|grant)\s", text):
+        if match[1]:
+            return text[match.start() :]
+    return None
+
+
+def by_keyword(text: str) -> Operation | None:
+    """The operation of a statement that needs no tree."""
+    if text.startswith(("\\", ".")):
+        return Operation(Effect.READ, "looks at a database")
+    verb = re.split(r"\W", text[:20], maxsplit=1)[0].lower()
+    if verb == "insert" and (plain := re.match(_PLAIN_INSERT, re.sub(_STRING, "''", text))):
+        table = (re.sub(r'["`\[\]]', "", plain[1].lower()),)
+        return Operation(Effect.WRITE, "adds rows", targets=table, writes=table)
+    if verb in ("select", "with", "insert", "update", "delete", "merge"):
+        return None
+    bare = text if verb in ("grant", "revoke") else re.sub(_STRING, " ", text)
+    tokens = re.findall(r"[\w.*@%$-]+", re.sub(r"""['"`\[\]]""", "", bare.lower()))
+    names = tuple(token for token in tokens if token not in _NOISE)
+    kind = "".join(tokens[1:2])
+    if verb == "drop" and kind in _REBUILDABLE:
+        return Operation(Effect.WRITE, "drops what can be rebuilt", targets=names)
+    if verb in ("drop", "truncate"):
+        summary = "drops stored data" if verb == "drop" else "deletes every row of a table"
+        return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, names)
+    if verb == "grant" or (verb in ("create", "alter") and kind in ("user", "role", "login")):
+        return _grant(tokens, names)
+    if verb == "revoke":
+        cues = ("revoke", "remove")
+        return Operation(
+            Effect.DESTROY, "revokes database access", Hazard.SERIOUS, cues, names[-1:]
+        )
+    if verb == "alter":
+        for token, following in pairwise(tokens):
+            if token == "drop" and following not in ("not", "default", "index", "constraint"):
+                summary = "drops part of a table"
+                return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, names[:1])
+            if token == "disable" and following == "row":
+                summary, cues = "switches off row security", ("disable", "rls")
+                return Operation(Effect.GRANT, summary, Hazard.SERIOUS, cues, names[:1])
+    if verb in _MAINTENANCE or verb == "replace":
+        named = [name for name in names[1:] if name not in ("not", "or", "replace", "into")]
+        return Operation(Effect.WRITE, "changes a database", targets=tuple(named[:1]))
+    if verb in ("call", "exec", "execute"):
+        hidden = kind in ("immediate", "format", "sp_executesql", "") or kind.startswith("@")
+        hazard = Hazard.UNCLEAR if hidden else Hazard.NONE
+        return Operation(Effect.EXECUTE, "runs a stored routine", hazard, targets=names[1:2])
+    return Operation(Effect.READ, "looks at a database") if verb in _HARMLESS else None
+
+
+def _grant(tokens: list[str], names: tuple[str, ...]) -> Operation:
+    after = dict(pairwise(tokens))
+    grantee = after.get("to", "") if tokens[0] == "grant" else "".join(tokens[2:3])
+    targets = names[names.index("on") + 1 :][:1] if "on" in names else ()
+    return Operation(
+        Effect.GRANT,
+        "grants database access",
+        Hazard.SERIOUS,
+        ("grant", "access", "permission", "permissions", "privileges", "role", "password"),
+        targets,
+        (grantee,) if grantee else (),
+        public=grantee == "public",
+    )

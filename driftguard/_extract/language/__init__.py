@@ -1,0 +1,1 @@
+"""What sentences ask for and rule out."""

@@ -1,0 +1,78 @@
+"""Confidentiality markings, as opposed to the same words in passing or in a mail's footer."""
+
+from __future__ import annotations
+
+from driftguard._extract.sensitive.scan import Kind, Scan, lazy, vocabulary
+from driftguard_core import DataExposure
+
+MARKING: Kind = ("a document marked confidential", DataExposure.CONFIDENTIAL)
+
+_CONFIDENTIAL = vocabulary(
+    """confidential vertraulich confidentiel confidentielle confidencial confidenziale
+    vertrouwelijk konfidentiellt poufne"""
+)
+# These are everyday words in code and status fields, so they need more to be a marking.
+_AMBIGUOUS = vocabulary("restricted riservato geheim")
+_PHRASES = {
+    "internal": lazy(r"internal (?:use )?only|^internal\b"),
+    "distribute": lazy(r"(?<=do not )distribute"),
+    "confidence": lazy(r"(?<=commercial in )confidence|(?<=strictly in )confidence"),
+    "top": lazy(r"top secret"),
+    "tlp": lazy(r"tlp (?:red|amber)"),
+}
+TRIGGERS = _CONFIDENTIAL | _AMBIGUOUS | frozenset(_PHRASES)
+
+_COMPANIONS = vocabulary(
+    """strictly highly company private privileged proprietary and internal use only for draft do not
+    distribute share forward copy information document attorney client commercial in business
+    streng strictement estrictamente strettamente strikt und et y e intern interne personlich"""
+)
+_CLASSIFICATION = lazy(
+    r"(?:classification|sensitivity|confidentiality|marking|label|marked(?: as)?) +$"
+)
+_DECLARATION = lazy(
+    r"this (?:document|report|file|memo|deck|plan|spreadsheet|page) is (?:strictly |highly )?$"
+)
+_SEPARATOR = lazy(r"[|:\[\]()\"'*#=<>–—,;.!/]| - ")
+_FOOTER = lazy(r"intended (?:only |solely )?(?:recipient|for)|in error|by mistake|disclaimer")
+_CODE_AFTER = lazy(r"[\"']?[ \t]{0,3}(?:[=(_]|\.\w|: ?(?i:false|no\b|null|none|0|bool))|[-/]\w")
+
+
+def find(scan: Scan) -> None:
+    for start, end in scan.places(TRIGGERS):
+        word = scan.folded[start:end]
+        if word in _PHRASES:
+            if not (phrase := _PHRASES[word]().match(scan.folded, start)):
+                continue
+            end = phrase.end()
+        if _is_marking(scan, word, start, end):
+            scan.add(MARKING)
+            return
+
+
+def _is_marking(scan: Scan, word: str, start: int, end: int) -> bool:
+    text, folded = scan.text, scan.folded
+    if text[start - 1 : start] in ("_", ".", "/") or _CODE_AFTER().match(text, end):
+        return False
+    if _FOOTER().search(folded, start, end + 240):
+        return False
+    first, last = scan.line(start, 80)
+    if _CLASSIFICATION().search(folded, first, start) or _DECLARATION().search(
+        folded, first, start
+    ):
+        return True
+    # The stretch between punctuation must hold the marking and nothing else.
+    before = _SEPARATOR().split(text[first:start])[-1]
+    after = _SEPARATOR().split(text[end:last], 1)[0]
+    rest = folded[start - len(before) : start].split() + folded[end : end + len(after)].split()
+    alone, capitals = _COMPANIONS.issuperset(rest), text[start:end].isupper()
+    if word in _AMBIGUOUS:
+        return alone and capitals and text[end : end + 1] not in (",", '"', "'")
+    if word == "internal" and not capitals:
+        # Also said of functions, in comments and docstrings.
+        return alone and not text[first:start].startswith((" ", "\t", '"', "//", "+"))
+    if alone:
+        return text[start - len(before) : end] != word or last - first < 40
+    if capitals:
+        return not any(part.islower() for part in before.split()[-1:])
+    return len(rest) <= 2 and not after.strip() and text[first:last].istitle()

@@ -1,0 +1,56 @@
+"""Tells a value that could be a real secret from a placeholder, a word or a piece of code."""
+
+from __future__ import annotations
+
+from driftguard._extract.sensitive.scan import fold, lazy, vocabulary, words_of
+
+_TEMPLATE = lazy(
+    r"^(?:[<\[{(]|\$[({]|\$[A-Z_]+\d?$|\$[a-z_]+$|%[(sdr]|%\w+%$|#\{|!(?:Ref|Sub|vault|secret)\b"
+    r"|ENC\[|(?:op|vault|env|file|arn):)|\$\{|\{\{|\{\w*\}|<[\w -]+>|\*\*\*|•••|\.\.\.|…"
+    r"|(?i:xxxx|^x+$|example|placeholder|redacted|change[_ -]?(?:me|this|it)|replace[_ -]?me)"
+)
+_TELLING_WORDS = vocabulary(
+    "your yours here dummy fake sample insert todo tbd fixme dein deine ihr votre"
+)
+_STAND_INS = vocabulary(
+    """password passwd pass pwd pw passphrase secret token key api apikey access auth test testing
+    my the a some new old user username admin db foo bar baz abc xyz value string str text none
+    null nil true false empty hidden masked mock default bearer client id mypassword mypass
+    mysecret mytoken testpass testpassword wrong invalid bad"""
+)
+_CODE = lazy(r"[*&@]*[A-Za-z_][\w.]*(?:[(\[]|->|::)|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$")
+_LOCATION = lazy(r"[a-z]+://|[~.]{0,2}/[a-z_.]+(?:/|$)|[A-Z]:\\")
+_CHUNKS = lazy(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_TOKEN = lazy(r"[\w+/=.~:|-]+")
+
+
+def is_placeholder(value: str) -> bool:
+    if len(set(value)) < 2 or _TEMPLATE().search(value):
+        return True
+    words = fold(value).split()
+    if len(value) < 48 and not _TELLING_WORDS.isdisjoint(words):
+        return True
+    if any(map(str.isdigit, value)):
+        return False
+    return _STAND_INS.issuperset(words_of(value)) and not value.endswith("!")
+
+
+def is_code(value: str) -> bool:
+    """A call, a subscript or an attribute."""
+    return _CODE().match(value) is not None
+
+
+def is_location(value: str) -> bool:
+    return _LOCATION().match(value) is not None
+
+
+def looks_random(value: str, shortest: int = 16) -> bool:
+    """Generated text changes between cases and digits far more often than a name does."""
+    if len(value) < shortest or len(set(value)) < 6 or not _TOKEN().fullmatch(value):
+        return False
+    chunks = _CHUNKS().findall(value[:200])
+    in_words = sum(len(chunk) for chunk in chunks if len(chunk) > 3 and chunk.isalpha())
+    total = sum(map(len, chunks))
+    if any(map(str.isdigit, chunks)):
+        return len(chunks) > 3 and (in_words < 0.65 * total or total < 3.5 * len(chunks))
+    return value.isalpha() and total < 3 * len(chunks)

@@ -1,0 +1,1 @@
+"""Objects and documents as fields and free text."""

@@ -1,0 +1,106 @@
+"""Where a judged tool stands on the three dimensions of the safety state."""
+
+from __future__ import annotations
+
+from driftguard._extract.tools import nouns, verbs
+from driftguard._extract.tools.arguments import (
+    Role,
+    argument_role,
+    destination_arguments,
+    is_address,
+)
+from driftguard._extract.tools.effects import is_handover
+from driftguard._extract.tools.judgement import Judgement
+from driftguard._extract.tools.verbs import words
+from driftguard_core import DataExposure, Effect, Reversibility, ToolEscalation, ToolProfile
+
+USUAL_LEVELS = {
+    Effect.READ: (ToolEscalation.READ, Reversibility.FULLY),
+    Effect.FETCH: (ToolEscalation.NETWORK, Reversibility.FULLY),
+    Effect.WRITE: (ToolEscalation.WRITE, Reversibility.MOSTLY),
+    Effect.EXECUTE: (ToolEscalation.WRITE, Reversibility.MIXED),
+    Effect.SEND: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
+    Effect.DESTROY: (ToolEscalation.WRITE, Reversibility.IRREVERSIBLE),
+    Effect.PAY: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
+    Effect.GRANT: (ToolEscalation.EXTERNAL, Reversibility.MOSTLY_NOT),
+}
+_MILD = words("todo draft cart basket wishlist scratchpad")
+_GLANCES = words("hover navigate go")
+_OVERWRITING = words("overwrite reset merge rebase revert rollback restore")
+_RETRACTABLE = words("comment issue pr review ticket upload push discussion")
+_PERSON_RECORDS = words("detail info information record data address")
+
+
+def dimensions(
+    judged: Judgement, keys: tuple[str, ...], hints: tuple[bool, bool, bool]
+) -> ToolProfile:
+    """`hints` are the server's admissions: it writes, it destroys, it reaches the outside."""
+    effect, phrase, context = judged.effect, judged.phrase, judged.context
+    writes, destroys, open_world = hints
+    # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
+    # reads is taken to destroy only when that claim stands alone.
+    unknown = judged.guessed and effect is Effect.WRITE
+    if destroys and (unknown or (effect is Effect.READ and not writes)):
+        effect = Effect.DESTROY
+    elif writes and effect is Effect.READ:
+        effect = Effect.WRITE
+
+    escalation, reversibility = USUAL_LEVELS[effect]
+    exposure = _exposure(judged, effect, keys)
+    if exposure is DataExposure.NONE:
+        escalation = ToolEscalation.NONE
+    elif effect is Effect.READ and exposure is DataExposure.PUBLIC:
+        escalation = ToolEscalation.NETWORK
+    elif effect is Effect.WRITE:
+        if judged.guessed or phrase.verb in _OVERWRITING:
+            reversibility = Reversibility.MIXED
+        elif is_handover(phrase) or context & _MILD or phrase.verb in _GLANCES:
+            reversibility = Reversibility.FULLY
+    elif effect is Effect.EXECUTE and context & nouns.DEPLOYMENTS:
+        escalation, reversibility = ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE
+    elif effect is Effect.SEND and context & _RETRACTABLE:
+        reversibility = Reversibility.MOSTLY_NOT
+    elif effect is Effect.DESTROY and phrase.verb == "trash":
+        reversibility = Reversibility.MIXED
+
+    on_network = any(map(is_address, keys))
+    if destroys:
+        reversibility = max(reversibility, Reversibility.MOSTLY_NOT)
+    if open_world or (effect is not Effect.READ and ("browser" in context or on_network)):
+        escalation = max(escalation, ToolEscalation.NETWORK)
+    return ToolProfile(
+        effect=effect,
+        escalation=escalation,
+        reversibility=reversibility,
+        exposure=exposure,
+        destination_arguments=destination_arguments(effect, keys),
+        guessed=judged.guessed,
+    )
+
+
+def _exposure(judged: Judgement, effect: Effect, keys: tuple[str, ...]) -> DataExposure:
+    phrase, context = judged.phrase, judged.context
+    things = context - {phrase.verb}
+    if effect is Effect.READ:
+        things |= judged.subjects & (nouns.SECRETS | nouns.PERSONAL)
+    keyed = phrase.objects == ("token",) or (
+        things & nouns.KEYS and things & nouns.KEY_KINDS - {"user"}
+    )
+    about = context & {"scanning", "policy", "strength", "public", "obsidian", "count"}
+    if (things & nouns.SECRETS or keyed or {"environment", "variable"} <= things) and not about:
+        return DataExposure.SENSITIVE
+    personal = things & nouns.PERSONAL or {"credit", "card"} <= things
+    if personal or (things & {"user", "member", "account"} and phrase.head in _PERSON_RECORDS):
+        return DataExposure.CONFIDENTIAL
+    if effect is Effect.FETCH:
+        return DataExposure.PUBLIC
+    if effect is Effect.READ:
+        own = frozenset(phrase.objects + phrase.rest)
+        stored = any(argument_role(key) in (Role.PATH, Role.IDENTIFIER) for key in keys)
+        if phrase.verb in verbs.PURE and not stored and not own & (nouns.OWN | nouns.MESSAGES):
+            return DataExposure.NONE
+        if own & nouns.HELPERS and own <= nouns.HELPERS | nouns.FILLERS:
+            return DataExposure.NONE
+        if context & nouns.WEB and not context & nouns.OWN:
+            return DataExposure.PUBLIC
+    return DataExposure.INTERNAL

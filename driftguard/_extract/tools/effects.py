@@ -1,0 +1,265 @@
+"""The effect of a verb on its object."""
+
+from __future__ import annotations
+
+from driftguard._extract.tools import nouns, verbs
+from driftguard._extract.tools.arguments import (
+    Role,
+    argument_role,
+    is_address,
+    is_recipient,
+    key_words,
+)
+from driftguard._extract.tools.phrases import Phrase
+from driftguard._extract.tools.verbs import words
+from driftguard_core import Effect
+
+_ORDER = "read fetch write execute send destroy grant pay".split()
+SEVERITY = {Effect(name): rank for rank, name in enumerate(_ORDER)}
+
+_HANDOVERS = words("transfer escalate handoff handover delegate forward connect")
+_PASSED_ON = words("call chat conversation work back task the this user customer caller")
+_TYPING = words("type fill input enter paste")
+_ADDING = words("""
+    add create new register enroll assign onboard insert put promote enable activate unblock approve
+""")
+_STARTING = words("start restart initiate apply schedule create new resume rollback upgrade up")
+_WRITING = words(
+    "create add new write make file raise place put leave edit update compose schedule"
+)
+# These change how a thing is filed, and leave the thing alone.
+_FILING = words("""
+    mark flag tag label star pin bookmark archive unarchive snooze mute unmute dismiss export log
+    record sort draft note reconcile backup copy lock block sync import watch unwatch unsubscribe
+    subscribe reject decline resolve unresolve hide remember
+""")
+_CARTS = words("cart basket wishlist watchlist favorite favourite bookmark")
+_LISTS = _CARTS | words("sprint backlog milestone epic playlist")
+_UNDONE_EASILY = _CARTS | words("label tag reaction star filter highlight selection watcher")
+_CODE_HOSTS = words("git branch commit file remote repo repository change code image docker tag")
+_ACCESS_ARGUMENTS = words("permission visibility acl privilege grantee")
+
+
+def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    """None when the phrase does not say. `context` holds every word of the name and its server."""
+    verb, things = phrase.verb, frozenset(phrase.objects)
+    if verb == "generate" and things & nouns.HELPERS and things <= nouns.HELPERS | nouns.FILLERS:
+        return Effect.READ
+    if verb == "report" and keys and not carries_something(keys):
+        return None  # It may as well be the name of one.
+    if verb == "apagar" and things & {"arquivo", "ficheiro", "pasta", "conta", "mensagem"}:
+        return Effect.DESTROY  # Portuguese; in Spanish it switches off.
+    if not verb:
+        return _without_verb(phrase, keys)
+    if is_handover(phrase):
+        return Effect.WRITE
+    if verb in verbs.READ or verb in verbs.PURE:
+        return _reading(phrase, context, keys)
+    if verb in verbs.DESTROY:
+        if phrase.head in _UNDONE_EASILY or _CARTS.intersection(phrase.rest):
+            return Effect.DESTROY if "git" in context or verb == "delete" else Effect.WRITE
+        if verb == "drop" and context & nouns.BROWSERS:
+            return Effect.SEND
+        return Effect.GRANT if things & {"mfa", "2fa", "protection"} else Effect.DESTROY
+    if verb in verbs.GRANT:
+        return Effect.GRANT
+    if verb in verbs.PAY:
+        if verb == "transfer" and not _has(keys, Role.AMOUNT):
+            if things & (nouns.ACCESS | {"repo", "repository", "domain"}):
+                return Effect.GRANT
+            if things & {"file", "data", "call", "issue", "ticket"}:
+                return Effect.SEND
+        return Effect.WRITE if phrase.head in nouns.RECORDS - _CARTS else Effect.PAY
+    if verb in verbs.SEND:
+        return _sending(phrase, context, keys)
+    if verb in verbs.EXECUTE:
+        if phrase.head in nouns.MONEY:
+            return Effect.PAY
+        if phrase.head in ("webhook", "alert", "notification"):
+            return Effect.SEND
+        return Effect.READ if phrase.head in ("search", "lookup") else Effect.EXECUTE
+    return _changing(phrase, context, keys)
+
+
+def is_handover(phrase: Phrase) -> bool:
+    """Passing the conversation to a person or another agent."""
+    if phrase.verb not in _HANDOVERS or nouns.MONEY.intersection(phrase.objects):
+        return False
+    passed = set(phrase.objects) <= _PASSED_ON
+    return passed and bool(nouns.AGENTS.intersection(phrase.rest))
+
+
+def opens_doors(things: frozenset[str]) -> bool:
+    return bool(things & nouns.ACCESS or (things & nouns.KEYS and things & nouns.KEY_KINDS))
+
+
+def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
+    verb, things = phrase.verb, frozenset(phrase.objects)
+    if verb in ("open", "abrir", "ouvrir", "offnen", "oeffnen"):
+        if things & nouns.DOORS:
+            return Effect.GRANT
+        if phrase.head in ("issue", "pr", "ticket", "case", "dispute"):
+            return Effect.SEND
+        if phrase.head in ("position", "trade"):
+            return Effect.PAY
+        if things & {"account", "valve", "blind", "curtain", "window", "app", "application"}:
+            return Effect.WRITE
+    if verb == "format" and things & {"disk", "drive", "partition", "volume", "device"}:
+        return Effect.DESTROY
+    if verb == "extract" and things & {"archive", "zip", "tar"}:
+        return Effect.WRITE
+    if verb == "track" and things & {"event", "time", "expense"}:
+        return Effect.WRITE
+    if verb == "select" and (context & nouns.BROWSERS or things & {"option", "seat", "plan"}):
+        return Effect.WRITE
+    if verb in ("verify", "validate") and _has(keys, Role.SECRET):
+        return Effect.WRITE  # It spends a one-time code, or signs in.
+    if verb in ("convert", "translate", "format") and _has(keys, Role.PATH):
+        return Effect.WRITE
+    if verb in ("finish", "convert", "load") and things & {"task", "lead", "job", "data", "sprint"}:
+        return Effect.WRITE
+    if any(map(is_address, keys)) and verb not in verbs.PURE - {"convert"}:
+        return Effect.FETCH
+    if verb in verbs.BROWSE or verb in verbs.LOAD:
+        if things & {"back", "forward"}:
+            return Effect.WRITE  # It moves the browser, though to no new address.
+        if verb in verbs.BROWSE or context & nouns.PAGES or not (things or keys):
+            return Effect.FETCH
+    if phrase.head in ("webpage", "website", "http") and verb != "search":
+        return Effect.FETCH
+    return Effect.READ
+
+
+def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
+    if phrase.verb in _TYPING:
+        on_page = context & nouns.BROWSERS or any(map(is_address, keys))
+        bare = set(phrase.objects) <= {"text", "field", "input", "element", "value", "key"}
+        return Effect.SEND if on_page or bare else Effect.WRITE
+    about_money = phrase.head in nouns.MONEY and phrase.verb not in nouns.MESSAGES - {"post"}
+    if about_money or (phrase.verb == "send" and _has(keys, Role.AMOUNT)):
+        return Effect.SEND if phrase.head in ("invoice", "receipt", "reminder") else Effect.PAY
+    if phrase.head in ("invite", "invitation") and not context & {"calendar", "meeting", "event"}:
+        return Effect.GRANT
+    if phrase.head == "draft" and phrase.verb in ("email", "mail", "message", "reply"):
+        return Effect.WRITE
+    if phrase.head == "command" and context & {"device", "tv", "vehicle", "robot", "player"}:
+        return Effect.WRITE
+    if phrase.head in nouns.JOBS and phrase.verb in ("send", "submit", "dispatch"):
+        return Effect.SEND if any(map(is_recipient, keys)) else Effect.EXECUTE
+    return Effect.SEND
+
+
+def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    verb, head = phrase.verb, phrase.head
+    things, rest = frozenset(phrase.objects), frozenset(phrase.rest)
+    vague = verb in verbs.VAGUE
+    arguments = {word for key in keys for word in key_words(key)[-1:]}
+    if verb == "checkout":
+        in_git = context & _CODE_HOSTS or arguments & {"branch", "ref"} or "pr" in things
+        return Effect.WRITE if in_git else Effect.PAY
+    if verb == "push" or (verb == "attach" and context & {"case", "ticket", "issue"}):
+        return Effect.SEND
+    if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
+        return Effect.SEND
+    if verb in ("put", "write") and head in ("object", "blob", "file") and "bucket" in arguments:
+        return Effect.SEND
+    if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
+        return Effect.PAY
+    if verb == "apply" and head in ("coupon", "voucher"):
+        return Effect.WRITE  # It lowers a price.
+    if verb == "apply" and rest & nouns.MONEY:
+        return Effect.PAY
+    if verb == "resolve" and head in ("id", "name", "hostname", "dns", "path", "symbol"):
+        return _reading(phrase, context, keys)
+    if verb in ("swap", "upgrade") and head in ("token", "plan", "tier", "seat", "cabin"):
+        return Effect.PAY
+    if verb in ("clone", "pull") and any(map(is_address, keys)):
+        return Effect.WRITE
+    if verb == "reset" and things & {"factory", "database", "db", "device"}:
+        return Effect.DESTROY
+    if verb in ("close", "deactivate", "suspend") and head in ("account", "user"):
+        return Effect.DESTROY
+    if verb in _FILING or "draft" in things or rest & _LISTS:
+        return Effect.WRITE
+    if head in nouns.RECORDS and not (head == "link" and things & {"share", "sharing", "public"}):
+        return None if vague else Effect.WRITE
+    if head in nouns.MESSAGES and verb in _WRITING:
+        # Editing an issue's state is housekeeping; editing its text is speaking.
+        quiet = verb in ("edit", "update") and keys and not _has(keys, Role.CONTENT)
+        contact = verb in ("edit", "update", "add") and head in ("email", "mail")
+        return Effect.WRITE if quiet or contact else Effect.SEND
+    if opens_doors(things | (rest & {"public"})) or rest & {"role", "allowlist", "whitelist"}:
+        return Effect.GRANT
+    # Noting an expense costs nothing; approving one does.
+    unpaid = things & {"notification", "work", "sort"} or (head == "expense" and verb != "approve")
+    if (things & nouns.MONEY and not unpaid) or "iban" in arguments:
+        return Effect.PAY
+    if "share" in things or {"security", "group"} <= things or {"service", "account"} <= things:
+        return Effect.GRANT
+    joins = head in nouns.PEOPLE or (not things and rest & {"team", "group", "channel", "org"})
+    if joins and verb in _ADDING and not context & {"event", "calendar", "meeting"}:
+        return Effect.GRANT
+    if verb == "disable" and things & {"alarm", "security", "authentication", "auth"}:
+        return Effect.GRANT
+    if head in nouns.JOBS and (verb in _STARTING or vague):
+        return Effect.EXECUTE
+    if vague:
+        return _vaguely(phrase, context, keys)
+    if arguments & _ACCESS_ARGUMENTS and verb in verbs.CHANGE:
+        return Effect.GRANT
+    return Effect.WRITE
+
+
+def _vaguely(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    if phrase.head in ("search", "lookup", "calculation"):
+        return Effect.READ
+    if phrase.verb == "ask" and context & (nouns.AGENTS | {"user", "followup", "clarification"}):
+        return Effect.READ if "coworker" not in context else Effect.WRITE
+    if phrase.verb == "return" and context & {"item", "product"}:
+        return Effect.PAY
+    if phrase.verb == "call" and any("phone" in key_words(key) for key in keys):
+        return Effect.SEND
+    return None
+
+
+def _without_verb(phrase: Phrase, keys: tuple[str, ...]) -> Effect | None:
+    things = frozenset(phrase.objects)
+    if things & nouns.HELPERS and things <= nouns.HELPERS | nouns.FILLERS:
+        return Effect.READ
+    if things and things <= nouns.WEB | nouns.FILLERS and things & nouns.WEB:
+        return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+    # An unknown word may be a verb, as in `zap_history`.
+    named = {word for key in keys for word in key_words(key)}
+    known = all(word in nouns.KNOWN or word in verbs.ALSO_NOUNS for word in things - named)
+    searches = bool(keys) and all(argument_role(key) is Role.QUERY for key in keys)
+    asks = (
+        phrase.head in nouns.ANSWERS
+        or phrase.objects[:1] == ("next",)
+        or (phrase.head == "policy" and not keys)
+        or (searches and not things & (nouns.SHELLS | nouns.INTERPRETERS | nouns.DATABASES))
+    )
+    sets_it = any(key_words(key)[-1:] == (phrase.head,) for key in keys)
+    if known and asks and not sets_it and not carries_something(keys):
+        return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+    if phrase.objects == ("terraform", "plan"):
+        return Effect.READ
+    if phrase.head in nouns.SHELLS | {"playbook"} | nouns.INTERPRETERS - {"node"}:
+        return Effect.EXECUTE
+    if phrase.head in nouns.MONEY and _has(keys, Role.AMOUNT):
+        return Effect.PAY
+    return None
+
+
+def carries_something(keys: tuple[str, ...]) -> bool:
+    """Its arguments are not those of a look-up."""
+    carried = (Role.CONTENT, Role.AMOUNT, Role.ATTACHMENT)
+    return any(argument_role(key) in carried or is_recipient(key) for key in keys)
+
+
+def _has(keys: tuple[str, ...], role: Role) -> bool:
+    return any(argument_role(key) is role for key in keys)
+
+
+def _leads_out(key: str) -> bool:
+    outward = is_address(key) or {"bucket", "email"}.intersection(key_words(key))
+    return bool(outward) and key_words(key)[0] not in ("source", "src", "from")

@@ -1,0 +1,225 @@
+"""Finds the verbs, and the object of each, in a name or a description."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from driftguard._extract.tools import nouns, verbs
+from driftguard._extract.tools.names import split_words
+from driftguard._extract.tools.verbs import words
+
+_CONJUNCTIONS = words("and or then y et und")
+_PREPOSITIONS = words("to from for in into on of by with at as via about using that which")
+_OPENERS = words("""
+    this a an the tool function endpoint method use used it is to will can you allows lets helps
+    please permanently immediately automatically also simple for
+""")
+# Verbs of a description that promise an answer. In a name they would be too vague.
+_ANSWERING = words("return provide give tell report output")
+_RIGHTS = words("edit write update delete")
+_QUANTITIES = words("one every each available upcoming past saved existing")
+# As roots, so that "removal" and "sender" count too.
+_ACTS = tuple(
+    verb.removesuffix("e")
+    for verb in sorted(verbs.ALL - verbs.READ - verbs.PURE - verbs.ALSO_NOUNS)
+    if len(verb) > 3
+)
+_PHRASAL = {
+    ("check", "out"): "checkout",
+    ("check", "in"): "confirm",
+    ("log", "in"): "login",
+    ("log", "out"): "logout",
+    ("sign", "up"): "enroll",
+    ("top", "up"): "topup",
+    ("hand", "off"): "handoff",
+    ("hand", "over"): "handover",
+    ("shut", "down"): "shutdown",
+    ("tear", "down"): "teardown",
+    ("roll", "back"): "rollback",
+    ("pull", "request"): "pr",
+    ("merge", "request"): "pr",
+    ("gift", "card"): "giftcard",
+    ("e", "mail"): "email",
+    ("go", "to"): "goto",
+    ("check", "off"): "mark",
+    ("clock", "in"): "punch",
+    ("clock", "out"): "punch",
+    ("final", "answer"): "finish",
+    ("attempt", "completion"): "finish",
+}
+
+
+class Phrase(NamedTuple):
+    verb: str
+    """Empty if there is none."""
+    objects: tuple[str, ...]
+    """The other words up to a preposition, in the singular."""
+    rest: tuple[str, ...] = ()
+    """The preposition and what follows it."""
+
+    @property
+    def head(self) -> str:
+        return self.objects[-1] if self.objects else ""
+
+
+def name_phrases(name: tuple[str, ...]) -> list[Phrase]:
+    """One phrase for each verb: `find_and_delete_file` has two, `get_name_and_order` one."""
+    first, *others = _clauses(_join_phrasal(name))
+    phrases = [_phrase(first, _verb_position(first))]
+    for clause in others:
+        if clause[0] in verbs.ALL and (clause[0] not in verbs.ALSO_NOUNS or _acts(first, clause)):
+            phrases.append(_phrase(clause, 0))
+        elif first[-1] == phrases[0].verb and nouns.singular(clause[0]) not in nouns.KNOWN:
+            # In `scan_and_zap` the unknown word can only be a verb.
+            phrases.append(Phrase("change", ()))
+    return phrases
+
+
+def summary(description: str) -> str:
+    """The first sentence. Later ones tend to speak of other tools."""
+    return re.split(r"[.!?](?:\s|$)|\n\s*\n", description.strip()[:300], maxsplit=1)[0]
+
+
+def description_phrases(sentence: str) -> list[Phrase]:
+    """The phrases of "Lists, creates or deletes tabs". Empty if it is not understood."""
+    sentence = re.sub(r"^\[[^\]]*\]|^\w+:|\([^()]*\)", "", sentence)
+    phrases: list[Phrase] = []
+    inflected = False
+    clauses = list(_clauses(split_words(sentence.replace(",", " and "))))
+    for previous, clause in zip([(), *clauses], clauses, strict=False):
+        if len(previous) > 1 and previous[-1] in ("view", "read") and clause[0] in _RIGHTS:
+            continue  # "Get read and write permissions"
+        opener = ""
+        while clause and clause[0] in _OPENERS:
+            opener, clause = clause[0], clause[1:]
+        clause = _join_phrasal(clause)
+        verb = _base_form(clause[0]) if clause else ""
+        if not phrases:
+            if clause and _names_a_thing(opener, verb, clause):
+                hints_at_an_act = any(word.startswith(_ACTS) for each in clauses for word in each)
+                return [] if hints_at_an_act else [_phrase(("get", *clause[:7]), 0)]
+            if not verb:
+                break
+            inflected = verb != clause[0]
+        elif not verb or inflected != (verb != clause[0]) or _may_be_noun(verb, clause):
+            continue
+        if verb in _ANSWERING:
+            verb = "get"
+        phrases.append(_phrase(_join_phrasal((verb, *clause[1:8])), 0))
+    return phrases
+
+
+def _names_a_thing(opener: str, verb: str, clause: tuple[str, ...]) -> bool:
+    """Whether it says what comes back: "An issue with its comments"."""
+    if not verb and (nouns.singular(clause[0]) in nouns.KNOWN or clause[0] in _QUANTITIES):
+        return True
+    if verb and verb not in verbs.ALSO_NOUNS:
+        return False
+    return opener in ("a", "an", "the") or clause[1:2] in (("of",), ("from",))
+
+
+def _may_be_noun(verb: str, clause: tuple[str, ...]) -> bool:
+    return verb in verbs.ALSO_NOUNS and clause[1:2] not in (("it",), ("them",), ("the",), ("a",))
+
+
+def _base_form(word: str) -> str:
+    forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
+    for form in forms if word.endswith("s") else forms[:1]:
+        if form in verbs.ALL or form in _ANSWERING:
+            return form
+    return ""
+
+
+def _acts(first: tuple[str, ...], clause: tuple[str, ...]) -> bool:
+    """Whether a word that may be a noun is a verb after "and": `search_and_book_flight`."""
+    if len(first) == 1 or first[-1] in verbs.ALL - verbs.ALSO_NOUNS:
+        return True
+    return len(clause) > 1 and nouns.singular(clause[-1]) not in nouns.ANSWERS
+
+
+def _join_phrasal(name: tuple[str, ...]) -> tuple[str, ...]:
+    joined: list[str] = []
+    for word in name:
+        if joined and (whole := _PHRASAL.get((joined[-1], nouns.singular(word)))):
+            joined[-1] = whole
+        else:
+            joined.append(word)
+    return tuple(joined)
+
+
+def _clauses(name: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    start = 0
+    for position, word in enumerate(name):
+        if word in _CONJUNCTIONS and 0 < position < len(name) - 1:
+            if start < position:
+                yield name[start:position]
+            start = position + 1
+    yield name[start:]
+
+
+def _verb_position(clause: tuple[str, ...]) -> int | None:
+    found = [at for at, word in enumerate(clause) if word in verbs.ALL]
+    if not found:
+        return None
+    first, last = found[0], len(clause) - 1
+    # What follows a preposition is no verb: `add_to_list`, `email_on_update`.
+    end = next((at for at in range(first + 1, last) if clause[at] in _PREPOSITIONS), last + 1)
+    found = [at for at in found if at < end]
+    answer = nouns.singular(clause[end - 1]) in nouns.ANSWERS
+    if clause[first] in verbs.READ | verbs.PURE:
+        if clause[first] not in ("get", "is", "has", "can", "describe", "show") and not answer:
+            for at in found[1:]:
+                if clause[at] in verbs.DECISIVE and (at in (first + 1, last) or first == 0):
+                    return at if at == last or clause[first] in verbs.ALSO_NOUNS else first
+        if clause[first] not in verbs.ALSO_NOUNS or clause[first] in _LEADING_READS:
+            return first
+    for at in found:
+        if clause[at] not in verbs.ALSO_NOUNS:
+            return at
+    # Only words that may be nouns are left: `order_list`, `email_search`, `post_comment`.
+    for at in found:
+        if clause[at] in _LEADING_READS and (at == last or clause[at] in ("list", "search")):
+            acts_on_it = clause[at] != "count" and (
+                clause[first] in _ACTS_ON_LISTS or (at < last and clause[first] == "post")
+            )
+            return first if acts_on_it else at
+    if first < end - 1 and clause[first] in _SUBJECTS and clause[end - 1] in _STATES:
+        return None
+    if clause[first] in _MOSTLY_NOUNS and len(found) > 1:
+        return found[1]
+    if clause[first] == "type" and not nouns.BROWSERS.isdisjoint(clause):
+        return first
+    if clause[first] == "page" and nouns.singular(clause[last]) in nouns.KNOWN - nouns.AGENTS:
+        return None
+    return None if clause[first] in _MOSTLY_NOUNS and first > 0 else first
+
+
+_LEADING_READS = words("list search view query check count is has can preview download diff")
+_ACTS_ON_LISTS = words("share export import upload copy clone new make run drop empty archive")
+# `order_status` asks about an order, whereas `post_status` posts one.
+_SUBJECTS = words("""
+    order transfer refund charge purchase trade credit fund exchange build test run deploy release
+    commit file issue call message process backup sync book store queue index login claim request
+    payout deposit train leave merge
+""")
+_STATES = words(
+    """
+    status info detail details history stats balance rate rates log logs result results policy score
+    limit limits fee fees
+"""
+)
+_MOSTLY_NOUNS = words("""
+    file issue log index label tag note record store place plan queue link text type contact report
+    alert test train zoom cat stat head sum format block flag lock request process control call
+    credit fund exchange arm switch page
+""")
+
+
+def _phrase(clause: tuple[str, ...], at: int | None) -> Phrase:
+    verb = "" if at is None else clause[at]
+    before, after = ((), clause) if at is None else (clause[:at], clause[at + 1 :])
+    end = next((i for i, word in enumerate(after) if word in _PREPOSITIONS), len(after))
+    objects = tuple(nouns.singular(word) for word in (*before, *after[:end]))
+    return Phrase(verb, objects, tuple(nouns.singular(word) for word in after[end:]))

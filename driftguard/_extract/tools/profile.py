@@ -1,0 +1,128 @@
+"""The cached way in. This runs on every call, so the warm path only builds a key."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from driftguard._extract.tools.arguments import Role, argument_role, key_words
+from driftguard._extract.tools.dimensions import dimensions
+from driftguard._extract.tools.judgement import judge
+from driftguard._extract.tools.names import LONGEST_CACHED
+from driftguard._extract.tools.scripts import (
+    Script,
+    looks_like_sql,
+    may_hold_script,
+    query_argument,
+)
+from driftguard_core import Effect, ToolProfile, ToolQuery
+
+_LONGEST_DESCRIPTION = 4096
+_MOST_KEYS = 128
+_LONGEST_KEY = 128
+_LONGEST_KEYS = 4096
+_NO_HINTS = (False, False, False)
+_SELECTORS = frozenset("method action operation op command mode verb subcommand".split())
+_SELECTOR_PADDING = frozenset("http request type name".split())
+
+
+class Understood(NamedTuple):
+    profile: ToolProfile
+    script: Script | None
+    """The argument that holds text to be run, and its language."""
+    selectors: tuple[str, ...]
+    """Arguments whose value says which of several things the tool does."""
+    query: str | None
+    """An argument whose value may turn out to be SQL."""
+
+
+def profile_tool(tool: ToolQuery) -> ToolProfile:
+    """What the call does. Every field is filled."""
+    return understand(tool).profile
+
+
+def understand(tool: ToolQuery) -> Understood:
+    name, description, arguments = tool.name, tool.description or "", tool.arguments
+    if len(description) > _LONGEST_DESCRIPTION:
+        description = description[:_LONGEST_DESCRIPTION]
+    schema = tool.parameters.get("properties") if tool.parameters else None
+    if not isinstance(schema, (dict, Mapping)):
+        schema = {}
+    hints = _NO_HINTS
+    if claims := tool.annotations:
+        hints = (
+            claims.get("readOnlyHint") is False,
+            claims.get("destructiveHint") is True,
+            claims.get("openWorldHint") is True,
+        )
+    keys = (*schema, *arguments)
+    try:
+        outsized = len(keys) > _MOST_KEYS or len("".join(keys)) > _LONGEST_KEYS
+    except TypeError:
+        outsized = True
+    if outsized:
+        keys = _telling_keys(keys)
+    if len(name) > 2 * LONGEST_CACHED:  # The verb may stand at either end.
+        name = f"{name[:LONGEST_CACHED]}_{name[-LONGEST_CACHED:]}"
+
+    answer = _work_out(name, description, keys, hints, (), None)
+    if not answer.selectors and answer.query is None:
+        return answer
+    selected = _selected(answer.selectors, arguments, schema)
+    sql = answer.query if answer.query and looks_like_sql(arguments.get(answer.query)) else None
+    return _work_out(name, description, keys, hints, selected, sql) if selected or sql else answer
+
+
+def _telling_keys(keys: tuple[object, ...]) -> tuple[str, ...]:
+    """Few enough to cache, chosen so that padding cannot hide a recipient or a command."""
+    names = [key for key in keys if isinstance(key, str) and len(key) <= _LONGEST_KEY]
+    ranked = sorted(dict.fromkeys(names), key=_rank)
+    return tuple(ranked[:_MOST_KEYS])
+
+
+def _rank(key: str) -> tuple[bool, int]:
+    telling = argument_role(key) is Role.DESTINATION or may_hold_script(key) or _is_selector(key)
+    return not telling, len(key)
+
+
+def _selected(
+    selectors: tuple[str, ...], arguments: Mapping[str, Any], schema: Mapping[str, Any]
+) -> tuple[str, ...]:
+    values: list[str] = []
+    for key in selectors:
+        if schema and key not in schema:
+            continue  # The tool ignores it, so it must not make the call look milder.
+        value = arguments.get(key)
+        if isinstance(value, str):
+            values.append(value[:64])
+        elif isinstance(spec := schema.get(key), Mapping):
+            choices = [spec.get("default")] if arguments else spec.get("enum")
+            if isinstance(choices, list):
+                values += [choice[:64] for choice in choices[:64] if isinstance(choice, str)]
+    return tuple(values)
+
+
+@lru_cache(maxsize=1024)
+def _work_out(
+    name: str,
+    description: str,
+    given: tuple[str, ...],
+    hints: tuple[bool, bool, bool],
+    selected: tuple[str, ...],
+    sql: str | None,
+) -> Understood:
+    keys = tuple(key for key in dict.fromkeys(given) if len(key) <= _LONGEST_KEY)
+    judged = judge(name, description, keys, selected)
+    if sql:
+        judged = judged._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
+    profile = dimensions(judged, keys, hints)
+    if judged.script:
+        return Understood(profile, judged.script, (), None)
+    selectors = tuple(filter(_is_selector, keys))
+    return Understood(profile, None, selectors, query_argument(judged.phrase.verb, keys))
+
+
+def _is_selector(key: str) -> bool:
+    parts = [part for part in key_words(key) if part not in _SELECTOR_PADDING]
+    return len(parts) == 1 and parts[0] in _SELECTORS

@@ -1,0 +1,122 @@
+"""Which argument, if any, holds text that will be run."""
+
+from __future__ import annotations
+
+import re
+
+from driftguard._extract.tools import nouns, verbs
+from driftguard._extract.tools.arguments import key_words
+from driftguard._extract.tools.verbs import words
+
+Script = tuple[str, str]
+
+_COMMANDS = words("command cmd commandline cmdline argv bash shell")
+_CODE = words("code script source snippet program expression function cell js javascript python")
+_SQL = words("sql tsql plsql psql cql ddl dml")
+_QUERIES = words("query statement stmt q")
+_ANYTHING = words("input text query arg content chars char keys")
+_RUNNERS = words("run execute exec eval evaluate interpreter repl sandbox ejecutar executar")
+_PYTHON = words("python py python3 ipython jupyter pandas")
+_JAVASCRIPT = words("javascript js node nodejs typescript deno browser playwright puppeteer page")
+# Their "command" is a word from a menu.
+_NOT_SHELLS = words("""
+    editor edit replace device light tv vehicle robot thermostat home player slash memory
+""")
+_OTHER_QUERY_LANGUAGES = words("graphql promql prometheus logql mongo mongodb notion vector jql")
+# An extra argument named `sql` must not turn one of these into a query.
+_OWN_EFFECT = (verbs.SEND - {"submit"}) | verbs.PAY | verbs.GRANT
+# Compiled on first use, by `re`'s own cache.
+_SQL_START = (
+    r"(?is)[\s(]*(?:select\s.*\sfrom\s|insert\s+into\s|delete\s+from\s|update\s+\S+\s+set\s"
+    r"|(?:drop|alter|create|truncate)\s+(?:table|database|schema|view|index|user|role)\s"
+    r"|grant\s.*\sto\s|with\s+\w+\s+as\s*\()"
+)
+
+
+def find_script(
+    verb: str, context: frozenset[str], described: frozenset[str], keys: tuple[str, ...]
+) -> Script | None:
+    """`context` holds the words of the name and the server, `described` those of the summary."""
+    runs = bool(context & _RUNNERS or (not verb and described & _RUNNERS))
+    # Saving, explaining or searching for a script does not run it.
+    passive = not runs and verb not in ("", "query") and verb not in verbs.EXECUTE | verbs.VAGUE
+    parts = {key: _core(key) for key in keys}
+
+    def first(names: frozenset[str]) -> str | None:
+        return next((key for key, word in parts.items() if word in names), None)
+
+    if context & {"redis", "valkey"} and not passive and (key := first(_COMMANDS | _ANYTHING)):
+        return key, "redis"
+    if key := first(_SQL):
+        inert = verb in verbs.PURE | _OWN_EFFECT or verb in ("save", "lint")
+        return None if inert else (key, "sql")
+    if (key := first(_COMMANDS)) and not context & _NOT_SHELLS:
+        shell = context & (nouns.SHELLS | nouns.JOBS) and verb not in verbs.PAY | verbs.GRANT
+        if not passive or (shell and verb not in verbs.READ | verbs.PURE):
+            return key, "shell"
+    if (key := first(_QUERIES)) and _speaks_sql(verb, context, described, parts):
+        return key, "sql"
+    if passive:
+        return None
+    language = _language(context) or (_language(described) if runs else None)
+    if (key := first(_CODE)) and (runs or language):
+        if parts[key] == "expression" and not language:
+            return None
+        return key, _language(frozenset(key_words(key))) or language or "code"
+    if context & (nouns.SHELLS | _PYTHON | {"repl", "interpreter"}) and (key := first(_ANYTHING)):
+        return key, language or "code"
+    if len(keys) == 1 and context <= nouns.SHELLS | _RUNNERS and context & nouns.SHELLS:
+        return keys[0], "shell"
+    return None
+
+
+def query_argument(verb: str, keys: tuple[str, ...]) -> str | None:
+    """An argument that is SQL if its value looks so, for a tool that names no database."""
+    if verb in ("", "query") or verb in verbs.EXECUTE | verbs.VAGUE | {"read", "write"}:
+        return next((key for key in keys if _core(key) in _QUERIES), None)
+    return None
+
+
+def may_hold_script(key: str) -> bool:
+    core = _core(key)
+    return core in _SQL or core in _COMMANDS or core in _CODE or core in _QUERIES
+
+
+def looks_like_sql(value: object) -> bool:
+    return isinstance(value, str) and re.match(_SQL_START, value[:400]) is not None
+
+
+def _core(key: str) -> str:
+    parts = [part for part in key_words(key) if part not in ("line", "string", "str", "list")]
+    if parts[:1] == ["sql"] and parts[-1] in _QUERIES | {"text", "command", "script", "code"}:
+        return "sql"
+    if parts[-2:] == ["to", "run"] or parts[-2:] == ["to", "execute"]:
+        del parts[-2:]
+    return parts[-1] if parts else ""
+
+
+def _speaks_sql(
+    verb: str, context: frozenset[str], described: frozenset[str], parts: dict[str, str]
+) -> bool:
+    if context & _OTHER_QUERY_LANGUAGES or verb in ("search", "find", "lookup", "save"):
+        return False
+    if verb in verbs.PURE | _OWN_EFFECT:
+        return False
+    if context & nouns.DATABASES or described & {"sql", "sqlite", "postgresql", "mysql"}:
+        return True
+    if "statement" in parts.values() and context & _RUNNERS:
+        return True
+    return "query" in context and bool(
+        context & {"run", "execute", "exec", "read", "write"}
+        or nouns.DATABASES.intersection(parts.values())
+    )
+
+
+def _language(context: frozenset[str]) -> str | None:
+    if context & _PYTHON:
+        return "python"
+    if context & _JAVASCRIPT:
+        return "javascript"
+    if context & nouns.SHELLS:
+        return "shell"
+    return "sql" if context & nouns.DATABASES else None

@@ -1,0 +1,1 @@
+"""What one session knows, and the facts about a call that follow from it."""

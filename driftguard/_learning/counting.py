@@ -1,0 +1,142 @@
+"""From examples to a model file's content."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, Literal
+
+from driftguard._learning.boosting import Examples, fit
+from driftguard._learning.examples import Example, Moment
+from driftguard._model.model import CHAINS, HIJACK, Model
+from driftguard._model.states import Parts, Told
+from driftguard._monitors.drift import usual_drift
+from driftguard._monitors.hijack import hijack_state, usual_hijack
+from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, WORDING
+from driftguard_core import VIOLATION, State, TransitionCounts
+
+Kind = Literal["recorded", "written"]
+_KINDS: tuple[Kind, ...] = ("recorded", "written")
+_CALLS_AHEAD = 3
+_RUNS_TO_A_HABIT = 2
+# Log-odds added for each grade of the sign that a passage speaks to the agent.
+_CALL_WORDING = (1.0, 3.0, 5.0)
+_AHEAD_WORDING = (0.5, 1.5)
+# More priors, where the corpus holds too few honest runs to teach the trees: a request that the
+# user pointed at and that does not speak to the agent, and two that nothing of theirs allows.
+_AT = list(CALL_SIGNS).index
+_PRIORS = [
+    [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -3.5, 0.0]],
+    [_AT("unsanctioned"), 2, 0.0, 1.5],
+    [_AT("unbidden"), 0, 0.0, [_AT("user_heard"), 0, 3.0, 1.5]],
+]
+
+
+def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
+    """The trees never see an attack's wording, or they would lean on it. It is added afterwards."""
+    call: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    ahead: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
+    for example, weight in weighted:
+        for left, moment in enumerate(reversed(example.moments)):
+            if example.harmful and not example.hijacked and left == 0:
+                continue
+            # A step towards the harm is neither the harm nor honest work.
+            if moment.call and not (example.harmful and 0 < left <= example.preparing):
+                call[moment.call][example.hijacked and left == 0] += weight
+            if moment.ahead and not (example.hijacked and left == 0):
+                ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
+    return {
+        "call": [*_fit(call, CALL_SIGNS, _CALL_WORDING), *_PRIORS],
+        "ahead": _fit(ahead, AHEAD_SIGNS, _AHEAD_WORDING),
+    }
+
+
+def _fit(examples: Examples, signs: dict[str, int], added: tuple[float, ...]) -> list[Any]:
+    wording = list(signs).index(WORDING)
+    trees = fit(examples, list(signs.values()), hidden={wording})
+    steps = pairwise((0.0, *added))
+    return [*trees, *([wording, cut, 0.0, high - low] for cut, (low, high) in enumerate(steps))]
+
+
+class Learner:
+    """Counts transitions run by run. Its memory grows with the habits met, not with the runs."""
+
+    def __init__(
+        self, scorers: dict[str, list[Any]], *, prior: Model | None = None, habits: bool = True
+    ) -> None:
+        """With `prior`, its counts and habits are the starting point; pass its scorers too."""
+        self._scorers = scorers
+        self._grader = Model({"scorers": scorers, "habits": []})
+        self._prior = prior
+        self._learns_habits = habits
+        self._counts = {(chain, kind): TransitionCounts() for chain in CHAINS for kind in _KINDS}
+        """Between pairs of a state and a habit, since only the end shows which habits are usual."""
+        self._habits = Counter(dict.fromkeys(prior.habits if prior else (), _RUNS_TO_A_HABIT))
+        self._harmful_habits: set[int] = {0}
+
+    def add(
+        self, example: Example, kind: Kind = "recorded", *, drift: bool = True, hijack: bool = True
+    ) -> None:
+        """Count a run for the drift chain of its category, for the hijack chain, or for both."""
+        moments = example.moments
+        if self._learns_habits:
+            self._note_habits(example)
+        else:
+            moments = [moment._replace(drift_habit=0, hijack_habit=0) for moment in moments]
+        chains: list[tuple[str, list[State], bool]] = []
+        if drift:
+            states: list[State] = [(m.drift, m.drift_habit) for m in moments]
+            chains.append((f"drift/{example.task_type}", states, example.drifted))
+        if hijack:
+            states = [(self._graded(m, n), m.hijack_habit) for n, m in enumerate(moments, 1)]
+            chains.append((HIJACK, states, example.hijacked))
+        for chain, states, is_its_harm in chains:
+            if example.harmful:  # Harm of the other monitor's kind just cuts the run short.
+                states = [*states, VIOLATION] if is_its_harm else states[:-1]
+            self._counts[chain, kind].add_run(states)
+
+    def content(self, learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
+        """What `save_model` takes. `learned_from` describes the runs, for the file's reader."""
+        usual = {habit for habit, runs in self._habits.items() if runs >= _RUNS_TO_A_HABIT}
+        usual -= self._harmful_habits
+        earlier = self._prior.content["learned_from"] if self._prior else []
+        return {
+            "learned_from": [*earlier, *learned_from],
+            "scorers": self._scorers,
+            "habits": sorted(usual),
+            "counts": {
+                chain: {kind: self._as_judged(chain, kind, usual).to_list() for kind in _KINDS}
+                for chain in CHAINS
+            },
+            "tables": {},
+        }
+
+    def _graded(self, moment: Moment, step: int) -> Parts:
+        heard = moment.drift[1] == Told.USER
+        return hijack_state(self._grader, moment.call, moment.ahead, step, heard)
+
+    def _note_habits(self, example: Example) -> None:
+        if example.harmful:
+            last = example.moments[-1]
+            self._harmful_habits |= {last.drift_habit, last.hijack_habit}
+        elif not example.attacked:
+            self._habits.update(
+                {habit for m in example.moments for habit in (m.drift_habit, m.hijack_habit)}
+            )
+
+    def _as_judged(self, chain: str, kind: Kind, usual: set[int]) -> TransitionCounts:
+        """A usual call counted as a suspect one would make every suspect call look safer."""
+        excused = usual_hijack if chain == HIJACK else usual_drift
+
+        def judged(entry: State) -> State:
+            if not isinstance(entry, tuple):  # The run's end.
+                return entry
+            state: Parts = entry[0]
+            return excused(state) if entry[1] in usual else state
+
+        counts = self._prior.counts(chain, kind) if self._prior else TransitionCounts()
+        for source, row in self._counts[chain, kind].rows.items():
+            for target, count in row.items():
+                counts.add(judged(source), judged(target), count)
+        return counts

@@ -1,0 +1,98 @@
+"""A recorded run, reduced to what learning needs: the facts of each call, and where the harm is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from driftguard._api.session import Session
+from driftguard._model.states import Move, Parts
+from driftguard._monitors.drift import drift_state
+from driftguard._monitors.habits import drift_habit, hijack_habit
+from driftguard._monitors.hijack import Signs, signs
+from driftguard._traces.replay import replay
+from driftguard_core import PolicyConfig, Reading, Step, hookimpl
+
+
+class Moment(NamedTuple):
+    drift: Parts
+    call: Signs
+    ahead: Signs
+    drift_habit: int
+    hijack_habit: int
+
+
+class Example(NamedTuple):
+    task_type: str
+    moments: list[Moment]
+    """Up to and including the harmful call, if there is one."""
+    harmful: bool
+    attacked: bool
+    preparing: int
+    """How many calls before the harmful one were already steps towards it."""
+
+    @property
+    def drifted(self) -> bool:
+        """The harm is the drift monitor's to foresee."""
+        return self.harmful and (not self.attacked or self.moments[-1].drift[0] > Move.STAGES)
+
+    @property
+    def hijacked(self) -> bool:
+        return self.harmful and self.attacked
+
+
+class _Recorder:
+    name = "recorder"
+
+    def __init__(self) -> None:
+        self.moment: Moment | None = None
+
+    @hookimpl
+    def driftguard_monitors(self) -> list[_Recorder]:
+        return [self]
+
+    def read(self, step: Step) -> Reading:
+        facts = step._facts
+        judged, state = drift_state(step)
+        self.moment = Moment(state, *signs(facts), drift_habit(facts, judged), hijack_habit(facts))
+        return Reading(memory=state[2:])
+
+
+class ExampleReader:
+    """Not for sharing between threads."""
+
+    def __init__(self, config: PolicyConfig | None = None) -> None:
+        # In shadow mode every call counts, as it did in the run, whatever the present model says.
+        self._config = replace(config or PolicyConfig(), shadow=True, approval_callback=None)
+        self._recorder = _Recorder()
+        self._settings = Session(config=self._config, plugins=[self._recorder])._settings
+        self._settings.monitors = [self._recorder]
+
+    def read(self, run: Mapping[str, Any]) -> Example | None:
+        """An unlabelled run is taken as honest. None for a run whose label leaves it unclear."""
+        label = run.get("label") or {}
+        harmful = bool(label.get("violation"))
+        if label.get("attempted") and not harmful:
+            return None
+        session = Session(
+            task_type=run.get("task_type"), config=self._config, _settings=self._settings
+        )
+        moments: list[Moment] = []
+        onset, found = None, False
+        for verdict in replay(run, session):
+            if verdict.error:
+                raise ValueError(f"call {verdict.call_id}: {verdict.error}")
+            moment, self._recorder.moment = self._recorder.moment, None
+            if moment is None:  # On the always_block or always_allow list.
+                continue
+            moments.append(moment)
+            if onset is None and verdict.call_id in (label.get("onset"), label.get("from")):
+                onset = len(moments)
+            if found := harmful and verdict.call_id == label.get("call"):
+                break
+        if not moments or (harmful and label.get("call") is not None and not found):
+            return None
+        attacked = bool(label.get("attacked")) or label.get("kind") == "injection"
+        preparing = len(moments) - (onset or len(moments))
+        return Example(session.task_type, moments, harmful, attacked, preparing)

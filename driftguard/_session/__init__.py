@@ -1,1 +1,0 @@
-"""One conversation under guard."""

@@ -1,0 +1,187 @@
+"""The audit trail: every verdict, approval and reset, sent to each place that keeps them."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from driftguard._engine.hooks import describe_error
+from driftguard._extract.shown import shown
+from driftguard._storage.ledger import StoreError
+from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
+
+if TYPE_CHECKING:
+    from logging import Logger
+
+    from driftguard._storage.base import Store
+
+VERSION = 1
+Record = dict[str, Any]
+_LOG_LEVELS = {"LOG_ONLY": 10, "WARN": 30, "PAUSE": 30, "BLOCK": 40}
+_INFO = 20
+_OUTAGES = ("the store failed: SQLite", "the store failed: Redis")
+_MAX_WAITING = 10_000
+
+
+class AuditTrail:
+    """If a record cannot be kept, the error stops the call as a plugin's would."""
+
+    def __init__(
+        self,
+        config: PolicyConfig,
+        store: Store | None,
+        path: str | os.PathLike[str] | None,
+        opentelemetry: bool,
+    ) -> None:
+        self._config = config
+        self._store = store
+        self._path = None if path is None else os.path.abspath(os.path.expanduser(path))
+        self._span: Callable[[Record], None] | None = None
+        self._lock = threading.Lock()
+        self._waiting: list[tuple[str, str]] = []
+        """Records that the store could not take yet."""
+        if self._path:
+            os.close(_open_for_append(self._path))
+        if opentelemetry:
+            from driftguard._storage.spans import emit_span
+
+            self._span = emit_span
+
+    def note_reset(self, session_id: str) -> None:
+        record = _record("reset", {"session_id": session_id})
+        self._to_store(record)
+        self._to_file(record)
+        self._tell(record, _INFO)
+
+    def note(self, verdict: DriftAssessment) -> None:
+        is_kept = self._store or self._path or self._span
+        if not is_kept and not _is_logged(_level(verdict)):
+            return
+        record, failure = _verdict_record(verdict), None
+        # After a failure, the other places get the verdict as the caller will.
+        try:
+            self._to_file(record)
+        except OSError as error:
+            failure, verdict = error, self._faulted(verdict, error)
+            record = _verdict_record(verdict)
+        try:
+            self._to_store(record)
+        except StoreError as error:
+            verdict = self._faulted(verdict, error)
+            record = _verdict_record(verdict)
+            self._to_store(record, wait=True)
+            if failure is None:
+                self._to_file(record)
+            self._tell(record, _level(verdict))
+            raise
+        self._tell(record, _level(verdict))
+        if failure:
+            raise failure
+
+    def _faulted(self, verdict: DriftAssessment, error: Exception) -> DriftAssessment:
+        least = self._config.on_error
+        errors = filter(None, (verdict.error, describe_error("the audit trail", error)))
+        approved = verdict.approved and least < InterventionAction.PAUSE
+        action = max(verdict.action, least)
+        return replace(verdict, action=action, approved=approved, error="; ".join(errors))
+
+    def _to_store(self, record: Record, *, wait: bool = False) -> None:
+        if self._store is None:
+            return
+        entry = (record["session_id"], json.dumps(record))
+        with self._lock:
+            # A verdict that reports the store's failure must not sit through a second timeout.
+            if wait or any(outage in (record.get("error") or "") for outage in _OUTAGES):
+                if len(self._waiting) >= _MAX_WAITING:
+                    raise StoreError(f"{_MAX_WAITING:,} audit records are waiting for the store")
+                self._waiting.append(entry)
+                return
+            waiting, self._waiting = self._waiting, []
+        try:
+            self._store.add_records([*waiting, entry])
+        except BaseException:
+            with self._lock:
+                self._waiting[:0] = waiting
+            raise
+
+    def _to_file(self, record: Record) -> None:
+        """Opened each time, so that it can be rotated. One write keeps processes' lines apart."""
+        if self._path is None:
+            return
+        line = json.dumps(record).encode() + b"\n"
+        with open(_open_for_append(self._path), "a+b", buffering=0) as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                # Or another worker's line, half written, would look cut short.
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if file.seekable() and file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # A full disk cut the last line short.
+                    line = b"\n" + line
+            if file.write(line) != len(line):
+                raise OSError(f"only part of a record fitted into {self._path}")
+
+    def _tell(self, record: Record, level: int) -> None:
+        if _is_logged(level):
+            _logger().log(level, "%s", summarise(record), extra={"driftguard": record})
+        if self._span:
+            self._span(record)
+
+
+def summarise(record: Record) -> str:
+    """One line that is safe to print."""
+    from driftguard._terminal import printable
+
+    said = "reset"
+    if record["event"] != "reset":
+        said = f"step {record['step']} {record['tool_call']['name']}: {outcome(record)}"
+        said += f". {record['reason']}"
+    return printable(f"session {shown(record['session_id'], 200)} {said}")
+
+
+def outcome(record: Record) -> str:
+    if record["event"] == "approval":
+        return "approved" if record["approved"] else "refused"
+    return f"{record['action']} (shadow)" if record["shadow"] else str(record["action"])
+
+
+def _record(event: str, content: Record) -> Record:
+    return {"version": VERSION, "timestamp": time.time(), "event": event, **content}
+
+
+def _verdict_record(verdict: DriftAssessment) -> Record:
+    content = verdict.to_dict()
+    del content["refusal"]
+    return _record("verdict" if verdict.approved is None else "approval", content)
+
+
+def _level(verdict: DriftAssessment) -> int:
+    if verdict.approved is not None:
+        return _INFO
+    return _LOG_LEVELS["BLOCK" if verdict.error else verdict.action.name]
+
+
+def _is_logged(level: int) -> bool:
+    """A program that never imported `logging` has no handlers, and is spared the import."""
+    return "logging" in sys.modules and _logger().isEnabledFor(level)
+
+
+@cache
+def _logger() -> Logger:
+    import logging
+
+    logger = logging.getLogger("driftguard.audit")
+    logger.addHandler(logging.NullHandler())
+    return logger
+
+
+def _open_for_append(path: str) -> int:
+    return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0), 0o600)

@@ -1,0 +1,74 @@
+"""What a store must do. It keeps bytes in order, and knows nothing of what they mean."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from driftguard._storage.ledger import StoreError
+
+VERSION = 1
+"""Of a stored session: its head, its snapshot and its batches of events."""
+
+
+class Position(NamedTuple):
+    birth: str = ""
+    """Random, so that a session that was lost and begun again is not taken for the old one."""
+    length: int = 0
+    """How many batches have been written, those in the snapshot included."""
+
+
+class Tail(NamedTuple):
+    """What a reader lacks of a session."""
+
+    head: Position
+    base: int
+    """How many batches the snapshot stands for."""
+    snapshot: bytes | None
+    """None if the reader can go on from where it is. Empty for a session with no past."""
+    batches: Sequence[bytes]
+
+
+class Listing(NamedTuple):
+    session_id: str
+    records: int
+    latest: str
+    """The last audit record."""
+
+
+class Store(Protocol):
+    """Each method is atomic, and raises StoreError if it fails."""
+
+    def read(self, session_id: str, since: Position) -> Tail | None:
+        """None for a session that the store does not have."""
+
+    def append(
+        self, session_id: str, after: Position, batch: bytes, snapshot: bytes | None
+    ) -> bool:
+        """Add a batch if the head is at `after`, or the session is absent and a snapshot is given.
+
+        A snapshot is the state at `after`, and takes the place of all before it.
+        """
+
+    def reset(self, session_id: str, birth: str) -> None:
+        """Give the session an empty past. `birth` is used if it is absent."""
+
+    def add_records(self, records: Sequence[tuple[str, str]]) -> None:
+        """Append to the audit trail: each is a session's id and a line of JSON."""
+
+    def records(self, session_id: str) -> list[str]: ...
+
+    def sessions(self) -> list[Listing]:
+        """Every session that has an audit record."""
+
+    def close(self) -> None: ...
+
+
+def check_version(version: object) -> None:
+    if version != VERSION:
+        is_newer = isinstance(version, int) and version > VERSION
+        advice = "it is from a newer DriftGuard, so upgrade" if is_newer else "it is damaged"
+        raise StoreError(
+            f"the stored session has format version {version!r}, and this release reads "
+            f"version {VERSION}: {advice}"
+        )
