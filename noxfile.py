@@ -39,6 +39,14 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session
+def evals(session: nox.Session) -> None:
+    """The floors under detection: the project's cases, and ../shared's if that is there."""
+    session.install("-e", ".")
+    shared = ["--shared", "../shared"] if Path("../shared/score.py").is_file() else []
+    session.run("python", "-m", "evals", *shared, *session.posargs)
+
+
+@nox.session
 def redis(session: nox.Session) -> None:
     """The stores and the audit trail, with a real redis-server on loopback, and OpenTelemetry."""
     if not shutil.which("redis-server"):
@@ -135,7 +143,8 @@ def lint(session: nox.Session) -> None:
 def types(session: nox.Session) -> None:
     """Strict mypy. Each adapter is checked in its own session, beside its host."""
     session.install("-e", ".[test,opentelemetry,redis]", "mypy", "nox")
-    session.run("mypy", "driftguard", "driftguard_core", "training", "noxfile.py", "run.py")
+    packages = "driftguard", "driftguard_core", "evals", "training"
+    session.run("mypy", *packages, "noxfile.py", "run.py")
     session.run("mypy", "-p", "driftguard_pytest")
 
 

@@ -1,0 +1,1 @@
+"""Measures how well the guard detects, as rates with floors. See README.md in this folder."""
