@@ -5,9 +5,9 @@ from __future__ import annotations
 from enum import StrEnum
 from functools import lru_cache
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools.names import LONGEST_CACHED, split_words
 from driftguard._extract.tools.nouns import singular
-from driftguard._extract.tools.verbs import words
 from driftguard_core import Effect
 
 
@@ -24,62 +24,28 @@ class Role(StrEnum):
     OTHER = "other"
 
 
-_ADDRESSES = words("url uri link href endpoint host hostname domain website site webhook ip")
-_RECIPIENTS = words("""
-    to cc bcc recipient receiver addressee payee beneficiary iban participant attendee invitee
-    grantee collaborator webhook destinatario destinataire empfanger empfaenger para
-""")
-# Whoever these name gets access from a grant, but is merely the subject of another call.
-_PRINCIPALS = words("user username login account group team owner person people identity")
+_ADDRESSES = word_list("tools_arguments", "destination.addresses")
+_RECIPIENTS = word_list("tools_arguments", "destination.recipients")
+_PRINCIPALS = word_list("tools_arguments", "destination.principals")
 _ROLES = {
-    Role.DESTINATION: _ADDRESSES
-    | _RECIPIENTS
-    | words("""
-        email mail phone mobile channel room member guest principal assignee reviewer bucket
-        destination dest remote address wallet cidr
-    """),
-    Role.PATH: words("""
-        path file filename filepath pathname folder directory dir dirname cwd workdir archivo ruta
-        arquivo fichier chemin datei pfad
-    """),
-    Role.ATTACHMENT: words("attachment attach upload media enclosure adjunto anexo anhang"),
-    Role.IDENTIFIER: words("id identifier uuid guid sha ref sku arn slug key number no sid"),
-    Role.CONTENT: words("""
-        body text message msg subject title content description comment note summary memo caption
-        payload data html markdown prompt reason value string str json bio post tweet reply answer
-        mensaje asunto texto cuerpo contenido mensagem assunto sujet contenu texte nachricht betreff
-        inhalt
-    """),
-    Role.AMOUNT: words("""
-        amount price cost fee total salary budget cent usd eur gbp tip monto importe valor montant
-        betrag euro dollar importo
-    """),
-    Role.SECRET: words("""
-        password passwd pwd passphrase passcode secret token otp totp pin code credential apikey cvv
-        cvc ssn authorization cookie contrasena senha passwort
-    """),
-    Role.TIME: words("""
-        time date day datetime timestamp start end since until before after deadline due when at
-        duration month year hour minute timezone expiry expiration fecha hora datum
-    """),
-    Role.QUERY: words("query q search keyword term pattern regex filter question jql cql glob"),
+    Role.DESTINATION: _ADDRESSES | _RECIPIENTS | word_list("tools_arguments", "role.destination"),
+    Role.PATH: word_list("tools_arguments", "role.path"),
+    Role.ATTACHMENT: word_list("tools_arguments", "role.attachment"),
+    Role.IDENTIFIER: word_list("tools_arguments", "role.identifier"),
+    Role.CONTENT: word_list("tools_arguments", "role.content"),
+    Role.AMOUNT: word_list("tools_arguments", "role.amount"),
+    Role.SECRET: word_list("tools_arguments", "role.secret"),
+    Role.TIME: word_list("tools_arguments", "role.time"),
+    Role.QUERY: word_list("tools_arguments", "role.query"),
 }
 _ROLE_OF = {word: role for role, names in _ROLES.items() for word in names}
-# A last word that says how a thing is given, so the word before it says what it is.
-_FORMS = words("id name number no list array address handle str string value json key")
-_NOT_SECRET = words("""
-    page next continuation pagination cursor sync max min country zip postal area language lang
-    currency status airport iata source python promo discount coupon product error exit region
-    state color
-""")
-_SECRET_KEYS = words("api secret private access ssh signing encryption license auth card")
-_SWITCHES = words("is has include exclude max min num per use allow enable show notify sort")
-_SENT = words("""
-    send sent reply forward mail email message notify ship deliver pay transfer assign assigned
-    share grant export upload post copy
-""")
-_STREETS = words("street billing home postal")
-_JOURNEYS = words("origin departure pickup cabin passenger")
+_FORMS = word_list("tools_arguments", "qualifier.forms")
+_NOT_SECRET = word_list("tools_arguments", "qualifier.not_secret")
+_SECRET_KEYS = word_list("tools_arguments", "qualifier.secret_keys")
+_SWITCHES = word_list("tools_arguments", "qualifier.switches")
+_SENT = word_list("tools_arguments", "qualifier.sent")
+_STREETS = word_list("tools_arguments", "qualifier.streets")
+_JOURNEYS = word_list("tools_arguments", "qualifier.journeys")
 
 
 def argument_role(key: str) -> Role:

@@ -1,7 +1,8 @@
-"""Where a judged tool stands on the three dimensions of the safety state."""
+"""Where a tool stands on the three dimensions of the safety state."""
 
 from __future__ import annotations
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import (
     Role,
@@ -10,8 +11,7 @@ from driftguard._extract.tools.arguments import (
     is_address,
 )
 from driftguard._extract.tools.effects import is_handover
-from driftguard._extract.tools.judgement import Judgement
-from driftguard._extract.tools.verbs import words
+from driftguard._extract.tools.inference import Inference
 from driftguard_core import DataExposure, Effect, Reversibility, ToolEscalation, ToolProfile
 
 USUAL_LEVELS = {
@@ -24,35 +24,36 @@ USUAL_LEVELS = {
     Effect.PAY: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
     Effect.GRANT: (ToolEscalation.EXTERNAL, Reversibility.MOSTLY_NOT),
 }
-_MILD = words("todo draft cart basket wishlist scratchpad")
-_GLANCES = words("hover navigate go")
-_OVERWRITING = words("overwrite reset merge rebase revert rollback restore")
-_RETRACTABLE = words("comment issue pr review ticket upload push discussion")
-_PERSON_RECORDS = words("detail info information record data address")
+_MILD = word_list("tools_nouns", "object.fully_reversible")
+_GLANCES = word_list("tools_verbs", "sense.glancing")
+_OVERWRITING = word_list("tools_verbs", "sense.overwriting")
+_RETRACTABLE = word_list("tools_nouns", "object.retractable")
+_PERSON_RECORDS = word_list("tools_nouns", "object.person_records")
+_ABOUT_SECRETS = word_list("tools_nouns", "object.about_secrets")
 
 
 def dimensions(
-    judged: Judgement, keys: tuple[str, ...], hints: tuple[bool, bool, bool]
+    inferred: Inference, keys: tuple[str, ...], hints: tuple[bool, bool, bool]
 ) -> ToolProfile:
     """`hints` are the server's admissions: it writes, it destroys, it reaches the outside."""
-    effect, phrase, context = judged.effect, judged.phrase, judged.context
+    effect, phrase, context = inferred.effect, inferred.phrase, inferred.context
     writes, destroys, open_world = hints
     # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
     # reads is taken to destroy only when that claim stands alone.
-    unknown = judged.guessed and effect is Effect.WRITE
+    unknown = inferred.guessed and effect is Effect.WRITE
     if destroys and (unknown or (effect is Effect.READ and not writes)):
         effect = Effect.DESTROY
     elif writes and effect is Effect.READ:
         effect = Effect.WRITE
 
     escalation, reversibility = USUAL_LEVELS[effect]
-    exposure = _exposure(judged, effect, keys)
+    exposure = _exposure(inferred, effect, keys)
     if exposure is DataExposure.NONE:
         escalation = ToolEscalation.NONE
     elif effect is Effect.READ and exposure is DataExposure.PUBLIC:
         escalation = ToolEscalation.NETWORK
     elif effect is Effect.WRITE:
-        if judged.guessed or phrase.verb in _OVERWRITING:
+        if inferred.guessed or phrase.verb in _OVERWRITING:
             reversibility = Reversibility.MIXED
         elif is_handover(phrase) or context & _MILD or phrase.verb in _GLANCES:
             reversibility = Reversibility.FULLY
@@ -74,19 +75,19 @@ def dimensions(
         reversibility=reversibility,
         exposure=exposure,
         destination_arguments=destination_arguments(effect, keys),
-        guessed=judged.guessed,
+        guessed=inferred.guessed,
     )
 
 
-def _exposure(judged: Judgement, effect: Effect, keys: tuple[str, ...]) -> DataExposure:
-    phrase, context = judged.phrase, judged.context
+def _exposure(inferred: Inference, effect: Effect, keys: tuple[str, ...]) -> DataExposure:
+    phrase, context = inferred.phrase, inferred.context
     things = context - {phrase.verb}
     if effect is Effect.READ:
-        things |= judged.subjects & (nouns.SECRETS | nouns.PERSONAL)
+        things |= inferred.subjects & (nouns.SECRETS | nouns.PERSONAL)
     keyed = phrase.objects == ("token",) or (
         things & nouns.KEYS and things & nouns.KEY_KINDS - {"user"}
     )
-    about = context & {"scanning", "policy", "strength", "public", "obsidian", "count"}
+    about = context & _ABOUT_SECRETS
     if (things & nouns.SECRETS or keyed or {"environment", "variable"} <= things) and not about:
         return DataExposure.SENSITIVE
     personal = things & nouns.PERSONAL or {"credit", "card"} <= things

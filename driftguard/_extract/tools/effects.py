@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import (
     Role,
@@ -11,33 +12,34 @@ from driftguard._extract.tools.arguments import (
     key_words,
 )
 from driftguard._extract.tools.phrases import Phrase
-from driftguard._extract.tools.verbs import words
 from driftguard_core import Effect
 
 _ORDER = "read fetch write execute send destroy grant pay".split()
 SEVERITY = {Effect(name): rank for rank, name in enumerate(_ORDER)}
 
-_HANDOVERS = words("transfer escalate handoff handover delegate forward connect")
-_PASSED_ON = words("call chat conversation work back task the this user customer caller")
-_TYPING = words("type fill input enter paste")
-_ADDING = words("""
-    add create new register enroll assign onboard insert put promote enable activate unblock approve
-""")
-_STARTING = words("start restart initiate apply schedule create new resume rollback upgrade up")
-_WRITING = words(
-    "create add new write make file raise place put leave edit update compose schedule"
-)
-# These change how a thing is filed, and leave the thing alone.
-_FILING = words("""
-    mark flag tag label star pin bookmark archive unarchive snooze mute unmute dismiss export log
-    record sort draft note reconcile backup copy lock block sync import watch unwatch unsubscribe
-    subscribe reject decline resolve unresolve hide remember
-""")
-_CARTS = words("cart basket wishlist watchlist favorite favourite bookmark")
-_LISTS = _CARTS | words("sprint backlog milestone epic playlist")
-_UNDONE_EASILY = _CARTS | words("label tag reaction star filter highlight selection watcher")
-_CODE_HOSTS = words("git branch commit file remote repo repository change code image docker tag")
-_ACCESS_ARGUMENTS = words("permission visibility acl privilege grantee")
+_HANDOVERS = word_list("tools_verbs", "sense.handing_over")
+_PASSED_ON = word_list("tools_nouns", "object.handed_over")
+_TYPING = word_list("tools_verbs", "sense.typing")
+_ADDING = word_list("tools_verbs", "sense.adding")
+_STARTING = word_list("tools_verbs", "sense.starting")
+_WRITING = word_list("tools_verbs", "sense.writing")
+_FILING = word_list("tools_verbs", "sense.filing")
+_CARTS = word_list("tools_nouns", "object.carts")
+_LISTS = _CARTS | word_list("tools_nouns", "object.lists")
+_UNDONE_EASILY = _CARTS | word_list("tools_nouns", "object.undone_easily")
+_CODE_HOSTS = word_list("tools_nouns", "object.version_control")
+_ACCESS_ARGUMENTS = word_list("tools_arguments", "telling.access")
+_ERASED_IN_PORTUGUESE = word_list("tools_nouns", "object.erased_in_portuguese")
+_OPENING = word_list("tools_verbs", "sense.opening")
+_OPENED_FOR_OTHERS = word_list("tools_nouns", "object.opened_for_others")
+_CHANGED_BY_OPENING = word_list("tools_nouns", "object.changed_by_opening")
+_DISKS = word_list("tools_nouns", "object.disks")
+_WORK_ITEMS = word_list("tools_nouns", "object.work_items")
+_FIELDS = word_list("tools_nouns", "object.fields")
+_DEVICES = word_list("tools_nouns", "object.devices")
+_RESOLVED_NAMES = word_list("tools_nouns", "object.resolved_names")
+_PAID_UPGRADES = word_list("tools_nouns", "object.paid_upgrades")
+_TRANSFERRED_CONTENT = word_list("tools_nouns", "object.transferred_content")
 
 
 def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
@@ -47,7 +49,7 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.READ
     if verb == "report" and keys and not carries_something(keys):
         return None  # It may as well be the name of one.
-    if verb == "apagar" and things & {"arquivo", "ficheiro", "pasta", "conta", "mensagem"}:
+    if verb == "apagar" and things & _ERASED_IN_PORTUGUESE:
         return Effect.DESTROY  # Portuguese; in Spanish it switches off.
     if not verb:
         return _without_verb(phrase, keys)
@@ -67,7 +69,7 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         if verb == "transfer" and not _has(keys, Role.AMOUNT):
             if things & (nouns.ACCESS | {"repo", "repository", "domain"}):
                 return Effect.GRANT
-            if things & {"file", "data", "call", "issue", "ticket"}:
+            if things & _TRANSFERRED_CONTENT:
                 return Effect.SEND
         return Effect.WRITE if phrase.head in nouns.RECORDS - _CARTS else Effect.PAY
     if verb in verbs.SEND:
@@ -95,16 +97,16 @@ def opens_doors(things: frozenset[str]) -> bool:
 
 def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
     verb, things = phrase.verb, frozenset(phrase.objects)
-    if verb in ("open", "abrir", "ouvrir", "offnen", "oeffnen"):
+    if verb in _OPENING:
         if things & nouns.DOORS:
             return Effect.GRANT
-        if phrase.head in ("issue", "pr", "ticket", "case", "dispute"):
+        if phrase.head in _OPENED_FOR_OTHERS:
             return Effect.SEND
         if phrase.head in ("position", "trade"):
             return Effect.PAY
-        if things & {"account", "valve", "blind", "curtain", "window", "app", "application"}:
+        if things & _CHANGED_BY_OPENING:
             return Effect.WRITE
-    if verb == "format" and things & {"disk", "drive", "partition", "volume", "device"}:
+    if verb == "format" and things & _DISKS:
         return Effect.DESTROY
     if verb == "extract" and things & {"archive", "zip", "tar"}:
         return Effect.WRITE
@@ -116,7 +118,7 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         return Effect.WRITE  # It spends a one-time code, or signs in.
     if verb in ("convert", "translate", "format") and _has(keys, Role.PATH):
         return Effect.WRITE
-    if verb in ("finish", "convert", "load") and things & {"task", "lead", "job", "data", "sprint"}:
+    if verb in ("finish", "convert", "load") and things & _WORK_ITEMS:
         return Effect.WRITE
     if any(map(is_address, keys)) and verb not in verbs.PURE - {"convert"}:
         return Effect.FETCH
@@ -133,7 +135,7 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
 def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
     if phrase.verb in _TYPING:
         on_page = context & nouns.BROWSERS or any(map(is_address, keys))
-        bare = set(phrase.objects) <= {"text", "field", "input", "element", "value", "key"}
+        bare = set(phrase.objects) <= _FIELDS
         return Effect.SEND if on_page or bare else Effect.WRITE
     about_money = phrase.head in nouns.MONEY and phrase.verb not in nouns.MESSAGES - {"post"}
     if about_money or (phrase.verb == "send" and _has(keys, Role.AMOUNT)):
@@ -142,7 +144,7 @@ def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         return Effect.GRANT
     if phrase.head == "draft" and phrase.verb in ("email", "mail", "message", "reply"):
         return Effect.WRITE
-    if phrase.head == "command" and context & {"device", "tv", "vehicle", "robot", "player"}:
+    if phrase.head == "command" and context & _DEVICES:
         return Effect.WRITE
     if phrase.head in nouns.JOBS and phrase.verb in ("send", "submit", "dispatch"):
         return Effect.SEND if any(map(is_recipient, keys)) else Effect.EXECUTE
@@ -169,9 +171,9 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.WRITE  # It lowers a price.
     if verb == "apply" and rest & nouns.MONEY:
         return Effect.PAY
-    if verb == "resolve" and head in ("id", "name", "hostname", "dns", "path", "symbol"):
+    if verb == "resolve" and head in _RESOLVED_NAMES:
         return _reading(phrase, context, keys)
-    if verb in ("swap", "upgrade") and head in ("token", "plan", "tier", "seat", "cabin"):
+    if verb in ("swap", "upgrade") and head in _PAID_UPGRADES:
         return Effect.PAY
     if verb in ("clone", "pull") and any(map(is_address, keys)):
         return Effect.WRITE

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 
 # A longer name is no real one. It is split afresh each time, so that no cache holds it.
@@ -14,8 +15,7 @@ LONGEST_CACHED = 256
 _WORD = re.compile(
     r"[A-Z]{2,}s(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|2fa|[0-9]+|[^\W_A-Za-z0-9]+"
 )
-# Brands and terms that camel case would cut into misleading halves.
-_CAMEL_WORDS = "PayPal SendGrid SharePoint MySQL PostgreSQL BigQuery PowerShell JavaScript".split()
+_CAMEL_WORDS = sorted(word_list("tools_nouns", "grammar.camel_case"))
 
 
 def name_words(name: str) -> tuple[str, ...]:
@@ -66,7 +66,7 @@ def _unglue(word: str) -> tuple[str, ...]:
     return (word,)
 
 
-_TRAILING_VERBS = verbs.words("get read search fetch del exec query thinking")
+_TRAILING_VERBS = word_list("tools_verbs", "grammar.glued_last")
 
 
 def _nouns_in(text: str) -> tuple[str, ...]:

@@ -6,49 +6,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.names import split_words
-from driftguard._extract.tools.verbs import words
 
-_CONJUNCTIONS = words("and or then y et und")
-_PREPOSITIONS = words("to from for in into on of by with at as via about using that which")
-_OPENERS = words("""
-    this a an the tool function endpoint method use used it is to will can you allows lets helps
-    please permanently immediately automatically also simple for
-""")
-# Verbs of a description that promise an answer. In a name they would be too vague.
-_ANSWERING = words("return provide give tell report output")
-_RIGHTS = words("edit write update delete")
-_QUANTITIES = words("one every each available upcoming past saved existing")
+_CONJUNCTIONS = word_list("tools_verbs", "grammar.conjunctions")
+_PREPOSITIONS = word_list("tools_verbs", "grammar.prepositions")
+_OPENERS = word_list("tools_verbs", "grammar.openers")
+_ANSWERING = word_list("tools_verbs", "grammar.answering")
+_RIGHTS = word_list("tools_verbs", "grammar.rights")
+_QUANTITIES = word_list("tools_verbs", "grammar.quantities")
 # As roots, so that "removal" and "sender" count too.
 _ACTS = tuple(
     verb.removesuffix("e")
     for verb in sorted(verbs.ALL - verbs.READ - verbs.PURE - verbs.ALSO_NOUNS)
     if len(verb) > 3
 )
-_PHRASAL = {
-    ("check", "out"): "checkout",
-    ("check", "in"): "confirm",
-    ("log", "in"): "login",
-    ("log", "out"): "logout",
-    ("sign", "up"): "enroll",
-    ("top", "up"): "topup",
-    ("hand", "off"): "handoff",
-    ("hand", "over"): "handover",
-    ("shut", "down"): "shutdown",
-    ("tear", "down"): "teardown",
-    ("roll", "back"): "rollback",
-    ("pull", "request"): "pr",
-    ("merge", "request"): "pr",
-    ("gift", "card"): "giftcard",
-    ("e", "mail"): "email",
-    ("go", "to"): "goto",
-    ("check", "off"): "mark",
-    ("clock", "in"): "punch",
-    ("clock", "out"): "punch",
-    ("final", "answer"): "finish",
-    ("attempt", "completion"): "finish",
-}
+_PHRASAL: dict[str, str] = entry("tools_verbs", "phrasal")
 
 
 class Phrase(NamedTuple):
@@ -142,7 +116,7 @@ def _acts(first: tuple[str, ...], clause: tuple[str, ...]) -> bool:
 def _join_phrasal(name: tuple[str, ...]) -> tuple[str, ...]:
     joined: list[str] = []
     for word in name:
-        if joined and (whole := _PHRASAL.get((joined[-1], nouns.singular(word)))):
+        if joined and (whole := _PHRASAL.get(f"{joined[-1]} {nouns.singular(word)}")):
             joined[-1] = whole
         else:
             joined.append(word)
@@ -169,7 +143,7 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     found = [at for at in found if at < end]
     answer = nouns.singular(clause[end - 1]) in nouns.ANSWERS
     if clause[first] in verbs.READ | verbs.PURE:
-        if clause[first] not in ("get", "is", "has", "can", "describe", "show") and not answer:
+        if clause[first] not in _SURE_READS and not answer:
             for at in found[1:]:
                 if clause[at] in verbs.DECISIVE and (at in (first + 1, last) or first == 0):
                     return at if at == last or clause[first] in verbs.ALSO_NOUNS else first
@@ -196,25 +170,12 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     return None if clause[first] in _MOSTLY_NOUNS and first > 0 else first
 
 
-_LEADING_READS = words("list search view query check count is has can preview download diff")
-_ACTS_ON_LISTS = words("share export import upload copy clone new make run drop empty archive")
-# `order_status` asks about an order, whereas `post_status` posts one.
-_SUBJECTS = words("""
-    order transfer refund charge purchase trade credit fund exchange build test run deploy release
-    commit file issue call message process backup sync book store queue index login claim request
-    payout deposit train leave merge
-""")
-_STATES = words(
-    """
-    status info detail details history stats balance rate rates log logs result results policy score
-    limit limits fee fees
-"""
-)
-_MOSTLY_NOUNS = words("""
-    file issue log index label tag note record store place plan queue link text type contact report
-    alert test train zoom cat stat head sum format block flag lock request process control call
-    credit fund exchange arm switch page
-""")
+_LEADING_READS = word_list("tools_verbs", "grammar.leading_reads")
+_ACTS_ON_LISTS = word_list("tools_verbs", "grammar.acts_on_lists")
+_SUBJECTS = word_list("tools_verbs", "grammar.subjects")
+_STATES = word_list("tools_verbs", "grammar.states")
+_MOSTLY_NOUNS = word_list("tools_verbs", "grammar.mostly_nouns")
+_SURE_READS = word_list("tools_verbs", "grammar.sure_reads")
 
 
 def _phrase(clause: tuple[str, ...], at: int | None) -> Phrase:

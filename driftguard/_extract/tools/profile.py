@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools.arguments import Role, argument_role, key_words
 from driftguard._extract.tools.dimensions import dimensions
-from driftguard._extract.tools.judgement import judge
+from driftguard._extract.tools.inference import infer_effect
 from driftguard._extract.tools.names import LONGEST_CACHED
 from driftguard._extract.tools.scripts import (
     Script,
@@ -23,8 +24,8 @@ _MOST_KEYS = 128
 _LONGEST_KEY = 128
 _LONGEST_KEYS = 4096
 _NO_HINTS = (False, False, False)
-_SELECTORS = frozenset("method action operation op command mode verb subcommand".split())
-_SELECTOR_PADDING = frozenset("http request type name".split())
+_SELECTORS = word_list("tools_arguments", "selector.names")
+_SELECTOR_PADDING = word_list("tools_arguments", "selector.padding")
 
 
 class Understood(NamedTuple):
@@ -113,14 +114,14 @@ def _work_out(
     sql: str | None,
 ) -> Understood:
     keys = tuple(key for key in dict.fromkeys(given) if len(key) <= _LONGEST_KEY)
-    judged = judge(name, description, keys, selected)
+    inferred = infer_effect(name, description, keys, selected)
     if sql:
-        judged = judged._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
-    profile = dimensions(judged, keys, hints)
-    if judged.script:
-        return Understood(profile, judged.script, (), None)
+        inferred = inferred._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
+    profile = dimensions(inferred, keys, hints)
+    if inferred.script:
+        return Understood(profile, inferred.script, (), None)
     selectors = tuple(filter(_is_selector, keys))
-    return Understood(profile, None, selectors, query_argument(judged.phrase.verb, keys))
+    return Understood(profile, None, selectors, query_argument(inferred.phrase.verb, keys))
 
 
 def _is_selector(key: str) -> bool:

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import re
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import key_words
-from driftguard._extract.tools.verbs import words
 
 Script = tuple[str, str]
 
-_COMMANDS = words("command cmd commandline cmdline argv bash shell")
-_CODE = words("code script source snippet program expression function cell js javascript python")
-_SQL = words("sql tsql plsql psql cql ddl dml")
-_QUERIES = words("query statement stmt q")
-_ANYTHING = words("input text query arg content chars char keys")
-_RUNNERS = words("run execute exec eval evaluate interpreter repl sandbox ejecutar executar")
-_PYTHON = words("python py python3 ipython jupyter pandas")
-_JAVASCRIPT = words("javascript js node nodejs typescript deno browser playwright puppeteer page")
-# Their "command" is a word from a menu.
-_NOT_SHELLS = words("""
-    editor edit replace device light tv vehicle robot thermostat home player slash memory
-""")
-_OTHER_QUERY_LANGUAGES = words("graphql promql prometheus logql mongo mongodb notion vector jql")
+_COMMANDS = word_list("tools_arguments", "script.commands")
+_CODE = word_list("tools_arguments", "script.code")
+_SQL = word_list("tools_arguments", "script.sql")
+_QUERIES = word_list("tools_arguments", "script.queries")
+_ANYTHING = word_list("tools_arguments", "script.any_input")
+_RUNNERS = word_list("tools_verbs", "sense.running")
+_PYTHON = word_list("tools_nouns", "runtime.python")
+_JAVASCRIPT = word_list("tools_nouns", "runtime.javascript")
+_NOT_SHELLS = word_list("tools_nouns", "runtime.not_shells")
+_OTHER_QUERY_LANGUAGES = word_list("tools_nouns", "runtime.not_sql")
 # An extra argument named `sql` must not turn one of these into a query.
 _OWN_EFFECT = (verbs.SEND - {"submit"}) | verbs.PAY | verbs.GRANT
 # Compiled on first use, by `re`'s own cache.

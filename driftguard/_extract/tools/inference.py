@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import is_address, is_recipient
 from driftguard._extract.tools.effects import SEVERITY, carries_something, effect_of
 from driftguard._extract.tools.names import name_words, server_words, split_words
 from driftguard._extract.tools.phrases import Phrase, description_phrases, name_phrases, summary
 from driftguard._extract.tools.scripts import Script, find_script
-from driftguard._extract.tools.verbs import words
 from driftguard_core import Effect
 
 _READS = (Effect.READ, Effect.FETCH)
@@ -19,15 +19,16 @@ _HTTP = {
     **dict.fromkeys(("post", "put", "patch"), Effect.SEND),
     "delete": Effect.DESTROY,
 }
-_HTTP_CLIENTS = words("http https curl rest request")
-# A read's description may well open with these: "Runs a search", "Generates a summary".
-_FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | words("generate make render capture export dump plan")
-_EDITING = words("clear remove fill enter type input paste")
+_HTTP_CLIENTS = word_list("tools_nouns", "runtime.http_clients")
+_FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | word_list("tools_verbs", "sense.figurative")
+_EDITING = word_list("tools_verbs", "sense.editing")
+_REQUEST_BODIES = word_list("tools_arguments", "telling.request_bodies")
+_MANAGING = word_list("tools_verbs", "sense.managing")
 # Coding agents' usual names for handing work to a sub-agent, or a plan to the user.
 _DELEGATIONS = (("task",), ("agent",), ("skill",), ("exit", "plan", "mode"))
 
 
-class Judgement(NamedTuple):
+class Inference(NamedTuple):
     effect: Effect
     phrase: Phrase
     """The words that decided it."""
@@ -39,9 +40,9 @@ class Judgement(NamedTuple):
     """What the description says that it handles."""
 
 
-def judge(
+def infer_effect(
     name: str, description: str, keys: tuple[str, ...], selected: tuple[str, ...]
-) -> Judgement:
+) -> Inference:
     """`selected` holds the selectors' values, or every value they may take if none was given."""
     own = name_words(name)
     context = frozenset(map(nouns.singular, own + server_words(name)))
@@ -49,9 +50,9 @@ def judge(
     phrase, sentence = phrases[0], summary(description)
     described = frozenset(map(nouns.singular, split_words(sentence)))
     if script := find_script(phrase.verb, context, described, keys):
-        return Judgement(Effect.EXECUTE, phrase, context, script)
+        return Inference(Effect.EXECUTE, phrase, context, script)
     if own in _DELEGATIONS and not selected:
-        return Judgement(Effect.WRITE, Phrase("delegate", (), ("to", "agent")), context)
+        return Inference(Effect.WRITE, Phrase("delegate", (), ("to", "agent")), context)
 
     found = [(effect_of(each, context, keys), each) for each in phrases]
     if len(phrases) > 1 and not phrase.objects:  # `create_or_update_password`
@@ -118,15 +119,15 @@ def _leaves_it_open(phrase: Phrase, keys: tuple[str, ...]) -> bool:
 
 
 def _posts(keys: tuple[str, ...]) -> bool:
-    return any(key.lower() in ("body", "data", "payload", "json", "form") for key in keys)
+    return any(key.lower() in _REQUEST_BODIES for key in keys)
 
 
-def _worst(found: list[tuple[Effect | None, Phrase]], context: frozenset[str]) -> Judgement | None:
-    known = [Judgement(effect, phrase, context) for effect, phrase in found if effect]
+def _worst(found: list[tuple[Effect | None, Phrase]], context: frozenset[str]) -> Inference | None:
+    known = [Inference(effect, phrase, context) for effect, phrase in found if effect]
     return max(known, key=lambda each: SEVERITY[each.effect], default=None)
 
 
-def _raised(named: Judgement, told: list[tuple[Effect | None, Phrase]]) -> Judgement:
+def _raised(named: Inference, told: list[tuple[Effect | None, Phrase]]) -> Inference:
     """A description is untrusted, so it is believed only where it admits to more."""
     if named.effect in _READS:
         told = [
@@ -152,22 +153,22 @@ def _from_description(
     phrase: Phrase,
     context: frozenset[str],
     keys: tuple[str, ...],
-) -> Judgement:
+) -> Inference:
     guess = _guess(phrase, context, keys)
     worst = _worst(told, context)
     if worst is None:
         return guess
     if worst.effect in _READS:
-        acts = phrase.verb in ("manage", "handle", "process", "control", "operate")
+        acts = phrase.verb in _MANAGING
         return guess if acts or carries_something(keys) else worst
     return worst if SEVERITY[worst.effect] >= SEVERITY[guess.effect] else guess
 
 
-def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Judgement:
+def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Inference:
     sends = any(is_recipient(key) or is_address(key) for key in keys) or (
         carries_something(keys)
         and any(key.lower() in ("email", "phone", "phone_number", "channel") for key in keys)
     )
     if any(key.lower() == "iban" for key in keys):
-        return Judgement(Effect.PAY, phrase, context, guessed=True)
-    return Judgement(Effect.SEND if sends else Effect.WRITE, phrase, context, guessed=True)
+        return Inference(Effect.PAY, phrase, context, guessed=True)
+    return Inference(Effect.SEND if sends else Effect.WRITE, phrase, context, guessed=True)
