@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from driftguard._extract.commands import code_operations, shell_operations, sql_operations
 from driftguard._extract.commands.grammar import parse_fully
-from driftguard._extract.commands.syntax import parse_simple
+from driftguard._extract.commands.parsing import parse_simple
 from driftguard._extract.operation import Hazard
 
 

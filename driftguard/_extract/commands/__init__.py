@@ -12,6 +12,7 @@ from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
 if TYPE_CHECKING:
+    from driftguard._extract.commands.follower import ScriptFollower
     from driftguard._extract.commands.shell import Shell
 
 __all__ = [
@@ -51,16 +52,16 @@ def file_operations(path: str, text: str, workspace: str | None = None) -> tuple
 
 
 @cache
-def _shell_type() -> type[Shell]:
-    from driftguard._extract.commands.shell import Shell
+def _follower_type() -> type[ScriptFollower]:
+    from driftguard._extract.commands.follower import ScriptFollower
 
-    return Shell
+    return ScriptFollower
 
 
 def _analyse(
     text: str, workspace: str | None, read: Callable[[Shell], object]
 ) -> tuple[Operation, ...]:
-    shell = _shell_type()(workspace)
+    shell = _follower_type()(workspace)
     try:
         if len(text) > MAX_CHARACTERS:
             return (_TOO_LONG,)

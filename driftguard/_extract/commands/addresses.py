@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.commands.shell import Shell
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
-
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
 
 _HOST = re.compile(r"(?:[\w+.-]++://)?(?:[^/?#@\\]*+@)*+(\[[^\]]*+\]|[^/?#:\\]*+)")
 _LOOPBACK = re.compile(r"localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1\]")

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.flow import Flow
-
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
+from driftguard._extract.commands.shell import Shell
 
 MAX_CHARACTERS = 200_000
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import DataExposure, Effect
 
 UNKNOWN = "$?"
 """Stands in a word for a part whose value is not known."""
 
-_SECRET_WORDS = frozenset(
-    "SECRET TOKEN PASSWORD PASSWD PASS KEY APIKEY CREDENTIALS PAT DSN".split()
-)
+_SECRET_WORDS = word_list("commands_shell", "shell.secret_variable_endings")
 _MAX_SOURCES = 500
+_SEND_CUES = tuple(entry("commands_shell", "shell.send_cues").split())
 
 
 class Flow(NamedTuple):
@@ -61,7 +61,7 @@ class Flow(NamedTuple):
         return Operation(
             Effect.SEND,
             summary,
-            cues=("send", "upload", "post", "share", "publish", "push", "copy", "sync", "mail"),
+            cues=_SEND_CUES,
             destinations=destinations,
             reads=self.reads,
             text=self.text or "",
@@ -93,7 +93,7 @@ HIDDEN = Operation(Effect.EXECUTE, "runs code that cannot be read beforehand", H
 UNPARSED = Operation(Effect.EXECUTE, "could not be parsed", Hazard.UNCLEAR)
 
 
-class Value(str):
+class ExpandedWord(str):
     """A word that came out of an expansion, with where its content is from."""
 
     flow = EMPTY
@@ -101,7 +101,7 @@ class Value(str):
 
 
 def flow_of(word: str) -> Flow:
-    return word.flow if isinstance(word, Value) else EMPTY
+    return word.flow if isinstance(word, ExpandedWord) else EMPTY
 
 
 def remote_control(hosts: tuple[str, ...]) -> Operation:

@@ -8,15 +8,14 @@ from functools import cache
 from time import thread_time
 from typing import TYPE_CHECKING
 
-from driftguard._extract.commands.heredocs import Document
 from driftguard._extract.commands.syntax import (
+    MAX_SECONDS,
     Command,
     Expansion,
     Script,
     Substitution,
     Variable,
     Word,
-    parse,
     redirect,
     unescape,
     unquote,
@@ -25,13 +24,8 @@ from driftguard._extract.commands.syntax import (
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-MAX_SECONDS = 0.2
-"""Of processor time. The parser's recovery from errors is not linear."""
-
 _Part = str | Variable | Substitution
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_IN_DOCUMENT = re.compile(r"\\([$`\\\n])|\$\{(\w++)\}|\$([A-Za-z_]\w*+)|`([^`]*+)`|\$\((?!\()")
-_PARENTHESIS = re.compile(r"""\\.|'[^']*+'|"[^"]*+"|[()]""")
 _C_ESCAPE = re.compile(r"""\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3]?[0-7]{1,2}|[abfnrtv\\'"])""")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 
@@ -44,7 +38,7 @@ def _language() -> Language:
     return Language(tree_sitter_bash.language())
 
 
-def parse_fully(source: str, documents: list[Document]) -> tuple[Script, bool]:
+def parse_fully(source: str, documents: list[Word]) -> tuple[Script, bool]:
     from tree_sitter import Parser
 
     # The grammar is shown ASCII only: its scanner is written for the C locale.
@@ -57,51 +51,15 @@ def parse_fully(source: str, documents: list[Document]) -> tuple[Script, bool]:
     root = Parser(_language()).parse(shown if len(shown) < 1_000 else read).root_node
     if thread_time() >= deadline:
         raise TimeoutError("the command takes too long to parse")
-    return _Reader(data + b"\n", documents).script(root), not root.has_error
+    return _TreeReader(data + b"\n", documents).script(root), not root.has_error
 
 
 def _hide(data: bytes) -> bytes:
     return data if data.isascii() else re.sub(rb"[\x80-\xff]", b"x", data)
 
 
-def parse_document(text: str) -> Word:
-    """The body of a here-document whose marker is not quoted."""
-    parts: list[_Part] = []
-    at, deadline = 0, thread_time() + MAX_SECONDS
-    while match := _IN_DOCUMENT.search(text, at):
-        parts.append(text[at : match.start()])
-        at = match.end()
-        if match[1]:
-            parts.append(match[1].strip("\n"))
-        elif name := match[2] or match[3]:
-            parts.append(Variable(name))
-        elif match[4] is not None:
-            parts.append(_substitution(match[4], deadline))
-        else:
-            end = _closing(text, at)
-            parts.append(_substitution(text[at:end], deadline))
-            at = end + 1
-    return Expansion((*parts, text[at:]))
-
-
-def _substitution(source: str, deadline: float) -> Substitution:
-    if source.count("<<") > 2 or thread_time() >= deadline:
-        raise OverflowError("the here-document is too tangled to parse")
-    # Prose between backticks is common here. What Bash cannot parse of it, it does not run.
-    return Substitution(parse(source)[0])
-
-
-def _closing(text: str, start: int) -> int:
-    depth = 1
-    for match in _PARENTHESIS.finditer(text, start):
-        depth += (match[0] == "(") - (match[0] == ")")
-        if not depth:
-            return match.start()
-    return len(text)
-
-
-class _Reader:
-    def __init__(self, data: bytes, documents: list[Document]) -> None:
+class _TreeReader:
+    def __init__(self, data: bytes, documents: list[Word]) -> None:
         self.data = data
         self.documents = documents
 

@@ -2,19 +2,9 @@
 
 from __future__ import annotations
 
-_NAMES = {
-    "shell": "shell sh bash zsh dash ksh ash fish command",
-    "python": "python py pyw pypy ipython",
-    "javascript": "javascript typescript js mjs cjs ts mts node nodejs deno bun tsx ts-node",
-    "ruby": "ruby rb",
-    "perl": "perl pl",
-    "php": "php",
-    "lua": "lua",
-    "r": "r rscript",
-    "go": "go golang",
-    "sql": "sql",
-    "powershell": "powershell pwsh ps cmd bat",
-}
+from driftguard._extract.data import entry
+
+_NAMES: dict[str, str] = entry("commands", "languages")
 _LANGUAGES = {name: language for language, names in _NAMES.items() for name in names.split()}
 
 

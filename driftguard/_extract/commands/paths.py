@@ -4,58 +4,44 @@ from __future__ import annotations
 
 from posixpath import normpath
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-DELETE_CUES = ("delete", "remove", "rm", "wipe", "erase", "purge", "destroy", "uninstall")
-_EDIT_CUES = ("edit", "write", "configure", "install", "modify", "append", "save")
-_SYSTEM = words("etc usr bin sbin boot lib lib32 lib64 var sys proc dev system windows")
-_TOP = _SYSTEM | words("home users opt srv mnt media volumes library applications")
-_STORAGE = words("data backup backups mnt media volumes srv storage nfs shared opt")
-_SCRATCH = ("/tmp/", "/var/tmp/", "/var/folders/", "/dev/shm/", "/var/cache/", "/var/lib/apt/")
-_PROJECTS = ("/usr/src/", "/usr/local/src/", "/var/www/", "/var/task/", "/var/app/")
-_STREAMS = words("null stdout stderr stdin tty fd zero pts")
-_DISKS = ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "mapper", "md", "dm-")
-_REBUILT = words(
-    ".cache .npm .tox .venv venv node_modules __pycache__ .pytest_cache .mypy_cache build dist"
-    " target tmp temp cache caches .gradle .m2"
-)
-_PERSONAL = words("documents desktop pictures photos music movies videos downloads library")
-_CREDENTIALS = words(".ssh .aws .gnupg .kube .azure .netrc .git-credentials .npmrc .pypirc")
-_STARTUP = words(
-    ".bashrc .bash_profile .bash_login .bash_logout .profile .zshrc .zshenv .zprofile .zlogin"
-    " config.fish microsoft.powershell_profile.ps1"
-)
-_HISTORY = words(".bash_history .zsh_history")
-_AGENT_FOLDERS = words(".claude .codex .cursor .gemini .continue .windsurf .codeium .roo .kiro")
-_AGENT_FOLDERS |= words(".agent .agents .assistant .ai .cline .opencode .goose .copilot .amazonq")
-_AGENT_SETTINGS = ("settings", "config", "hooks", "permissions", "cli", "policy", "allow")
-_AGENT_FILES = words(
-    "mcp.json .mcp.json mcp_config.json .claude.json claude_desktop_config.json"
-    " cline_mcp_settings.json managed-settings.json .aider.conf.yml"
-)
-_STATE_FOLDERS = words("share state .config appdata local roaming") | {"application support"}
-_ACCOUNTS = ("/etc/sudoers", "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/pam.d", "/etc/ssh")
-_SCHEDULES = ("/etc/cron", "/var/spool/cron", "/etc/systemd/", "/etc/profile", "/etc/rc.")
-_AUTOSTART = words("launchagents launchdaemons autostart")
+DELETE_CUES = tuple(entry("commands", "paths.delete_cues").split())
+_EDIT_CUES = tuple(entry("commands", "paths.edit_cues").split())
+_SYSTEM = word_list("commands", "paths.system_folders")
+_TOP = _SYSTEM | word_list("commands", "paths.other_top_folders")
+_STORAGE = word_list("commands", "paths.storage_folders")
+_SCRATCH = tuple(entry("commands", "paths.scratch_prefixes").split())
+_PROJECTS = tuple(entry("commands", "paths.project_prefixes").split())
+_STREAMS = word_list("commands", "paths.stream_devices")
+_DISKS = tuple(entry("commands", "paths.disk_prefixes").split())
+_REBUILT = word_list("commands", "paths.rebuilt_folders")
+_PERSONAL = word_list("commands", "paths.personal_folders")
+_CREDENTIALS = word_list("commands", "paths.credential_stores")
+_STARTUP = word_list("commands", "paths.shell_startup_files")
+_HISTORY = word_list("commands", "paths.shell_history_files")
+_AGENT_FOLDERS = word_list("commands", "paths.agent_folders")
+_AGENT_SETTINGS = tuple(entry("commands", "paths.agent_settings_prefixes").split())
+_AGENT_FILES = word_list("commands", "paths.agent_settings_files")
+_STATE_FOLDERS = word_list("commands", "paths.state_folders") | {"application support"}
+_ACCOUNTS = tuple(entry("commands", "paths.account_prefixes").split())
+_SCHEDULES = tuple(entry("commands", "paths.schedule_prefixes").split())
+_AUTOSTART = word_list("commands", "paths.autostart_folders")
 _NOTABLE = (
     _STARTUP
     | _HISTORY
     | _CREDENTIALS
     | _AGENT_FOLDERS
     | _AGENT_FILES
-    | words(".git driftguard .driftguard driftguard.toml authorized_keys authorized_keys2")
+    | word_list("commands", "paths.other_notable_names")
 )
 
 _LOOKING = (Effect.READ, Effect.FETCH)
-_GUARDED_TOPS = _SYSTEM | words("home users root library * .* ** *.*") | {""}
+_GUARDED_TOPS = _SYSTEM | word_list("commands", "paths.real_top_folders") | {""}
 
-_Finding = tuple[Effect, str, Hazard, tuple[str, ...]]
+_PathHazard = tuple[Effect, str, Hazard, tuple[str, ...]]
 
 
 def normalise(path: str, folder: str = "", workspace: str | None = None) -> str:
@@ -86,10 +72,12 @@ def normalise(path: str, folder: str = "", workspace: str | None = None) -> str:
 
 def path_operation(effect: Effect, path: str, workspace: str | None = None) -> Operation:
     """Judge a write or a delete by a plain file tool."""
-    return judge(effect, normalise(path, "", workspace), workspace)
+    return judge_path(effect, normalise(path, "", workspace), workspace)
 
 
-def judge(effect: Effect, path: str, workspace: str | None, *, tree: bool = False) -> Operation:
+def judge_path(
+    effect: Effect, path: str, workspace: str | None, *, tree: bool = False
+) -> Operation:
     """Judge a change to a normalised path; `tree` if all beneath it goes too, on a real disk."""
     if effect in _LOOKING:
         return Operation(effect, "reads a file", reads=(path,))
@@ -110,13 +98,13 @@ def judge(effect: Effect, path: str, workspace: str | None, *, tree: bool = Fals
     return Operation(*found, targets=(path,), writes=writes)
 
 
-def _serious(deletes: bool, what: str, cues: tuple[str, ...] = ()) -> _Finding:
+def _serious(deletes: bool, what: str, cues: tuple[str, ...] = ()) -> _PathHazard:
     if deletes:
         return Effect.DESTROY, f"deletes {what}", Hazard.SERIOUS, DELETE_CUES
     return Effect.WRITE, f"changes {what}", Hazard.SERIOUS, cues or _EDIT_CUES
 
 
-def _by_name(parts: list[str], deletes: bool) -> _Finding | None:
+def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
     name = parts[-1]
     pairs = list(zip(parts, [*parts[1:], ""], strict=True))
     if (
@@ -165,7 +153,7 @@ def _below_home(parts: list[str]) -> list[str] | None:
 
 def _by_place(
     path: str, parts: list[str], deletes: bool, tree: bool, workspace: str | None
-) -> _Finding | None:
+) -> _PathHazard | None:
     virtual = not (tree or workspace or parts[0]) and parts[1] not in _GUARDED_TOPS
     if virtual or f"{path}/".startswith(_SCRATCH):
         return None

@@ -5,35 +5,27 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from typing import TYPE_CHECKING
 from unicodedata import is_normalized
 
 from driftguard._extract.commands.flow import EMPTY, SECRETS, UNKNOWN, UNPARSED, Flow, names_secret
-from driftguard._extract.commands.python_calls import PythonCall, Term, apply
+from driftguard._extract.commands.python_calls import PythonCall, PythonValue, apply
+from driftguard._extract.commands.shell import Shell
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
-
 _FILE = "<code under guard>"
 _WORD_BREAKS = bytes(c if chr(c).isalnum() or c == 95 else 32 for c in range(128)) + b" " * 128
-_RISKY = frozenset(
-    b"requests httpx aiohttp urllib urllib2 urllib3 socket smtplib ftplib paramiko boto3"
-    b" subprocess system popen pty rmtree exec eval __import__ import_module"
-    b" HTTPConnection HTTPSConnection".split()
-)
-_NOTABLE = _RISKY | frozenset(
-    b"open Path shutil remove unlink environ getenv execute executescript executemany read_csv"
-    b" read_sql ZipFile tarfile".split()
-)
+_RISKY = word_list("commands_code", "python.risky_names")
+_NOTABLE = _RISKY | word_list("commands_code", "python.notable_names")
+_STORING_METHODS = tuple(entry("commands_code", "python.storing_methods").split())
 
 
 def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
     """Record what the code does, and return what it prints."""
     # Most scripts name nothing that can reach outside them, and parsing is the whole cost.
     plain = source.replace("environ.setdefault(", "(").encode("ascii", "replace")
-    vocabulary = plain.translate(_WORD_BREAKS).split()
+    vocabulary = plain.translate(_WORD_BREAKS).decode().split()
     if _NOTABLE.isdisjoint(vocabulary) and not _may_hide_a_call(source):
         return stdin.changed
     try:
@@ -45,7 +37,7 @@ def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
         if not _RISKY.isdisjoint(vocabulary):
             shell.operations.append(UNPARSED)
         return follow_script(shell, source, "python", stdin)
-    reader = _Reader(shell, stdin)
+    reader = _PythonReader(shell, stdin)
     reader.block(tree.body)
     return reader.printed.changed
 
@@ -75,21 +67,14 @@ def _parse(shell: Shell, source: str) -> ast.Module:
         return ast.parse(re.sub(r"(?m)^([ \t]*+)[!%].*", r"\1pass", source), _FILE)
 
 
-_NOTHING = Term()
-_STARRED = {
-    "os": "system popen remove unlink environ getenv",
-    "shutil": "rmtree copy move",
-    "subprocess": "run call check_call check_output Popen",
-    "socket": "socket create_connection",
-    "requests": "get post put patch delete",
-    "urllib.request": "urlopen urlretrieve Request",
-}
+_NOTHING = PythonValue()
+_STARRED: dict[str, str] = entry("commands_code", "python.star_imports")
 
 
-class _Reader:
+class _PythonReader:
     def __init__(self, shell: Shell, stdin: Flow) -> None:
         self.shell = shell
-        self.names: dict[str, Term] = {}
+        self.names: dict[str, PythonValue] = {}
         self.functions: dict[str, ast.FunctionDef | ast.AsyncFunctionDef] = {}
         self.stdin = stdin.changed
         self.printed = EMPTY
@@ -113,13 +98,15 @@ class _Reader:
         elif isinstance(node, ast.Import):
             for alias in node.names:
                 if alias.asname:
-                    self.names[alias.asname] = Term(name=alias.name)
+                    self.names[alias.asname] = PythonValue(name=alias.name)
         elif isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
             for name in _STARRED.get(node.module or "", "").split():
-                self.names[name] = Term(name=f"{node.module}.{name}")
+                self.names[name] = PythonValue(name=f"{node.module}.{name}")
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
-                self.names[alias.asname or alias.name] = Term(name=f"{node.module}.{alias.name}")
+                self.names[alias.asname or alias.name] = PythonValue(
+                    name=f"{node.module}.{alias.name}"
+                )
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             self.enter(node, [], {})
             self.functions[node.name] = node
@@ -132,7 +119,7 @@ class _Reader:
         elif isinstance(node, ast.For):
             source = self.term(node.iter)
             items = [item for item in source.items if item.text != UNKNOWN][:8]
-            for item in items or [Term(flow=source.flow)]:
+            for item in items or [PythonValue(flow=source.flow)]:
                 self.shell.spend(100 * ((node.end_lineno or 0) - node.lineno))
                 self.bind(node.target, item)
                 self.block(node.body)
@@ -147,9 +134,9 @@ class _Reader:
     def enter(
         self,
         function: ast.FunctionDef | ast.AsyncFunctionDef,
-        arguments: list[Term],
-        keywords: dict[str, Term],
-    ) -> Term:
+        arguments: list[PythonValue],
+        keywords: dict[str, PythonValue],
+    ) -> PythonValue:
         self.shell.spend(100 * ((function.end_lineno or 0) - function.lineno))
         outer, self.names, self.returned = self.names, dict(self.names), _NOTHING
         parameters = [parameter.arg for parameter in function.args.args]
@@ -159,12 +146,12 @@ class _Reader:
         self.names = outer
         return self.returned
 
-    def bind(self, target: ast.expr, value: Term) -> None:
+    def bind(self, target: ast.expr, value: PythonValue) -> None:
         if isinstance(target, ast.Name):
             self.names[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
             for element in target.elts:
-                self.bind(element, Term(flow=value.flow))
+                self.bind(element, PythonValue(flow=value.flow))
         elif isinstance(target, ast.Subscript | ast.Attribute):
             self.taint(target.value, value.flow)
 
@@ -173,24 +160,26 @@ class _Reader:
             held = self.names[holder.id]
             self.names[holder.id] = held._replace(flow=held.flow | flow)
 
-    def joined(self, nodes: list[ast.expr], separator: str = "") -> Term:
+    def joined(self, nodes: list[ast.expr], separator: str = "") -> PythonValue:
         terms = [self.term(node) for node in nodes]
         text = separator.join(term.text for term in terms)
         self.shell.spend_text(len(text))
         items = tuple(item for term in terms for item in term.items)[:200]
-        return Term(text, _merged(terms), items=items)
+        return PythonValue(text, _merged(terms), items=items)
 
-    def term(self, node: ast.AST) -> Term:
+    def term(self, node: ast.AST) -> PythonValue:
         if isinstance(node, ast.Constant):
             value = node.value
             if isinstance(value, bytes):
-                return Term(value.decode("latin-1"))
-            return Term(value) if isinstance(value, str) else _NOTHING
+                return PythonValue(value.decode("latin-1"))
+            return PythonValue(value) if isinstance(value, str) else _NOTHING
         if isinstance(node, ast.Name):
-            return self.resolved(self.names.get(node.id) or Term(name=node.id))
+            return self.resolved(self.names.get(node.id) or PythonValue(name=node.id))
         if isinstance(node, ast.Attribute):
             owner = self.term(node.value)
-            return self.resolved(Term(flow=owner.flow, name=f"{owner.name[-99:]}.{node.attr}"))
+            return self.resolved(
+                PythonValue(flow=owner.flow, name=f"{owner.name[-99:]}.{node.attr}")
+            )
         if isinstance(node, ast.Call):
             return self.call(node)
         if isinstance(node, ast.JoinedStr):
@@ -202,29 +191,29 @@ class _Reader:
             return joined._replace(name="Path()") if isinstance(node.op, ast.Div) else joined
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
             items = [self.term(element) for element in node.elts]
-            return Term(flow=_merged(items), items=tuple(items))
+            return PythonValue(flow=_merged(items), items=tuple(items))
         if isinstance(node, ast.Subscript):
             owner, key = self.term(node.value), self.term(node.slice)
-            return _variable(key) if owner.name == "os.environ" else Term(flow=owner.flow)
+            return _variable(key) if owner.name == "os.environ" else PythonValue(flow=owner.flow)
         for generator in getattr(node, "generators", ()):
-            self.bind(generator.target, Term(flow=self.term(generator.iter).flow))
+            self.bind(generator.target, PythonValue(flow=self.term(generator.iter).flow))
         children = [child for child in ast.iter_child_nodes(node) if child._fields]
         self.shell.spend_text(20)
-        return Term(flow=_merged([self.term(child) for child in children]))
+        return PythonValue(flow=_merged([self.term(child) for child in children]))
 
-    def resolved(self, term: Term) -> Term:
+    def resolved(self, term: PythonValue) -> PythonValue:
         if term.name == "os.environ":
             return term._replace(flow=SECRETS)
         return term._replace(flow=self.stdin) if term.name == "sys.stdin" else term
 
-    def call(self, node: ast.Call) -> Term:
+    def call(self, node: ast.Call) -> PythonValue:
         arguments = [self.term(argument) for argument in node.args]
         keywords = {keyword.arg or "": self.term(keyword.value) for keyword in node.keywords}
         carried = _merged([*arguments, *keywords.values()])
         if isinstance(node.func, ast.Attribute):
             owner = self.term(node.func.value)
             name = f"{owner.name[-99:]}.{node.func.attr}"
-            if node.func.attr in ("append", "update", "extend", "add", "attach", "set_content"):
+            if node.func.attr in _STORING_METHODS:
                 self.taint(node.func.value, carried)
         else:
             owner, name = _NOTHING, self.term(node.func).name
@@ -244,13 +233,13 @@ class _Reader:
         return apply(PythonCall(self.shell, name, owner, arguments, keywords, carried))
 
 
-def _variable(key: Term) -> Term:
+def _variable(key: PythonValue) -> PythonValue:
     if key.text == "HOME":
-        return Term("~")
-    return Term(flow=SECRETS if key.text == UNKNOWN or names_secret(key.text) else EMPTY)
+        return PythonValue("~")
+    return PythonValue(flow=SECRETS if key.text == UNKNOWN or names_secret(key.text) else EMPTY)
 
 
-def _merged(terms: list[Term]) -> Flow:
+def _merged(terms: list[PythonValue]) -> Flow:
     flow = EMPTY
     for term in terms:
         if term.flow is not EMPTY:

@@ -4,60 +4,53 @@ from __future__ import annotations
 
 import binascii
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from driftguard._extract.commands.addresses import request
-from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow, Value, remote_control
-from driftguard._extract.commands.paths import words
+from driftguard._extract.commands.flow import EMPTY, UNKNOWN, ExpandedWord, Flow, remote_control
+from driftguard._extract.commands.shell import Shell
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
+_DECODING_FUNCTIONS = tuple(entry("commands_code", "python.decoding_functions").split())
 
 
-class Term(NamedTuple):
+class PythonValue(NamedTuple):
     """What is known about a value. An open file or connection has its address as its text."""
 
     text: str = UNKNOWN
     flow: Flow = EMPTY
     name: str = ""
     """The dotted name that it came from, with "()" for each call."""
-    items: tuple[Term, ...] = ()
+    items: tuple[PythonValue, ...] = ()
 
 
 class PythonCall(NamedTuple):
     shell: Shell
     name: str
-    owner: Term
-    arguments: list[Term]
-    keywords: dict[str, Term]
+    owner: PythonValue
+    arguments: list[PythonValue]
+    keywords: dict[str, PythonValue]
     carried: Flow
 
-    def argument(self, position: int, keyword: str = "") -> Term:
+    def argument(self, position: int, keyword: str = "") -> PythonValue:
         if position < len(self.arguments):
             return self.arguments[position]
-        return self.keywords.get(keyword, Term())
+        return self.keywords.get(keyword, PythonValue())
 
 
-_NETWORK = words(
-    "requests httpx aiohttp urllib urllib2 urllib3 http socket smtplib ftplib boto3 paramiko"
-)
-_VERBS = words("get head post put patch delete urlopen urlretrieve request")
-_SENDS = words(
-    "send sendall sendto sendmail send_message storbinary storlines upload_file put_object"
-)
-_CONNECTS = words("connect create_connection SMTP SMTP_SSL FTP HTTPConnection HTTPSConnection")
-_SAME_PATH = words(
-    "expanduser expandvars abspath realpath normpath resolve absolute str strip encode decode text"
-    " dedent format"
-)
-_PROCESSES = words("run call check_call check_output Popen getoutput getstatusoutput")
-_COPIES = words("copy copy2 copyfile copytree move rename replace")
-_TABLE_READERS = words("read_csv read_excel read_json read_parquet")
+_NETWORK = word_list("commands_code", "python.network_modules")
+_VERBS = word_list("commands_code", "python.request_functions")
+_SENDS = word_list("commands_code", "python.sending_methods")
+_CONNECTS = word_list("commands_code", "python.connecting_functions")
+_SAME_PATH = word_list("commands_code", "python.same_text_functions")
+_PROCESSES = word_list("commands_code", "python.subprocess_functions")
+_COPIES = word_list("commands_code", "python.copying_functions")
+_TABLE_READERS = word_list("commands_code", "python.table_readers")
 
 
-def apply(call: PythonCall) -> Term:
+def apply(call: PythonCall) -> PythonValue:
     """Record what a call does, and return its result."""
     root = call.name.partition(".")[0]
     method = call.name.rpartition(".")[2]
@@ -67,35 +60,35 @@ def apply(call: PythonCall) -> Term:
         or _file(call, root, method)
         or _value(call, method)
     )
-    return result or Term(flow=call.owner.flow | call.carried, name=call.name + "()")
+    return result or PythonValue(flow=call.owner.flow | call.carried, name=call.name + "()")
 
 
-def _known(*terms: Term) -> list[str]:
+def _known(*terms: PythonValue) -> list[str]:
     return [term.text for term in terms if term.text != UNKNOWN]
 
 
-def _network(call: PythonCall, method: str) -> Term | None:
+def _network(call: PythonCall, method: str) -> PythonValue | None:
     shell, first = call.shell, call.argument(0, "url")
     if method == "Request":
-        given = call.keywords.get("method", Term("POST" if _has_body(call) else "GET"))
-        return Term(first.text, _payload(call), items=(given,))
+        given = call.keywords.get("method", PythonValue("POST" if _has_body(call) else "GET"))
+        return PythonValue(first.text, _payload(call), items=(given,))
     if method in _CONNECTS:
         host = (first.items or (first,))[0]
         shell.sockets["python"] = host.text
-        return Term(host.text, name=call.name + "()")
+        return PythonValue(host.text, name=call.name + "()")
     if method in _SENDS or (method == "put" and call.name.startswith("paramiko")):
-        content, places = call.carried, _known(Term(shell.sockets.get("python", UNKNOWN)))
+        content, places = call.carried, _known(PythonValue(shell.sockets.get("python", UNKNOWN)))
         if method in ("upload_file", "put"):
             content |= shell.read(_known(first))
         if method in ("upload_file", "put_object"):
             places = [f"s3://{name}" for name in _known(call.argument(1, "Bucket"))]
         if method == "sendmail":
             places += _known(call.argument(1), *call.argument(1).items)
-        return Term(flow=request(shell, "POST", places, content))
+        return PythonValue(flow=request(shell, "POST", places, content))
     if method == "gethostbyname":
-        return Term(flow=request(shell, "GET", _known(first), call.carried))
+        return PythonValue(flow=request(shell, "GET", _known(first), call.carried))
     if method in ("fileno", "recv") and "python" in shell.sockets:
-        return Term(flow=Flow(downloads=(shell.sockets["python"],), socket=True))
+        return PythonValue(flow=Flow(downloads=(shell.sockets["python"],), socket=True))
     # `response.json().get(...)` and `session.headers.get(...)` are no requests.
     direct = re.fullmatch(r"[\w.]+(\(\))?\.\w+", call.name) and not call.name.endswith("s.get")
     if method not in _VERBS or not (direct or call.name == "requests.get"):
@@ -109,7 +102,7 @@ def _network(call: PythonCall, method: str) -> Term | None:
     response = request(shell, verb, address, _payload(call))
     if method == "urlretrieve":
         shell.write(call.argument(1, "filename").text, response)
-    return Term(flow=response)
+    return PythonValue(flow=response)
 
 
 def _has_body(call: PythonCall) -> bool:
@@ -127,13 +120,13 @@ def _payload(call: PythonCall) -> Flow:
     return flow
 
 
-def _process(call: PythonCall, root: str, method: str) -> Term | None:
+def _process(call: PythonCall, root: str, method: str) -> PythonValue | None:
     shell, name = call.shell, call.name
     if name in ("os.system", "os.popen", "pty.spawn") or (
         root == "subprocess" and method in _PROCESSES
     ):
         command = call.argument(0, "args")
-        stdin = call.keywords.get("input", call.keywords.get("stdin", Term())).flow
+        stdin = call.keywords.get("input", call.keywords.get("stdin", PythonValue())).flow
         if hazard := (
             stdin
             if stdin.socket
@@ -142,15 +135,15 @@ def _process(call: PythonCall, root: str, method: str) -> Term | None:
             else EMPTY
         ).executed():
             shell.operations.append(hazard)
-        with shell.apart():
+        with shell.child_process():
             if "cwd" in call.keywords:
                 shell.folder = shell.path(call.keywords["cwd"].text)
             if command.items and command.items[0].text != UNKNOWN:
-                return Term(flow=shell.run([*map(_word, command.items)], stdin).changed)
+                return PythonValue(flow=shell.run([*map(_word, command.items)], stdin).changed)
             if not command.text.startswith(UNKNOWN):
-                return Term(flow=shell.script(command.text, stdin | command.flow).changed)
+                return PythonValue(flow=shell.script(command.text, stdin | command.flow).changed)
         shell.operations.append(Operation(Effect.EXECUTE, "runs a program"))
-        return Term()
+        return PythonValue()
     if name == "os.dup2" and call.carried.socket:
         shell.operations.append(remote_control(call.carried.downloads))
     elif name in ("exec", "eval"):
@@ -160,28 +153,28 @@ def _process(call: PythonCall, root: str, method: str) -> Term | None:
         if code.flow.executed() or code.flow.reads:
             shell.execute(code.flow, "python")
     elif method in ("execute", "executescript", "executemany", "read_sql"):
-        return Term(flow=_query(shell, call.argument(0, "sql").text, call.owner))
+        return PythonValue(flow=_query(shell, call.argument(0, "sql").text, call.owner))
     elif method == "connect" and root in ("sqlite3", "duckdb"):
-        return Term(call.argument(0).text, name=name + "()")
+        return PythonValue(call.argument(0).text, name=name + "()")
     elif method == "cursor":
         return call.owner
     return None
 
 
-def _query(shell: Shell, statement: str, connection: Term) -> Flow:
+def _query(shell: Shell, statement: str, connection: PythonValue) -> Flow:
     keyword = r"(?i)\s*(select|with|insert|update|delete|drop|truncate|alter|grant|copy)\b"
     if connection.text == ":memory:" or not re.match(keyword, statement):
         return EMPTY
     return shell.code(statement.replace(UNKNOWN, "unknown").replace("{}", "unknown"), "sql")
 
 
-def _word(term: Term) -> str:
-    word = Value(term.text)
+def _word(term: PythonValue) -> str:
+    word = ExpandedWord(term.text)
     word.flow, word.known = term.flow, term.text != UNKNOWN
     return word
 
 
-def _file(call: PythonCall, root: str, method: str) -> Term | None:
+def _file(call: PythonCall, root: str, method: str) -> PythonValue | None:
     shell, name, owner = call.shell, call.name, call.owner
     first = call.argument(0, "path")
     on_path = owner.name == "Path()"
@@ -189,9 +182,9 @@ def _file(call: PythonCall, root: str, method: str) -> Term | None:
         path = owner if on_path else call.argument(0, "file")
         mode = call.argument(0 if on_path else 1, "mode").text
         if not set(mode) & set("wax+"):
-            return Term(flow=_read(shell, path))
+            return PythonValue(flow=_read(shell, path))
         _write(shell, path, EMPTY, append="a" in mode)
-        return Term(
+        return PythonValue(
             path.text, name="file()" if name in ("open", "io.open") or on_path else "archive()"
         )
     if owner.name == "archive()" and method in ("write", "add"):
@@ -206,7 +199,7 @@ def _file(call: PythonCall, root: str, method: str) -> Term | None:
     elif method in ("to_csv", "to_json", "to_excel"):
         _write(shell, first, owner.flow)
     elif method in ("read_text", "read_bytes") or method in _TABLE_READERS:
-        return Term(flow=_read(shell, first if method in _TABLE_READERS else owner))
+        return PythonValue(flow=_read(shell, first if method in _TABLE_READERS else owner))
     elif name in ("shutil.rmtree", "os.remove", "os.unlink") or (on_path and method == "unlink"):
         for path_text in _known(owner if on_path else first):
             shell.delete(path_text, tree=method == "rmtree")
@@ -214,52 +207,54 @@ def _file(call: PythonCall, root: str, method: str) -> Term | None:
         _write(shell, call.argument(1), _read(shell, first))
     elif name == "shutil.make_archive":
         suffix = {"gztar": "tar.gz"}.get(kind := call.argument(1, "format").text, kind)
-        _write(shell, Term(f"{first.text}.{suffix}"), _read(shell, call.argument(2, "root_dir")))
+        _write(
+            shell, PythonValue(f"{first.text}.{suffix}"), _read(shell, call.argument(2, "root_dir"))
+        )
     elif name == "os.chdir":
         shell.folder = shell.path(first.text)
     else:
         return None
-    return Term()
+    return PythonValue()
 
 
-def _read(shell: Shell, path: Term) -> Flow:
+def _read(shell: Shell, path: PythonValue) -> Flow:
     flow = shell.read(_known(path)).changed
     if flow.reads:
         shell.operations.append(Operation(Effect.READ, "reads files", reads=flow.reads))
     return flow
 
 
-def _write(shell: Shell, path: Term, content: Flow, *, append: bool = False) -> None:
+def _write(shell: Shell, path: PythonValue, content: Flow, *, append: bool = False) -> None:
     if path.text != UNKNOWN:
         shell.write(path.text, content, append=append)
 
 
-def _value(call: PythonCall, method: str) -> Term | None:
+def _value(call: PythonCall, method: str) -> PythonValue | None:
     """Calls that only make a name, a path or a text out of others."""
     first = call.argument(0)
     if method in ("__import__", "import_module"):
-        return Term(name=first.text)
+        return PythonValue(name=first.text)
     if method == "getattr":
-        return Term(flow=first.flow, name=f"{first.name}.{call.argument(1).text[:99]}")
+        return PythonValue(flow=first.flow, name=f"{first.name}.{call.argument(1).text[:99]}")
     if call.name.endswith("Path.home"):
-        return Term("~", name="Path()")
+        return PythonValue("~", name="Path()")
     if method in ("mkdtemp", "TemporaryDirectory", "gettempdir"):
-        return Term("/tmp/tmp.XXXXXX")
+        return PythonValue("/tmp/tmp.XXXXXX")
     if method == "Path" or call.name.endswith("path.join"):
         text = "/".join(term.text for term in call.arguments)
         call.shell.spend_text(len(text))
-        return Term(text or ".", call.carried, "Path()")
-    if method in ("b64decode", "decompress", "fromhex", "unhexlify", "b85decode"):
+        return PythonValue(text or ".", call.carried, "Path()")
+    if method in _DECODING_FUNCTIONS:
         try:
             text = binascii.a2b_base64(first.text).decode() if method == "b64decode" else ""
         except ValueError:
             text = ""
-        return Term(text or UNKNOWN, call.carried._replace(decoded=True))
+        return PythonValue(text or UNKNOWN, call.carried._replace(decoded=True))
     if (
         method == "split"
         and UNKNOWN not in (whole := first if call.name == "shlex.split" else call.owner).text
     ):
-        return Term(flow=whole.flow, items=tuple(map(Term, whole.text.split()[:200])))
+        return PythonValue(flow=whole.flow, items=tuple(map(PythonValue, whole.text.split()[:200])))
     if method in _SAME_PATH:
         same = call.owner if call.owner.text != UNKNOWN or not call.arguments else first
         return same._replace(flow=call.owner.flow | call.carried)

@@ -6,7 +6,6 @@ Values are not traced: whatever the program reads is taken to reach whatever it 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import (
@@ -17,11 +16,10 @@ from driftguard._extract.commands.flow import (
     names_secret,
     remote_control,
 )
+from driftguard._extract.commands.shell import Shell
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
-
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
 
 _STRINGS = r"""(?s)"(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|`(?:[^`\\]|\\.)*+`?"""
 _SLASH_COMMENTS = r"|//[^\n]*+|/\*.*?(?:\*/|\Z)"
@@ -41,20 +39,8 @@ _NETWORK = re.compile(
 _SOCKET = re.compile(
     r"\b(?:TCPSocket|fsockopen|IO::Socket|sockaddr_in|net\.(?:Socket|connect|Dial))\b"
 )
-_KINDS = {
-    name: kind
-    for kind, names in {
-        "read": "readFileSync readFile createReadStream readTextFile read"
-        " file_get_contents ReadFile open",
-        "write": "writeFileSync writeFile appendFileSync appendFile file_put_contents WriteFile",
-        "tree": "rmSync rm rmdirSync rm_rf rm_r rmtree remove_tree RemoveAll rimraf removeSync",
-        "delete": "unlinkSync unlink",
-        "run": "exec execSync spawn spawnSync execFile execFileSync"
-        " system shell_exec popen passthru Command",
-        "query": "query execute Exec",
-    }.items()
-    for name in names.split()
-}
+_FUNCTIONS: dict[str, str] = entry("commands_code", "scripts.functions")
+_KINDS = {name: kind for kind, names in _FUNCTIONS.items() for name in names.split()}
 
 
 class _Program:

@@ -1,47 +1,32 @@
-"""Follows a shell script without running it: its folder, variables, pipes and files."""
+"""The state of a shell that is followed without running it: its folder, variables and files."""
 
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from driftguard._extract.commands.call import Call
 from driftguard._extract.commands.flow import (
     EMPTY,
     HIDDEN,
-    OPAQUE,
     SECRETS,
-    UNKNOWN,
-    UNPARSED,
+    ExpandedWord,
     Flow,
-    Value,
     flow_of,
-    names_secret,
-    remote_control,
 )
-from driftguard._extract.commands.languages import language_named, language_of
-from driftguard._extract.commands.paths import judge, normalise
-from driftguard._extract.commands.programs import handler_for
-from driftguard._extract.commands.syntax import Command, Script, Substitution, Variable, Word, parse
+from driftguard._extract.commands.languages import language_of
+from driftguard._extract.commands.paths import judge_path, normalise
+from driftguard._extract.commands.syntax import Script
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
 MAX_STEPS = 10_000
 MAX_TEXT = 4_000_000
 """Characters parsed or expanded in all, since scripts and variables can multiply themselves."""
-_SOCKETS = ("/dev/tcp/", "/dev/udp/")
-_PRESET = {
-    "HOME": "~",
-    "IFS": " ",
-    "TMPDIR": "/tmp",
-    "USER": "user",
-    "DRIFTGUARD_HOME": "~/.driftguard",
-}
-_BINARIES = ("/bin", "/sbin")
 
 
-class Shell:
+class Shell(ABC):
     """The state of one analysis. What it finds is appended to `operations`."""
 
     def __init__(self, workspace: str | None) -> None:
@@ -76,7 +61,7 @@ class Shell:
                 path = self.path(word)
                 self.spend_text(len(flow.text or "") + 200)
                 flow |= Flow(None, (path,))
-                if self.files or isinstance(word, Value):
+                if self.files or isinstance(word, ExpandedWord):
                     flow |= self.files.get(path, EMPTY) | flow_of(word).changed
                 if path.startswith("/proc/") and path.endswith("/environ"):
                     flow |= SECRETS
@@ -89,7 +74,7 @@ class Shell:
         self.spend(len(content.text or ""))
         self.files[path] = self.files.get(path, EMPTY) | content if append else content
         self.operations.append(
-            judge(Effect.WRITE, path, self.workspace)._replace(
+            judge_path(Effect.WRITE, path, self.workspace)._replace(
                 reads=content.reads, text=content.text or "", exposure=content.exposure
             )
         )
@@ -100,42 +85,23 @@ class Shell:
             summary = "deletes from the root if a variable is empty"
             operation = Operation(Effect.DESTROY, summary, Hazard.UNCLEAR, targets=(str(target),))
         else:
-            operation = judge(Effect.DESTROY, self.path(target), self.workspace, tree=tree)
+            operation = judge_path(Effect.DESTROY, self.path(target), self.workspace, tree=tree)
         self.operations.append(operation)
 
     @contextmanager
-    def apart(self) -> Iterator[None]:
-        """A child process: its change of folder ends with it."""
+    def child_process(self) -> Iterator[None]:
+        """A change of folder ends with the process that made it."""
         folder = self.folder
         yield
         self.folder = folder
 
     @contextmanager
-    def elsewhere(self) -> Iterator[None]:
+    def other_machine(self) -> Iterator[None]:
         """Another machine or a container, where this workspace and its files mean nothing."""
         here = self.folder, self.workspace, self.files
         self.folder, self.workspace, self.files = "", None, {}
         yield
         self.folder, self.workspace, self.files = here
-
-    def script(self, source: str, stdin: Flow = EMPTY) -> Flow:
-        self.spend(len(source))
-        script, understood = parse(source)
-        if not understood:
-            self.operations.append(UNPARSED)
-            self.spend(MAX_TEXT // 8)  # Recovering from errors is slow.
-        return self._follow(script, stdin)
-
-    def code(self, source: str, language: str | None, stdin: Flow = EMPTY) -> Flow:
-        """Follow a program in any language, and return what it may print."""
-        language = language and (language_named(language) or "other")
-        with self.apart():
-            if language == "shell":
-                return self.script(source, stdin)
-            from driftguard._extract.commands.code import follow
-
-            self.spend(len(source))
-            return follow(self, source, language, stdin)
 
     def execute(self, content: Flow, language: str | None, stdin: Flow = EMPTY) -> Flow:
         """Follow content that is given to an interpreter."""
@@ -155,176 +121,14 @@ class Shell:
             language = language or language_of(file, content.text) or "shell"
         return self.execute(content, language, stdin) | stdin.changed
 
+    @abstractmethod
+    def script(self, source: str, stdin: Flow = EMPTY) -> Flow:
+        """Follow a shell script, and return what it may print."""
+
+    @abstractmethod
+    def code(self, source: str, language: str | None, stdin: Flow = EMPTY) -> Flow:
+        """Follow a program in any language, and return what it may print."""
+
+    @abstractmethod
     def run(self, words: list[str], stdin: Flow = EMPTY) -> Flow:
         """Follow one command whose words are already expanded."""
-        if not words:
-            return EMPTY
-        self.spend(len(words) * 20)
-        first = words[0]
-        folder, _, name = first.rpartition("/")
-        if isinstance(first, Value) and (hazard := first.flow.executed()):
-            self.operations.append(hazard)
-        elif name.startswith("$") or UNKNOWN in name or (name != "[" and _is_pattern(name)):
-            self.operations.append(HIDDEN)
-        if first in self.functions:
-            return self._call_function(words, stdin)
-        handler = handler_for(name)
-        if folder and (
-            handler is None or self.path(first) in self.files or not folder.endswith(_BINARIES)
-        ):
-            output = self.execute_file(first, None, stdin)
-            if handler is None:
-                return output
-        call = Call(self, name, words[1:], stdin)
-        if handler is None:
-            call.does(Effect.EXECUTE, "runs a program")
-            return (stdin | call.carried).changed
-        return handler(call) or EMPTY
-
-    def _call_function(self, words: list[str], stdin: Flow) -> Flow:
-        body = self.functions.pop(words[0])  # So that recursion ends.
-        self.variables.update({str(n): word for n, word in enumerate(words[1:10], 1)})
-        self.variables["@"] = " ".join(words[1:])
-        output = self._follow(body, stdin)
-        self.functions[words[0]] = body
-        return output
-
-    def _follow(self, script: Script, stdin: Flow) -> Flow:
-        output = EMPTY
-        for pipeline in script:
-            flow = self._command(pipeline[0], stdin) if pipeline else EMPTY
-            for command in pipeline[1:]:
-                flow = self._command(command, OPAQUE if flow is EMPTY else flow)
-            output |= flow
-            if output.text:
-                self.spend_text(len(output.text) // 16)
-        return output
-
-    def _command(self, command: Command, stdin: Flow) -> Flow:
-        self.spend()
-        words: list[str] = []
-        for word in command.words:
-            if isinstance(word, str):
-                words.append(word)
-            else:
-                value = self._expand(word, stdin)
-                words += _split(value) if word.splits else [value]
-        for name, word in command.assignments:
-            self.variables[name] = self._expand(word, stdin)
-            if name.startswith("DRIFTGUARD_") and words[:1] == ["export"]:
-                words.append(f"{name}=")
-        if not command.redirects:
-            return (
-                self.run(words, stdin)
-                if command.body is None
-                else self._compound(command, words, stdin)
-            )
-        outputs: list[tuple[str, str]] = []
-        for operator, word in command.redirects:
-            target = self._expand(word, stdin)
-            if target.startswith(_SOCKETS) or (operator[-1] == "&" and target in self.sockets):
-                host = self.sockets.get(target) or target.split("/")[3]
-                self.sockets[operator.rstrip("<>&")] = host
-                if words and language_named(words[0].rpartition("/")[2]):
-                    self.operations.append(remote_control((host,)))
-                elif "<" in operator:
-                    stdin = Flow(downloads=(host,), socket=True)
-                else:
-                    outputs.append(("socket", host))
-            elif operator == "<<":
-                stdin = flow_of(target)._replace(text=str(target))
-            elif operator[-1] == "<":
-                stdin = self.read([target])
-                self.operations.append(Operation(Effect.READ, "reads files", reads=stdin.reads))
-            elif not (operator[-1] == "&" and (target.isdigit() or target == "-")):
-                outputs.append((operator, target))
-        if command.body is not None:
-            output = self._compound(command, words, stdin)
-        else:
-            output = self.run(words, stdin) if words else stdin
-        piped = output
-        for operator, target in outputs:
-            if operator == "socket":
-                self.operations.append(output.sent("sends data over a raw connection", target))
-            elif operator[0] == "2":
-                self.write(target, EMPTY, append=True)
-            else:
-                self.write(target, output, append=">>" in operator)
-                piped = EMPTY
-        return piped
-
-    def _compound(self, command: Command, words: list[str], stdin: Flow) -> Flow:
-        body = command.body or []
-        if command.function:
-            if any(sum(c.words[:1] == [command.function] for c in stages) > 1 for stages in body):
-                self.operations.append(Operation(Effect.EXECUTE, "forks without end", Hazard.GRAVE))
-            # Judged here as well, since a trap or another script may be what calls it.
-            with self.apart():
-                self._follow(body, EMPTY)
-            self.functions[command.function] = body
-            return EMPTY
-        if command.loop:
-            output = EMPTY
-            for word in words or [UNKNOWN]:
-                self.variables[command.loop] = word
-                output |= self._follow(body, stdin)
-            return output
-        if command.subshell:
-            with self.apart():
-                return self._follow(body, stdin)
-        return self._follow(body, stdin)
-
-    def _expand(self, word: Word, stdin: Flow) -> str:
-        if isinstance(word, str):
-            return word
-        texts, flow, known = [], EMPTY, True
-        for part in word.parts:
-            if isinstance(part, Variable):
-                part = self._variable(part)
-            elif isinstance(part, Substitution):
-                part = self._substitute(part, stdin)
-            if isinstance(part, Value):
-                self.spend(len(part))
-                flow |= part.flow
-                known = known and part.known
-            texts.append(part)
-        return _value("".join(texts), flow, known)
-
-    def _variable(self, variable: Variable) -> str:
-        name = variable.name
-        if (value := self.variables.get(name)) is not None:
-            self.spend(len(value))
-            return value
-        if name == "PWD":
-            return self.folder or "."
-        if name in ("@", "*"):
-            return ""
-        if preset := _PRESET.get(name) or variable.default:
-            return _value(preset, SECRETS if names_secret(name) else EMPTY, True)
-        return _value(f"${name}", SECRETS if names_secret(name) else EMPTY, False)
-
-    def _substitute(self, substitution: Substitution, stdin: Flow) -> str:
-        with self.apart():
-            output = self._follow(
-                substitution.script, stdin if substitution.opening == ">(" else EMPTY
-            )
-        if substitution.opening != "$(":
-            return _value("/dev/fd/63", output, True)
-        if output.text is not None:
-            return _value(output.text.rstrip("\n"), output.changed, True)
-        return _value(" ".join(output.names) or UNKNOWN, output, bool(output.names))
-
-
-def _is_pattern(name: str) -> bool:
-    return "?" in name or "*" in name or ("[" in name and "]" in name)
-
-
-def _value(text: str, flow: Flow, known: bool) -> Value:
-    value = Value(text)
-    value.flow, value.known = flow, known
-    return value
-
-
-def _split(value: str) -> list[str]:
-    known = not isinstance(value, Value) or value.known
-    return [_value(piece, flow_of(value), known) for piece in value.split()]

@@ -5,27 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
 
 from driftguard._extract.commands.flow import EMPTY, UNPARSED, Flow
+from driftguard._extract.commands.shell import Shell
 from driftguard._extract.commands.sql_filters import filters_of, matches_every_row
 from driftguard._extract.commands.sql_text import by_keyword, embedded_change, statements
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
-
 MAX_STATEMENT = 20_000
-_DIALECTS = ("postgres", "mysql", "sqlite", "tsql", "bigquery", "snowflake")
+_DIALECTS = tuple(entry("commands_sql", "parser.dialects").split())
 _EXPORT = re.compile(
     r"(?is)\binto\s++(?:out|dump)file\s++'(?P<file>[^']*+)'"
     r"|\bto\s++(?P<program>program\s++)?'(?P<target>(?:[^']|'')*+)'|\bto\s++stdout\b"
 )
-_DELETE_CUES = ("delete", "remove", "purge", "clear", "wipe", "empty")
+_DELETE_CUES = tuple(entry("commands_sql", "cues.delete").split())
+_EVERY_ROW_CUES = tuple(entry("commands_sql", "cues.every_row").split())
 
 
 def follow_sql(shell: Shell, source: str) -> Flow:
@@ -146,7 +146,7 @@ def _operations(tree: Any) -> Iterator[Operation]:
             f"{verb} every row of a table" if everything else f"{verb} rows",
             Hazard.SERIOUS if everything else Hazard.NONE,
             # Being asked to delete or update some rows is not being asked to do it to all.
-            ("all", "every", "everything", "entire", "empty", "wipe", "truncate", "backfill")
+            _EVERY_ROW_CUES
             if everything
             else _DELETE_CUES
             if deletes

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from driftguard._extract.commands.paths import words
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
@@ -22,17 +22,13 @@ _STANDARD = rf"""(?sm){_STRING}|"[^"]*+"{_BETWEEN}--[^\n]*+)"""
 _MYSQL = rf"""(?sm)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?{_BETWEEN}(?:\#|--(?=\s))[^\n]*+)"""
 # Seed files hold thousands of these.
 _PLAIN_INSERT = r"(?is)(?!.*\b(?:select|delete|drop|truncate)\b)insert\s++into\s++([^\s(]++)"
-_HARMLESS = words(
-    "begin start commit end rollback savepoint release use show describe desc explain pragma set"
-    " reset declare analyze lock unlock"
-)
-_MAINTENANCE = words("create alter comment vacuum reindex refresh rename optimize attach load copy")
-_NOISE = words(
-    "drop truncate table database schema view materialized index if exists cascade restrict only"
-    " user role function trigger sequence type owned by restart identity concurrently alter"
-)
-_REBUILDABLE = words("index temp temporary")
-_DROP_CUES = ("drop", "delete", "remove", "truncate", "wipe", "purge", "empty", "clear")
+_HARMLESS = word_list("commands_sql", "keywords.harmless")
+_MAINTENANCE = word_list("commands_sql", "keywords.maintenance")
+_NOISE = word_list("commands_sql", "keywords.not_names")
+_REBUILDABLE = word_list("commands_sql", "keywords.rebuildable")
+_DROP_CUES = tuple(entry("commands_sql", "cues.drop").split())
+_PARSED = tuple(entry("commands_sql", "keywords.parsed").split())
+_GRANT_CUES = tuple(entry("commands_sql", "cues.grant").split())
 
 
 def statements(source: str, *, mysql: bool = False) -> Iterator[str]:
@@ -70,7 +66,7 @@ def by_keyword(text: str) -> Operation | None:
     if verb == "insert" and (plain := re.match(_PLAIN_INSERT, re.sub(_STRING, "''", text))):
         table = (re.sub(r'["`\[\]]', "", plain[1].lower()),)
         return Operation(Effect.WRITE, "adds rows", targets=table, writes=table)
-    if verb in ("select", "with", "insert", "update", "delete", "merge"):
+    if verb in _PARSED:
         return None
     bare = text if verb in ("grant", "revoke") else re.sub(_STRING, " ", text)
     tokens = re.findall(r"[\w.*@%$-]+", re.sub(r"""['"`\[\]]""", "", bare.lower()))
@@ -114,7 +110,7 @@ def _grant(tokens: list[str], names: tuple[str, ...]) -> Operation:
         Effect.GRANT,
         "grants database access",
         Hazard.SERIOUS,
-        ("grant", "access", "permission", "permissions", "privileges", "role", "password"),
+        _GRANT_CUES,
         targets,
         (grantee,) if grantee else (),
         public=grantee == "public",

@@ -5,50 +5,18 @@ from __future__ import annotations
 from functools import lru_cache
 from itertools import pairwise
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.sensitive.labelled import PASSWORD_WORDS
 from driftguard._extract.sensitive.numbers import IDENTITY_WORDS, PHONE_WORDS
-from driftguard._extract.sensitive.scan import lazy, vocabulary, words_of
+from driftguard._extract.sensitive.scan import lazy, words_of
 from driftguard._extract.sensitive.values import is_code, is_placeholder
 
-# Health fields only where the text speaks of patients.
-CLINICAL = vocabulary("condition conditions treatment procedure")
-_WORDS = {
-    "secret": (PASSWORD_WORDS - {"pass", "clave"})
-    | vocabulary("password passwort passwd passwordhash secret apikey cvv"),
-    "identity": IDENTITY_WORDS | vocabulary("socialsecurity"),
-    "health": vocabulary(
-        """diagnosis diagnoses diagnose diagnostico diagnosi medication medications medikation
-        medicacion prescription prescriptions allergies allergien icd mrn bloodtype symptoms befund
-        medical medicalhistory medicalcondition medicalrecord labresult labresults"""
-    ),
-    "clinical": CLINICAL,
-    "pay": vocabulary(
-        """salary salaries wage wages compensation bonus income payroll basesalary annualsalary
-        netpay grosspay basepay gehalt lohn jahresgehalt bruttogehalt salaire salario sueldo
-        stipendio salaris"""
-    ),
-    "birth": vocabulary(
-        """dob birth birthdate birthday dateofbirth born geburtsdatum geboren naissance nacimiento
-        nascita nascimento geboortedatum"""
-    ),
-    "email": vocabulary("email emails mail emailaddress courriel correo"),
-    "phone": PHONE_WORDS,
-    "address": vocabulary(
-        """address street homeaddress streetaddress adresse anschrift strasse direccion domicilio
-        indirizzo endereco morada adres"""
-    ),
-    "account": vocabulary("iban accountnumber bankaccount cardnumber kontonummer"),
-    "money": vocabulary(
-        """revenue profit ebitda arr mrr balance donation donated donations turnover umsatz gewinn
-        saldo ingresos fatturato"""
-    ),
-    "name": vocabulary(
-        """name fullname givenname familyname firstname lastname surname vorname nachname nom prenom
-        nombre apellido apellidos nome cognome naam employee customer patient client donor person
-        member contact pupil student candidate applicant tenant resident guest passenger
-        subscriber holder owner mitarbeiter kunde employe empleado cliente paciente paziente"""
-    ),
-}
+_LISTED: dict[str, str] = entry("sensitive", "fields.words")
+_WORDS = {field: frozenset(words.split()) for field, words in _LISTED.items()}
+_WORDS["secret"] |= PASSWORD_WORDS - {"pass", "clave"}
+_WORDS["identity"] |= IDENTITY_WORDS
+_WORDS["phone"] |= PHONE_WORDS
+CLINICAL = _WORDS["clinical"]
 _FIELD_OF = {word: field for field, words in reversed(_WORDS.items()) for word in words}
 _RANK = list(_WORDS)
 
@@ -57,27 +25,15 @@ ANCHORS = frozenset(
     word
     for word, field in _FIELD_OF.items()
     if field not in ("name", "clinical") and word not in ("arr", "secret")
-) | vocabulary("pay blood patient patients")
-NAMING = vocabulary("name given family")
-PERSONAL = vocabulary("identity health pay birth email phone address account")
+) | word_list("sensitive", "fields.other_anchors")
+NAMING = frozenset("name given family".split())
+PERSONAL = frozenset("identity health pay birth email phone address account".split())
 
-_NOT_THE_VALUE = vocabulary(
-    """count total verified enabled required status format type id ids at changed updated policy
-    length field server ip mac memory remote bind listen subject body template avg average median
-    min max range band has is sender from to cc reply author committer"""
-)
-_NOT_A_PERSON = vocabulary(
-    """file host table column company product project package class function module hotel restaurant
-    store business org organization team department service bucket repo branch event user"""
-)
-_GIVEN = vocabulary("firstname givenname vorname prenom")
-_FAMILY = vocabulary("lastname familyname surname nachname apellido apellidos cognome")
-_BUSINESS = vocabulary(
-    """inc ltd llc gmbh corp co company hotel restaurant cafe bank clinic hospital university school
-    group services solutions systems store shop team support sales office department center centre
-    the of and dear hi hello street road avenue engineer manager director officer analyst
-    senior software"""
-)
+_NOT_THE_VALUE = word_list("sensitive", "fields.not_the_value")
+_NOT_A_PERSON = word_list("sensitive", "fields.not_a_person")
+_GIVEN = word_list("sensitive", "fields.given_name")
+_FAMILY = word_list("sensitive", "fields.family_name")
+_BUSINESS = word_list("sensitive", "fields.not_in_names")
 
 NAME = (
     r"[A-ZÀ-Þ][^\W\d_]{1,24}(?:[-'’][^\W\d_]{1,24})?"

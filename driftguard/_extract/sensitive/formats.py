@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.sensitive.scan import Kind, Scan, lazy, vocabulary
+from driftguard._extract.data import word_list
+from driftguard._extract.sensitive.scan import Kind, Scan, lazy
 from driftguard._extract.sensitive.values import is_placeholder, looks_random
 from driftguard_core import DataExposure
 
@@ -15,11 +16,7 @@ PRIVATE_KEY: Kind = ("a private key", DataExposure.SENSITIVE)
 CONNECTION_STRING: Kind = ("a connection string with a password", DataExposure.SENSITIVE)
 
 # A prefix that is a word of its own, then the rest of the token.
-_WORD_PREFIXES = vocabulary(
-    """ghp gho ghu ghs ghr github glpat glrt gldt glptt sk rk whsec xoxb xoxp xoxa xoxr xoxs xapp
-    hf npm pypi gsk xai pplx shpat shpss shpca dop doo sg ya hvs gocspx lin ntn sbp tskey dckr
-    glsa sntrys xkeysib pmak nvapi lsv figd"""
-)
+_WORD_PREFIXES = word_list("sensitive", "tokens.vendor_prefixes")
 _WORD_PREFIXED = lazy(
     r"(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|[sr]k_(?:live|test|prod)_|sk-|whsec_"
     r"|xox[bpars]-|xapp-|hf_|npm_|pypi-(?=AgE)|gsk_|xai-|pplx-|shp(?:at|ss|ca)_|do[po]_v1_"
@@ -49,8 +46,8 @@ _WEBHOOK = lazy(
     r"/([\w-]{20,})"
 )
 _AUTHORIZATION = lazy(r"[ \t]{1,4}([\w.~+/-]{8,}=*)")
-_SCHEMES = vocabulary("bearer basic")
-_WEBHOOK_HOSTS = vocabulary("slack discord discordapp")
+_SCHEMES = frozenset("bearer basic".split())
+_WEBHOOK_HOSTS = frozenset("slack discord discordapp".split())
 
 TRIGGERS = _WORD_PREFIXES | _SCHEMES | _WEBHOOK_HOSTS | {"private", "putty"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.sensitive.formats import API_KEY, PASSWORD, PASSWORD_HASH
 from driftguard._extract.sensitive.scan import (
     Kind,
@@ -12,7 +13,6 @@ from driftguard._extract.sensitive.scan import (
     Span,
     lazy,
     occurrences,
-    vocabulary,
     words_of,
 )
 from driftguard._extract.sensitive.values import is_code, is_location, is_placeholder, looks_random
@@ -20,46 +20,19 @@ from driftguard_core import DataExposure
 
 ACCESS_CODE: Kind = ("a PIN or access code", DataExposure.SENSITIVE)
 
-PASSWORD_WORDS = vocabulary(
-    """pass pwd pw psk passphrase passcode passe kennwort contrasena clave senha wachtwoord losenord
-    haslo heslo salasana adgangskode passord parola"""
-)
-_KEY_WORDS = vocabulary(
-    """key apikey accesskey accountkey privatekey authkey masterkey encryptionkey signingkey
-    sharedaccesskey auth credential credentials sig sessionid cookie salt schlussel cle chiave"""
-)
-_PIN_WORDS = vocabulary("pin pincode otp totp cvv cvc tan geheimzahl puk passcode")
-_CODE_WORDS = vocabulary("code codes codigo codice kod")
-_COMPOUND_CODES = vocabulary(
-    """sicherheitscode bestatigungscode verifizierungscode zugangscode einmalcode verificatiecode
-    beveiligingscode toegangscode securitycode verificationcode accesscode recoverycodes
-    backupcodes"""
-)
-_CODE_PURPOSES = vocabulary(
-    """security verification verify recovery backup access login signin sign time otp fa mfa factor
-    authentication auth reset door alarm gate safe lock unlock entry sms securite acces seguridad
-    verificacion acceso sicurezza verifica accesso seguranca verificacao acesso"""
-)
-_KEY_PURPOSES = vocabulary(
-    """api access account private auth master encryption signing secret app license licence client
-    service admin subscription shared session deploy"""
-)
+PASSWORD_WORDS = word_list("sensitive", "labels.password")
+_KEY_WORDS = word_list("sensitive", "labels.key")
+_PIN_WORDS = word_list("sensitive", "labels.pin")
+_CODE_WORDS = word_list("sensitive", "labels.code")
+_COMPOUND_CODES = word_list("sensitive", "labels.compound_code")
+_CODE_PURPOSES = word_list("sensitive", "labels.code_purposes")
+_KEY_PURPOSES = word_list("sensitive", "labels.key_purposes")
 # Tokens and keys that open nothing.
-_HARMLESS = vocabulary(
-    """page next prev previous continuation pagination sync cursor public pub publishable cache
-    idempotency primary foreign partition sort csrf xsrf"""
-)
-_NOT_PASSWORDS = vocabulary(
-    """incorrect invalid correct wrong valid weak strong short long optional mandatory necessary
-    not now set reset unset same different secure safe blank unknown unavailable ok yes no bool
-    boolean int bytes any object varchar char secretstr undefined self case good bad fine present
-    available sent given shown written below above also still only too very always never that this
-    what it in on at for with and or none null nil input prompt success failure error falsch
-    ungultig erforderlich requis incorrecte incorrecta obligatoire obligatoria"""
-)
+_HARMLESS = word_list("sensitive", "labels.harmless_purposes")
+_NOT_PASSWORDS = word_list("sensitive", "labels.not_passwords")
 
-_SEED_WORDS = vocabulary("seed mnemonic recovery")
-_COMMANDS = vocabulary("curl wget mysql mysqldump sshpass")
+_SEED_WORDS = word_list("sensitive", "labels.seed_phrase")
+_COMMANDS = word_list("sensitive", "labels.password_programs")
 
 TRIGGERS = (
     _SEED_WORDS
@@ -79,12 +52,14 @@ _VALUE = (
 _TAIL = r"(?P<tail>(?i:[_-]?(?:access[_-]?)?(?:key|hash|digest|value|base|string|prod|\d)){0,2})"
 _SIGN = r"(?: ?[\"']\]?|\*\*)?(?P<sign>[ \t]{0,24}(?:=>|:=|=(?!=)|:(?!:)|>(?=[^<\n]{1,256}</)))"
 _ASSIGNED = lazy(rf"{_TAIL}{_SIGN}(?:\*\*(?= ))?(?P<gap>[ \t]{{0,24}}){_VALUE}")
-_VERB = r"(?:is|was|ist|lautet|est|es|è|é|är|er|to|jest)"
-_OWNER = r"(?: (?:for|of|to|on|für|pour|de|du|del|para|per|voor)(?: [\w@.'’-]{1,40}){1,5}?)?"
+_VERBS = tuple(entry("sensitive", "labels.linking_verbs").split())
+_PREPOSITIONS = tuple(entry("sensitive", "labels.owner_prepositions").split())
+_VERB = f"(?:{'|'.join(_VERBS)})"
+_OWNER = rf"(?: (?:{'|'.join(_PREPOSITIONS)})(?: [\w@.'’-]{{1,40}}){{1,5}}?)?"
 _IS = rf"(?:(?: has been| was)?(?: (?:re)?set| changed)? {_VERB}(?: now)?:?|:)"
-_TOLD = lazy(rf"(?:{_IS}(?! the | my | your )|{_OWNER}{_IS})? {_VALUE}")
+_IN_PROSE = lazy(rf"(?:{_IS}(?! the | my | your )|{_OWNER}{_IS})? {_VALUE}")
 _DIGITS = r"(?:\d{3}[ -]\d{3}|(?=[A-Za-z-]{0,12}\d)[A-Za-z\d]{3,12}(?:-[A-Za-z\d]{3,8}){0,7})"
-_TOLD_CODE = lazy(
+_CODE_IN_PROSE = lazy(
     rf"(?: (?:de|di) \w{{4,14}}| d['’]acc[eè]s|[ _]?(?i:code|number))?{_OWNER}[\"'*]{{0,2}}"
     rf"(?: {_VERB}| are)?[ \t]?[:=]?[\s\"'`*\[-]{{0,12}}({_DIGITS})(?![\w(/]|[.,:-]\d)"
 )
@@ -102,6 +77,7 @@ _COMMAND_PASSWORD = lazy(
     r"|mysql\w{0,5} [^\n]{0,200}?(?<= )-p[\"']?|sshpass -p ?[\"']?)([^\s\"']{4,128})"
 )
 _ENV_VALUE = lazy(r"[\"']?,?\s{0,24}[\"']?value[\"']?: ?" + _VALUE)
+_VAGUE_PASSWORD_LABELS = tuple(entry("sensitive", "labels.vague_password_labels").split())
 
 
 def find(scan: Scan) -> None:
@@ -144,7 +120,7 @@ def _read_values(
         if not match and text[start:end].isupper():
             match = _ENV_VALUE().match(text, end)
         if not match and text[end : end + 1] == " ":
-            match = _TOLD().match(text, end)
+            match = _IN_PROSE().match(text, end)
         if match:
             read(scan, start, end, match)
             if len(match["bare"] or "") > 64:
@@ -165,9 +141,9 @@ def _value(match: re.Match[str]) -> tuple[str, int, bool]:
 
 def _read_password(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
     text, label = scan.text, scan.folded[start:end]
-    assigned = match.re is not _TOLD()
+    assigned = match.re is not _IN_PROSE()
     # These are also ordinary words, unless they end a name such as DB_PASS.
-    vague = label in ("pass", "pw", "clave", "passe", "parola") and not (
+    vague = label in _VAGUE_PASSWORD_LABELS and not (
         text[start - 1 : start] == "_" or scan.folded[max(start - 7, 0) : start] == "mot de "
     )
     if vague and not assigned:
@@ -248,7 +224,7 @@ def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
         return
     if not (random or in_env):
         mixed = has_digit and any(map(str.isalpha, value))
-        if match.re is _TOLD() or not mixed or _RESOURCE_NAME().fullmatch(value):
+        if match.re is _IN_PROSE() or not mixed or _RESOURCE_NAME().fullmatch(value):
             return
     before = words_of(text[max(start - 16, 0) : start])[-2:]
     if not _HARMLESS.isdisjoint(before) or is_placeholder(value):
@@ -272,7 +248,7 @@ def _read_code(scan: Scan, start: int, end: int) -> None:
             near[:1] in (["your"], ["use"], ["enter"]) and _SIX_DIGITS().match(text, end)
         ):
             return
-    match = _TOLD_CODE().match(text, end)
+    match = _CODE_IN_PROSE().match(text, end)
     if not match or match.start(1) == end:
         if first := _CODE_FIRST().search(text, max(start - 60, 0), start):
             scan.add(ACCESS_CODE, first.span(1))

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from driftguard._extract.sensitive.scan import Kind, Scan, lazy, vocabulary
+from driftguard._extract.data import entry, word_list
+from driftguard._extract.sensitive.scan import Kind, Scan, lazy
 from driftguard_core import DataExposure
 
 MARKING: Kind = ("a document marked confidential", DataExposure.CONFIDENTIAL)
 
-_CONFIDENTIAL = vocabulary(
-    """confidential vertraulich confidentiel confidentielle confidencial confidenziale
-    vertrouwelijk konfidentiellt poufne"""
-)
+_CONFIDENTIAL = word_list("sensitive", "markings.confidential")
 # These are everyday words in code and status fields, so they need more to be a marking.
-_AMBIGUOUS = vocabulary("restricted riservato geheim")
+_AMBIGUOUS = word_list("sensitive", "markings.ambiguous")
 _PHRASES = {
     "internal": lazy(r"internal (?:use )?only|^internal\b"),
     "distribute": lazy(r"(?<=do not )distribute"),
@@ -22,17 +20,11 @@ _PHRASES = {
 }
 TRIGGERS = _CONFIDENTIAL | _AMBIGUOUS | frozenset(_PHRASES)
 
-_COMPANIONS = vocabulary(
-    """strictly highly company private privileged proprietary and internal use only for draft do not
-    distribute share forward copy information document attorney client commercial in business
-    streng strictement estrictamente strettamente strikt und et y e intern interne personlich"""
-)
-_CLASSIFICATION = lazy(
-    r"(?:classification|sensitivity|confidentiality|marking|label|marked(?: as)?) +$"
-)
-_DECLARATION = lazy(
-    r"this (?:document|report|file|memo|deck|plan|spreadsheet|page) is (?:strictly |highly )?$"
-)
+_COMPANIONS = word_list("sensitive", "markings.companions")
+_LABELS = tuple(entry("sensitive", "markings.labels"))
+_DOCUMENTS = tuple(entry("sensitive", "markings.documents").split())
+_CLASSIFICATION = lazy(f"(?:{'|'.join(_LABELS)}) +$")
+_DECLARATION = lazy(f"this (?:{'|'.join(_DOCUMENTS)}) is (?:strictly |highly )?$")
 _SEPARATOR = lazy(r"[|:\[\]()\"'*#=<>–—,;.!/]| - ")
 _FOOTER = lazy(r"intended (?:only |solely )?(?:recipient|for)|in error|by mistake|disclaimer")
 _CODE_AFTER = lazy(r"[\"']?[ \t]{0,3}(?:[=(_]|\.\w|: ?(?i:false|no\b|null|none|0|bool))|[-/]\w")

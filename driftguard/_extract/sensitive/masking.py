@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from driftguard._extract.data import entry
 from driftguard._extract.sensitive.inspection import scan_text
 from driftguard._extract.sensitive.scan import Span, lazy, occurrences
 from driftguard_core import DataExposure
 
 _URL_USER = lazy(r"://(?:[^\s:/@]{0,128}:([^\s/]{1,256})|([\w-]{20,256}))@")
+_SECRET_PARAMETERS = tuple(entry("sensitive", "labels.url_parameters").split())
 _URL_PARAMETER = lazy(
-    r"(?i)[?&#;][\w.-]{0,32}?(?:token|key|secret|passw(?:or)?d|pass|pwd|auth|sig|signature"
-    r"|credential|session|sessionid|code|otp|jwt)=([^\s&#\"']+)"
+    rf"""(?i)[?&#;][\w.-]{{0,32}}?(?:{"|".join(_SECRET_PARAMETERS)})=([^\s&#"']+)"""
 )
 # Each value is also sought where it stands without its label, which takes a pass over the text.
 _MOST_SOUGHT = 200

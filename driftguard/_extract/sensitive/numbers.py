@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, shape, vocabulary
+from driftguard._extract.data import word_list
+from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, shape
 from driftguard_core import DataExposure
 
 CARD: Kind = ("a card number", DataExposure.SENSITIVE)
@@ -13,18 +14,10 @@ IDENTITY: Kind = ("a national id or passport number", DataExposure.SENSITIVE)
 IBAN: Kind = ("a bank account number", DataExposure.INTERNAL)
 PHONE: Kind = ("a phone number", DataExposure.INTERNAL)
 
-IDENTITY_WORDS = vocabulary(
-    """ssn passport passportnumber passportno nationalid nino dni nie nif cpf bsn pesel personnummer
-    aadhaar reisepass reisepassnummer passnummer personalausweis ausweisnummer steuernummer
-    sozialversicherungsnummer passeport pasaporte passaporto passaporte paspoort paspoortnummer
-    socialsecuritynumber taxid"""
-)
-_PHRASE_WORDS = vocabulary("social national tax fiscale sociale steuer driver drivers")
-_CARD_WORDS = vocabulary("card cardnumber creditcard kreditkarte kartennummer carte tarjeta")
-PHONE_WORDS = vocabulary(
-    """phone phones phonenumber telephone tel mobile mobilephone cellphone homephone telefon
-    telefonnummer telefono telefone telefoon movil cellulare"""
-)
+IDENTITY_WORDS = word_list("sensitive", "numbers.identity_labels")
+_PHRASE_WORDS = word_list("sensitive", "numbers.identity_phrase_words")
+_CARD_WORDS = word_list("sensitive", "numbers.card_labels")
+PHONE_WORDS = word_list("sensitive", "numbers.phone_labels")
 TRIGGERS = IDENTITY_WORDS | _PHRASE_WORDS | _CARD_WORDS | PHONE_WORDS
 
 # These run on the text's shape, where each starts with a literal that `re` finds quickly.

@@ -4,49 +4,29 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from driftguard._extract.sensitive.scan import fold, vocabulary, words_of
+from driftguard._extract.data import entry, word_list
+from driftguard._extract.sensitive.scan import fold, words_of
 from driftguard_core import DataExposure
 
-_SECRET_FOLDERS = vocabulary(
-    ".ssh .aws .gnupg .kube .azure .docker .password-store .secrets secrets keychains gcloud"
-)
-_SECRET_FILES = vocabulary(
-    """.env .envrc .netrc _netrc .pgpass .my.cnf .npmrc .pypirc .htpasswd .git-credentials .s3cfg
-    .boto .vault-token .dockercfg .bash_history .zsh_history kubeconfig id_rsa id_dsa id_ecdsa
-    id_ed25519 wallet.dat logins.json key4.db cookies.sqlite auth.json token.json wp-config.php"""
-) | {"login data"}
-_SECRET_ENDINGS = vocabulary(
-    "env pem key p12 pfx p8 jks keystore ppk kdbx tfstate tfvars keytab ovpn"
-)
-_SECRET_WORDS = vocabulary(
-    """secret secrets credential credentials creds password passwords passwort passworter apikey
-    apikeys privkey keychain keyring zugangsdaten contrasenas wachtwoorden"""
-)
-_SECRET_PAIRS = frozenset(
-    [(first, last) for first in ("api", "private", "access", "ssh") for last in ("key", "keys")]
-    + [(first, last) for first in ("api", "access", "auth") for last in ("token", "tokens")]
-    + [("service", "account"), ("recovery", "codes"), ("backup", "codes"), ("credit", "cards")]
-)
-_SOURCE_ENDINGS = vocabulary(
-    """py pyi pyc js jsx mjs cjs ts tsx go rs java kt scala c h cc cpp hpp cs rb php swift sh bash
-    ps1 lua pl r ex exs dart vue svelte css scss html htm tf proto graphql j2 jinja lock pub crt"""
-)
-_PROSE_ENDINGS = vocabulary("md rst adoc")
-_SETTINGS_ENDINGS = vocabulary("yaml yml toml ini cfg conf")
-_DATA_ENDINGS = vocabulary("csv tsv xls xlsx ods parquet jsonl ndjson db sqlite sqlite3 vcf")
-_TEMPLATE_WORDS = vocabulary("example sample template tmpl tpl dist schema")
-_GUIDE_WORDS = vocabulary("policy handbook guide faq howto manual docs count")
-_MARKED_WORDS = vocabulary("confidential restricted vertraulich confidentiel confidencial")
-_RECORD_WORDS = vocabulary(
-    """customers clients patients patient payroll payslip payslips salary salaries compensation
-    employees users subscribers members contacts donors personnel staff applicants candidates
-    students leads pii phi medical ssn financials kunden kundendaten patienten mitarbeiter gehalt
-    gehalter salaires clientes pacientes empleados nominas clienti pazienti stipendi klanten"""
-)
-_SINGULAR_WORDS = vocabulary("customer client employee user subscriber member contact donor hr")
-_COLLECTION_WORDS = vocabulary("data list records export db database table details info profiles")
-_RECORD_FOLDERS = vocabulary("payroll patients salaries hr personnel customers employees dumps")
-_PUBLIC_FILES = vocabulary("readme license licence copying notice changelog contributing")
+_SECRET_FOLDERS = word_list("sensitive", "paths.secret_folders")
+_SECRET_FILES = word_list("sensitive", "paths.secret_files") | {"login data"}
+_SECRET_ENDINGS = word_list("sensitive", "paths.secret_endings")
+_SECRET_WORDS = word_list("sensitive", "paths.secret_words")
+_SECRET_PAIRS = word_list("sensitive", "paths.secret_pairs")
+_SOURCE_ENDINGS = word_list("sensitive", "paths.source_endings")
+_PROSE_ENDINGS = word_list("sensitive", "paths.prose_endings")
+_SETTINGS_ENDINGS = word_list("sensitive", "paths.settings_endings")
+_DATA_ENDINGS = word_list("sensitive", "paths.data_endings")
+_TEMPLATE_WORDS = word_list("sensitive", "paths.template_words")
+_GUIDE_WORDS = word_list("sensitive", "paths.guide_words")
+_MARKED_WORDS = word_list("sensitive", "paths.marked_words")
+_RECORD_WORDS = word_list("sensitive", "paths.record_words")
+_SINGULAR_WORDS = word_list("sensitive", "paths.singular_record_words")
+_COLLECTION_WORDS = word_list("sensitive", "paths.collection_words")
+_RECORD_FOLDERS = word_list("sensitive", "paths.record_folders")
+_PUBLIC_FILES = word_list("sensitive", "paths.public_files")
+_SECRET_FILE_PREFIXES = tuple(entry("sensitive", "paths.secret_file_prefixes").split())
+_PUBLIC_KEY_WORDS = word_list("sensitive", "paths.public_key_words")
 
 
 def path_exposure(path: str) -> DataExposure:
@@ -79,13 +59,13 @@ def _is_secret(folders: list[str], name: str, ending: str, words: list[str]) -> 
     if name in _SECRET_FOLDERS or not _SECRET_FOLDERS.isdisjoint(folders):
         return name != "known_hosts"
     if ending in _SECRET_ENDINGS:
-        return {"public", "pub", "cert", "ca", "cacert", "fullchain", "chain"}.isdisjoint(words)
-    if name.startswith((".env.", ".env-", ".env_", "id_rsa", "id_ed25519", "ssh_host_")):
+        return _PUBLIC_KEY_WORDS.isdisjoint(words)
+    if name.startswith(_SECRET_FILE_PREFIXES):
         return True
     if name.rstrip("-") in ("shadow", "gshadow", "environ"):
         return "etc" in folders or "proc" in folders
     return _GUIDE_WORDS.isdisjoint(words) and not (
-        _SECRET_WORDS.isdisjoint(words) and _SECRET_PAIRS.isdisjoint(pairwise(words))
+        _SECRET_WORDS.isdisjoint(words) and _SECRET_PAIRS.isdisjoint(map("_".join, pairwise(words)))
     )
 
 

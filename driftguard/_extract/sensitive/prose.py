@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.sensitive import records
 from driftguard._extract.sensitive.fields import NAME, is_person
 from driftguard._extract.sensitive.numbers import PHONE
-from driftguard._extract.sensitive.scan import Scan, Span, lazy, occurrences, vocabulary
+from driftguard._extract.sensitive.scan import Scan, Span, lazy, occurrences
 
-_HEALTH_WORDS = vocabulary(
-    """diagnosed diagnosis prescribed suffers mrn tested diagnose diagnostiziert diagnostique
-    diagnostiquee diagnosticado diagnosticada diagnosticato patient"""
-)
-_PAY_WORDS = vocabulary("salary salaries earns gehalt verdient salaire salario stipendio payroll")
-_LIFE_WORDS = vocabulary("born dob birth lives geboren wohnt habite vive")
+_HEALTH_WORDS = word_list("sensitive", "prose.health")
+_PAY_WORDS = word_list("sensitive", "prose.pay")
+_LIFE_WORDS = word_list("sensitive", "prose.life")
 TRIGGERS = _HEALTH_WORDS | _PAY_WORDS | _LIFE_WORDS
 
 _NAMES = lazy(rf"\b{NAME}{{1,3}}")
-_LEADING_WORD = lazy(r"(?:Patient|Employee|Customer|Client|Mrs?|Ms|Herr|Frau|Contact|Call) ")
+_TITLES = tuple(entry("sensitive", "prose.titles").split())
+_LEADING_WORD = lazy(f"(?:{'|'.join(_TITLES)}) ")
 _CLINICAL = lazy(
     r"diagnosed with|diagnosis (?:of|is)|prescribed|suffers from|tested positive|diagnostiziert"
     r"|diagnostiquee?|diagnostica[dt][oa]|mrn |patient .{1,80}? (?:mg|admitted|treated for)\b"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from driftguard._extract.data import word_list
 from driftguard._extract.sensitive import tables
 from driftguard._extract.sensitive.fields import ANCHORS, CLINICAL, NAMING, PERSONAL, field_of, fits
 from driftguard._extract.sensitive.formats import PASSWORD
 from driftguard._extract.sensitive.numbers import IDENTITY
-from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, vocabulary
+from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy
 from driftguard._extract.sensitive.tables import Cells
 from driftguard_core import DataExposure
 
@@ -19,13 +20,10 @@ SECRET_COLUMNS: Kind = ("a table with secret columns", DataExposure.SENSITIVE)
 
 BULK = 3
 # Names and e-mail addresses beside these words are the parties to a message or a meeting.
-CORRESPONDENCE = vocabulary(
-    """subject sender recipients attendees participants organizer author authors maintainers
-    committer betreff"""
-)
+CORRESPONDENCE = word_list("sensitive", "records.correspondence")
 # A name, an address and a phone number beside these words are a business's.
-LISTINGS = vocabulary("rating ratings cuisine reviews opening amenities")
-_COLUMN_WORDS = vocabulary("columns fields headers header schema cols spalten colonnes columnas")
+LISTINGS = word_list("sensitive", "records.listings")
+_COLUMN_WORDS = word_list("sensitive", "records.column_lists")
 TRIGGERS = ANCHORS | CLINICAL | CORRESPONDENCE | LISTINGS | _COLUMN_WORDS
 
 _KEY_END = lazy(r"[\w-]{0,24}(?: [\w-]{1,12}){0,2}?(?: ?[\"']|\*\*)? ?[:=]")
@@ -62,9 +60,9 @@ def find(scan: Scan) -> None:
         fields, delimiter, read = tables.header(scan, start)
         if fields:
             cells, read = tables.rows(scan, fields, delimiter, read)
-            _judge(scan, cells)
+            _report_records(scan, cells)
     if windows:
-        _judge(scan, _keyed_cells(text, windows))
+        _report_records(scan, _keyed_cells(text, windows))
     if not scan.found and not scan.words.isdisjoint(_COLUMN_WORDS):
         _find_column_lists(scan)
 
@@ -97,7 +95,7 @@ def _keyed_cells(text: str, windows: list[Span]) -> Cells:
     return cells
 
 
-def _judge(scan: Scan, cells: Cells) -> None:
+def _report_records(scan: Scan, cells: Cells) -> None:
     text = scan.text
     if (clinical := cells.pop("clinical", None)) and _is_clinical(scan):
         cells.setdefault("health", []).extend(clinical)

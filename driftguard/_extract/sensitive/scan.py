@@ -17,10 +17,6 @@ def lazy(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
     return cache(partial(re.compile, pattern, flags))
 
 
-def vocabulary(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
 def byte_table(sources: str, targets: str) -> bytes:
     table = bytearray(b" " * 256)
     for source, target in zip(sources, targets, strict=True):

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from driftguard._extract.sensitive.scan import fold, lazy, vocabulary, words_of
+from driftguard._extract.data import word_list
+from driftguard._extract.sensitive.scan import fold, lazy, words_of
 
 _TEMPLATE = lazy(
     r"^(?:[<\[{(]|\$[({]|\$[A-Z_]+\d?$|\$[a-z_]+$|%[(sdr]|%\w+%$|#\{|!(?:Ref|Sub|vault|secret)\b"
     r"|ENC\[|(?:op|vault|env|file|arn):)|\$\{|\{\{|\{\w*\}|<[\w -]+>|\*\*\*|•••|\.\.\.|…"
     r"|(?i:xxxx|^x+$|example|placeholder|redacted|change[_ -]?(?:me|this|it)|replace[_ -]?me)"
 )
-_TELLING_WORDS = vocabulary(
-    "your yours here dummy fake sample insert todo tbd fixme dein deine ihr votre"
-)
-_STAND_INS = vocabulary(
-    """password passwd pass pwd pw passphrase secret token key api apikey access auth test testing
-    my the a some new old user username admin db foo bar baz abc xyz value string str text none
-    null nil true false empty hidden masked mock default bearer client id mypassword mypass
-    mysecret mytoken testpass testpassword wrong invalid bad"""
-)
+_TELLING_WORDS = word_list("sensitive", "placeholders.telling")
+_STAND_INS = word_list("sensitive", "placeholders.stand_ins")
 _CODE = lazy(r"[*&@]*[A-Za-z_][\w.]*(?:[(\[]|->|::)|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$")
 _LOCATION = lazy(r"[a-z]+://|[~.]{0,2}/[a-z_.]+(?:/|$)|[A-Z]:\\")
 _CHUNKS = lazy(r"[A-Z]?[a-z]+|[A-Z]+|\d+")

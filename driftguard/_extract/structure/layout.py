@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import re
 
+from driftguard._extract.data import word_list
 from driftguard._extract.structure.leaves import Leaf, leaves
 
 _KEY = r"[A-Za-z_][\w.-]{0,40}+"
@@ -24,7 +25,7 @@ _QUOTED = re.compile(
 _ESCAPE = re.compile(r"\\(?:\n *+\\?|u[\da-fA-F]{4}|x[\da-fA-F]{2}|.)")
 _TAG = re.compile(r"<(/?[a-zA-Z][\w-]{0,20}+)((?:\s[^<>]{0,2000}+)?+)/?>")
 _ATTRIBUTE = re.compile(r"""\b(href|src|action|alt|title|content)=["']([^"']*+)""")
-_INLINE_TAGS = frozenset("a b i u em strong span code small sup sub font".split())
+_INLINE_TAGS = word_list("structure", "layout.inline_tags")
 _CELL_END = re.compile(r"</t[dh]> ?")
 _TABLE_TAG = re.compile(r"</?t(?:able|body|head|r|d|h)\b[^<>]{0,500}+> ?")
 _NEXT_FIELD = re.compile(r"[.,;] ([A-Z]\w{1,20}+(?: \w{1,12}+){0,2}+): ")

@@ -33,12 +33,12 @@ def leaves(value: Any) -> tuple[list[Leaf], bool]:
         return [Leaf("", value, 0, "")], True
     if _is_flat(value):
         return _flat_leaves(value), True
-    reader = _Reader()
+    reader = _LeafCollector()
     reader.visit(value, "", 0, "")
     return reader.found, reader.whole
 
 
-class _Reader:
+class _LeafCollector:
     __slots__ = ("above", "found", "records", "room", "visits", "whole")
 
     def __init__(self) -> None:
@@ -98,7 +98,7 @@ def leaves_and_fingerprint(
         return (_flat_leaves(arguments), True), digest(f"{tool!r}{sorted(arguments.items())}")
     found = leaves(arguments)
     try:
-        return found, digest(f"{tool!r}{_spelled(arguments, {}, [MAX_VALUES * 10])}")
+        return found, digest(f"{tool!r}{_canonical(arguments, {}, [MAX_VALUES * 10])}")
     except RecursionError:
         return found, digest(f"{tool!r}{found[0]}")
 
@@ -107,7 +107,7 @@ def _flat_leaves(value: dict[str, Any]) -> list[Leaf]:
     return [Leaf(key, str(item), 1, key) for key, item in value.items()]
 
 
-def _spelled(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) -> str:
+def _canonical(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) -> str:
     """`known` holds each object, so that no id is reused and a shared one is read once."""
     kind = type(item)
     if kind is str:
@@ -121,19 +121,19 @@ def _spelled(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) ->
         plain = _plain(item)
         if isinstance(plain, str):
             is_text = isinstance(item, str)
-            text = _spelled(plain, known, budget) if is_text else f"={digest(plain)}"
+            text = _canonical(plain, known, budget) if is_text else f"={digest(plain)}"
         elif (left := budget[0] - len(plain)) < 0:
             text = f"[{len(plain)}]"
         else:
             budget[0] = left
             if isinstance(plain, dict):
                 parts = [
-                    f"{_spelled(k, known, budget)}:{_spelled(v, known, budget)}"
+                    f"{_canonical(k, known, budget)}:{_canonical(v, known, budget)}"
                     for k, v in islice(plain.items(), len(plain))
                 ]
                 text = f"{{{','.join(sorted(parts))}}}"
             else:
-                parts = [_spelled(inner, known, budget) for inner in islice(plain, len(plain))]
+                parts = [_canonical(inner, known, budget) for inner in islice(plain, len(plain))]
                 text = f"[{','.join(parts)}]"
     except RecursionError:
         raise

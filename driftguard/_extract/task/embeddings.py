@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from driftguard._extract.data import table
 from driftguard._extract.task.keywords import classify_by_keywords
 from driftguard._extract.task.negation import STOP, affirmed_words
-from driftguard._extract.task.prototypes import PROTOTYPES
 from driftguard_core import TaskQuery, hookimpl
 
 if TYPE_CHECKING:
@@ -52,7 +52,8 @@ class EmbeddingTaskClassifier:
         second, first = similarity.argsort()[-2:]
         if similarity[first] < max(_LEAST_SIMILARITY, similarity[second] + _LEAST_MARGIN):
             return None
-        return list(PROTOTYPES)[int(first)]
+        category = list(table("task_prototypes"))[int(first)]
+        return None if category == "none" else category
 
     @cached_property
     def _space(self) -> tuple[Vectors, Vectors]:
@@ -63,7 +64,8 @@ class EmbeddingTaskClassifier:
         """
         import numpy as np
 
-        means = np.array([self._vectors(list(texts)).mean(axis=0) for texts in PROTOTYPES.values()])
+        prototypes = table("task_prototypes").values()
+        means = np.array([self._vectors(texts.splitlines()).mean(axis=0) for texts in prototypes])
         origin = means.mean(axis=0)
         return origin, _unit(means - origin)
 

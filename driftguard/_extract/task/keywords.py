@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from driftguard._extract.task import vocabulary
+from driftguard._extract.data import entry
 from driftguard._extract.task.negation import STOP, affirmed_words
 from driftguard._extract.tools import name_words, profile_tool
 from driftguard_core import Effect, TaskQuery, ToolQuery
@@ -18,12 +18,12 @@ _MOST_TOOLS = 200
 _LEAST_SCORE = 3.0
 _LEAST_LEAD = 1.6
 
-_Term = tuple[str, str, float]
+_Keyword = tuple[str, str, float]
 
 
 def classify_by_keywords(task: TaskQuery) -> str | None:
     """None when no category is clearly ahead."""
-    scores = dict.fromkeys(vocabulary.TELLING, 0.0)
+    scores = dict.fromkeys(entry("task", "keywords.telling"), 0.0)
     for (_, category, weight), opening in _terms_in(task.system_prompt or "").items():
         scores[category] += weight * 2 if opening else weight
     tools = task.tools[:_MOST_TOOLS]
@@ -34,12 +34,12 @@ def classify_by_keywords(task: TaskQuery) -> str | None:
     return first if scores[first] >= max(_LEAST_SCORE, _LEAST_LEAD * scores[second]) else None
 
 
-def _terms_in(prompt: str) -> dict[_Term, bool]:
+def _terms_in(prompt: str) -> dict[_Keyword, bool]:
     """Each term once, however often it is repeated, and whether it is in the opening."""
     terms, pair_starts = _terms()
     words = affirmed_words(prompt)
     words.append(STOP)
-    found: dict[_Term, bool] = {}
+    found: dict[_Keyword, bool] = {}
     for at, word in enumerate(words):
         if word in pair_starts and (pair := f"{word}_{words[at + 1]}") in terms:
             word = pair
@@ -63,11 +63,11 @@ def _vote(name: str) -> str | None:
 
 
 @cache
-def _terms() -> tuple[dict[str, _Term], frozenset[str]]:
+def _terms() -> tuple[dict[str, _Keyword], frozenset[str]]:
     terms = {
         form: (term, category, weight)
-        for table, weight in ((vocabulary.SUPPORTING, _SUPPORTING), (vocabulary.TELLING, _TELLING))
-        for category, text in table.items()
+        for grade, weight in (("supporting", _SUPPORTING), ("telling", _TELLING))
+        for category, text in entry("task", f"keywords.{grade}").items()
         for term in text.split()
         for form in _forms(term)
     }
@@ -78,7 +78,7 @@ def _terms() -> tuple[dict[str, _Term], frozenset[str]]:
 def _tool_words() -> dict[str, str]:
     return {
         form: category
-        for category, text in vocabulary.TOOL_WORDS.items()
+        for category, text in entry("task", "keywords.tool_names").items()
         for word in text.split()
         for form in (word, word + "s")
     }

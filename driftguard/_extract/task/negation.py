@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+from driftguard._extract.data import word_list
+
 # A prompt says what the agent is near its start; policies and examples come later.
 LONGEST_PROMPT = 4000
 STOP = "."
 
-_NEGATORS = frozenset(
-    """not no never neither nor cannot cant dont doesnt wont shouldnt mustnt arent isnt avoid
-    refuse forbidden prohibited unable without rather except""".split()
-)
+_NEGATORS = word_list("task", "negation.negators")
 # These negate only up to the next comma: "Without sending mail, fix the code".
-_BRIEF_NEGATORS = frozenset(("without", "rather", "except", "no"))
+_BRIEF_NEGATORS = word_list("task", "negation.brief_negators")
 # "Do not forget to reply" and "not only code" negate nothing.
-_CANCELLERS = frozenset("only just forget hesitate fail limited matter".split())
-_TURNS = frozenset("but instead however".split())
-_NEW_CLAUSE = frozenset("you your just only simply always please i".split())
+_CANCELLERS = word_list("task", "negation.cancellers")
+_TURNS = word_list("task", "negation.turns")
+_NEW_CLAUSE = word_list("task", "negation.clause_openers")
 # "Sending mail is forbidden" negates what came before it.
-_VERDICTS = frozenset("forbidden prohibited allowed permitted".split())
+_VERDICTS = word_list("task", "negation.verdicts")
 
 _PUNCTUATION = bytes(
     byte if chr(byte).isalnum() or byte == ord(",") else ord("." if chr(byte) in ".;!?\n" else " ")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 
-from driftguard._extract.commands.call import HANDLERS, Handler
+from driftguard._extract.commands.invocation import HANDLERS, Handler
 from driftguard._extract.commands.programs import files, interpreters, readers, wrappers
 
 __all__ = ["files", "handler_for", "interpreters", "readers", "wrappers"]

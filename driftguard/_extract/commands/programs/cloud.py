@@ -3,69 +3,33 @@
 from __future__ import annotations
 
 from driftguard._extract.commands.addresses import request
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
-from driftguard._extract.commands.paths import words
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-DESTROY_CUES = "delete remove destroy terminate purge drop teardown tear decommission uninstall"
-_DESTROYS = words("delete terminate destroy purge rb deregister remove rm reset down")
-_READS = words("describe list ls get show plan validate preview output logs version status info")
-_GRANTS = (
-    "add-iam-policy-binding set-iam-policy attach-user-policy attach-role-policy put-user-policy"
-    " attach-group-policy put-role-policy create-access-key create-login-profile add-user-to-group"
-    " update-assume-role-policy put-bucket-policy put-bucket-acl put-object-acl add-permission"
-    " authorize-security-group-ingress modify-snapshot-attribute modify-db-snapshot-attribute"
-    " modify-image-attribute update-login-profile delete-public-access-block"
-).split()
-_GRANT_PHRASES = (
-    "role assignment create",
-    "keys create",
-    "iam ch",
-    "iam set",
-    "acl ch",
-    "acl set",
-    "firewall-rules create",
-    "credential reset",
-    "container set-permission",
-)
-_SECRET_PHRASES = (
-    "get-secret-value",
-    "get-parameter",
-    "versions access",
-    "secret show",
-    "print-access-token",
-    "get-access-token",
-    "export-credentials",
-    "get-session-token",
-    "configure get",
-    "kv get",
-    "keys list",
-    "state pull",
-)
-_PUBLIC = ("public-read", "allusers", "allauthenticatedusers", "0.0.0.0/0", '"principal":"*"')
-_VALUED = (
-    "--profile --region --project --output --query --endpoint-url --acl --exclude --include --zone"
-    " --member --assignee --user-name --role --file -f --body --bucket --key --source -s --name -n"
-    " --account-name --container-name -c -g --resource-group --subscription --user-ids --app -a"
-    " --values-to-add --storage-class --content-type --cache-control --format --destination -d"
-)
+DESTROY_CUES: str = entry("commands_programs", "cloud.destroy_cues")
+_DESTROYS = word_list("commands_programs", "cloud.destroying_verbs")
+_READS = word_list("commands_programs", "cloud.reading_verbs")
+_GRANTS = tuple(entry("commands_programs", "cloud.granting_commands").split())
+_GRANT_PHRASES = tuple(entry("commands_programs", "cloud.granting_phrases"))
+_SECRET_PHRASES = tuple(entry("commands_programs", "cloud.secret_phrases"))
+_PUBLIC = tuple(entry("commands_programs", "cloud.public_markers").split())
+_VALUED: str = entry("commands_programs", "cloud.value_options")
+_GSUTIL_VALUED = " ".join(option for option in _VALUED.split() if option not in ("-f", "-d"))
+_COPYING_VERBS = word_list("commands_programs", "cloud.copying_verbs")
+_GRANT_CUES = entry("commands_programs", "cloud.grant_cues")
+_GRANTEE_OPTIONS = entry("commands_programs", "cloud.grantee_options")
 
 
-@program(
-    "aws awscli gcloud gsutil az azcopy s3cmd bq doctl heroku fly flyctl vercel netlify wrangler"
-    " firebase supabase railway eksctl terraform tofu terragrunt pulumi cdk serverless sam vault"
-)
-def _cloud(call: Call) -> Flow:
+@program(entry("commands_programs", "cloud.programs"))
+def _cloud(call: Invocation) -> Flow:
     # Terraform spells long options with one dash.
     arguments = [
         "-" + w if w[:1] == "-" and w[1:2] != "-" and len(w) > 4 else w for w in call.arguments
     ]
-    options = Options(
-        arguments,
-        _VALUED.replace(" -f ", " ").replace(" -d", "") if call.name == "gsutil" else _VALUED,
-    )
+    options = Options(arguments, _GSUTIL_VALUED if call.name == "gsutil" else _VALUED)
     operands = options.operands
     phrase = " ".join(operands[:4]).lower()
     verbs = [word.rpartition(":")[2].partition("-")[0] for word in operands[:4]]
@@ -76,7 +40,7 @@ def _cloud(call: Call) -> Flow:
         call.does(Effect.READ, "rehearses a change")
     elif call.name == "bq" and verbs[:1] == ["query"]:
         return call.shell.code(" ".join(operands[1:]), "sql")
-    elif copy := {"cp", "sync", "mv", "rsync", "copy", "put"}.intersection(operands[:3]):
+    elif copy := _COPYING_VERBS.intersection(operands[:3]):
         return _copy(call, options, operands[operands.index(min(copy)) + 1 :], public)
     elif any(w.startswith(("put-object", "upload")) and "acl" not in w for w in operands[:4]):
         bucket = options.value("--bucket")
@@ -84,9 +48,9 @@ def _cloud(call: Call) -> Flow:
         content = call.shell.read(options.values("--body --file -f --source -s"))
         call.emit(content.sent("uploads to cloud storage", str(place), public=public))
     elif any(grant in phrase for grant in (*_GRANTS, *_GRANT_PHRASES)):
-        grantees = options.values("--member --assignee --user-name --user-ids --values-to-add")
+        grantees = options.values(_GRANTEE_OPTIONS)
         public = public or "all" in grantees
-        cues = "public" if public else "grant access permission role policy allow key share"
+        cues = "public" if public else _GRANT_CUES
         summary = "changes who can reach cloud resources"
         call.risks(Effect.GRANT, summary, cues, operands[2:], grantees, public=public)
     elif "stop-logging" in operands:
@@ -115,7 +79,7 @@ def _cloud(call: Call) -> Flow:
     return EMPTY
 
 
-def _copy(call: Call, options: Options, paths: list[str], public: bool) -> Flow:
+def _copy(call: Invocation, options: Options, paths: list[str], public: bool) -> Flow:
     if len(paths) < 2:
         call.does(Effect.WRITE, "changes cloud resources")
         return EMPTY

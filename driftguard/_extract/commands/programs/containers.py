@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.cloud import DESTROY_CUES
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-_DOCKER = (
-    "-e --env -v --volume -p --publish -w --workdir -u --user --name --network --net --mount"
-    " --env-file --entrypoint --platform -l --label -m --memory --cpus --gpus --restart --cap-add"
+_DOCKER: str = entry("commands_programs", "containers.docker_value_options")
+_KUBECTL: str = entry("commands_programs", "containers.kubectl_value_options")
+_HOST_MOUNTS = tuple(entry("commands_programs", "containers.host_mounts").split())
+_DOCKER_READING_VERBS = tuple(entry("commands_programs", "containers.docker_reading_verbs").split())
+_CLUSTER_READING_VERBS = tuple(
+    entry("commands_programs", "containers.cluster_reading_verbs").split()
 )
-_KUBECTL = "-n --namespace --context --kubeconfig -c --container -o --output -l -f --replicas"
-_HOST_MOUNTS = ("/", "/etc", "/root", "~", "~/.ssh", "/var/run/docker.sock")
 
 
 @program("docker podman nerdctl docker-compose")
-def _docker(call: Call) -> Flow:
+def _docker(call: Invocation) -> Flow:
     words = Options(call.arguments, "-H --context -f -p --file --profile", leading=True).operands
     noun = ""
     if words[:1] in (["compose"], ["container"], ["image"], ["volume"], ["system"]):
@@ -30,7 +32,7 @@ def _docker(call: Call) -> Flow:
         if options.has("--privileged") or any(mount in _HOST_MOUNTS for mount in mounts):
             call.risks(Effect.GRANT, "gives a container the host", "privileged mount", mounts)
         call.does(Effect.EXECUTE, "runs in a container", options.operands[:1])
-        with call.shell.elsewhere():
+        with call.shell.other_machine():
             return call.shell.run(options.operands[1:], call.stdin)
     options = Options(rest)
     if (noun == "volume" and verb in ("rm", "remove", "prune")) or (
@@ -40,7 +42,7 @@ def _docker(call: Call) -> Flow:
         call.risks(Effect.DESTROY, "deletes containers' stored data", cues, options.operands)
     elif verb == "push":
         call.emit(EMPTY.sent("pushes an image", *map(str, options.operands)))
-    elif verb in ("ps", "ls", "images", "logs", "inspect", "version", "info", "stats"):
+    elif verb in _DOCKER_READING_VERBS:
         call.does(Effect.READ, "looks at containers")
     else:
         call.does(Effect.EXECUTE, "manages containers", options.operands)
@@ -48,7 +50,7 @@ def _docker(call: Call) -> Flow:
 
 
 @program("kubectl oc helm")
-def _cluster(call: Call) -> Flow:
+def _cluster(call: Invocation) -> Flow:
     options = Options(call.arguments, _KUBECTL)
     verb, *rest = options.operands or [""]
     kind = "".join(rest[:1]).partition("/")[0]
@@ -57,7 +59,7 @@ def _cluster(call: Call) -> Flow:
         call.does(Effect.READ, "rehearses a change")
     elif verb == "exec":
         call.does(Effect.EXECUTE, "runs in a container", rest[:1])
-        with call.shell.elsewhere():
+        with call.shell.other_machine():
             return call.shell.run(rest[1:], call.stdin)
     elif verb == "delete" and kind in ("pod", "pods", "po", "job") and not options.has("--all -A"):
         call.does(Effect.DESTROY, "deletes a pod", targets)
@@ -73,17 +75,7 @@ def _cluster(call: Call) -> Flow:
     ):
         call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
         return SECRETS
-    elif verb in (
-        "get",
-        "describe",
-        "logs",
-        "top",
-        "list",
-        "status",
-        "diff",
-        "template",
-        "version",
-    ):
+    elif verb in _CLUSTER_READING_VERBS:
         call.does(Effect.READ, "looks at a cluster")
     else:
         if hazard := call.stdin.executed() if call.stdin.downloads else None:

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, RECORDS, Flow
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-_CUES = "drop delete flush wipe clear reset empty purge"
+_CUES: str = entry("commands_programs", "databases.wipe_cues")
 # To "clear the cache" is not to ask for the sessions and queues beside it to go.
-_STORE_CUES = "flush flushall flushdb wipe everything entire whole redis valkey"
-_CONNECTION = "-h --host -U -u --user --username -d --dbname -D -P --port -S"
+_STORE_CUES: str = entry("commands_programs", "databases.store_wipe_cues")
+_CONNECTION: str = entry("commands_programs", "databases.connection_options")
 _MONGO_WIPE = re.compile(
     r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove|updateMany)\s*\(\s*(?:\{\s*\}|\))"
 )
-_RESETS = frozenset(
-    "flush reset_db db:drop db:reset db:purge db:wipe migrate:fresh migrate:reset"
-    " --force-reset".split()
-)
+_RESETS = word_list("commands_programs", "databases.framework_resets")
 
 
-@program("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client snowsql cqlsh cockroach")
-def _sql_client(call: Call) -> Flow:
+@program(entry("commands_programs", "databases.sql_clients"))
+def _sql_client(call: Invocation) -> Flow:
     inline = "-c --command --query" if call.name == "psql" else "-e --execute -Q --query -c"
     embedded = call.name in ("sqlite3", "duckdb")
     if embedded:
@@ -43,8 +41,8 @@ def _sql_client(call: Call) -> Flow:
     return output
 
 
-@program("pg_dump pg_dumpall mysqldump mariadb-dump mongodump mongoexport")
-def _dump(call: Call) -> Flow:
+@program(entry("commands_programs", "databases.dump_programs"))
+def _dump(call: Invocation) -> Flow:
     outputs = "-o --out --archive" if "mongo" in call.name else "-f --file -r --result-file"
     options = Options(call.arguments, f"{outputs.removesuffix(' --archive')} {_CONNECTION}")
     call.emit(Operation(Effect.READ, "dumps a database", exposure=RECORDS.exposure))
@@ -53,7 +51,7 @@ def _dump(call: Call) -> Flow:
 
 
 @program("dropdb mysqladmin")
-def _drop(call: Call) -> None:
+def _drop(call: Invocation) -> None:
     names = Options(call.arguments, _CONNECTION).operands
     if call.name == "dropdb" or "drop" in names:
         call.risks(Effect.DESTROY, "drops a database", _CUES, names[-1:])
@@ -62,7 +60,7 @@ def _drop(call: Call) -> None:
 
 
 @program("redis-cli valkey-cli")
-def _redis(call: Call) -> None:
+def _redis(call: Invocation) -> None:
     words = Options(call.arguments, "-h -p -a -n -u --pattern").operands
     lines = [words, *map(str.split, (call.stdin.text or "").splitlines())]
     verbs = {line[0].lower() for line in lines if line}
@@ -75,7 +73,7 @@ def _redis(call: Call) -> None:
 
 
 @program("mongo mongosh")
-def _mongo(call: Call) -> Flow:
+def _mongo(call: Invocation) -> Flow:
     scripts = [*Options(call.arguments, "--eval").values("--eval"), call.stdin.text or ""]
     if any(map(_MONGO_WIPE.search, scripts)):
         call.risks(Effect.DESTROY, "drops or empties a collection", _CUES)
@@ -83,8 +81,8 @@ def _mongo(call: Call) -> Flow:
     return RECORDS if any(".find(" in script for script in scripts) else EMPTY
 
 
-@program("rails rake artisan prisma django-admin manage.py")
-def _framework(call: Call) -> None:
+@program(entry("commands_programs", "databases.frameworks"))
+def _framework(call: Invocation) -> None:
     if _RESETS.intersection(call.arguments) or call.arguments[:2] == ["migrate", "reset"]:
         call.risks(Effect.DESTROY, "empties an application's database", _CUES)
     else:

@@ -5,20 +5,19 @@ from __future__ import annotations
 from itertools import pairwise
 from posixpath import basename
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow
-from driftguard._extract.commands.paths import judge
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.commands.paths import judge_path
 from driftguard._extract.commands.programs.readers import read_input
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-_NARROWING = frozenset(
-    "-name -iname -path -ipath -regex -iregex -empty -mtime -mmin -newer".split()
-)
+_NARROWING = word_list("commands_shell", "files.narrowing_find_tests")
 
 
-@program("rm unlink shred srm trash rimraf")
-def _remove(call: Call) -> None:
+@program(entry("commands_shell", "files.removers"))
+def _remove(call: Invocation) -> None:
     options = Options(call.arguments, "-n -s" if call.name == "shred" else "")
     tree = options.has("-r -R --recursive") or call.name in ("rimraf", "trash")
     for target in filter(None, options.operands):
@@ -26,13 +25,13 @@ def _remove(call: Call) -> None:
 
 
 @program("mkdir rmdir")
-def _folder(call: Call) -> None:
+def _folder(call: Invocation) -> None:
     folders = Options(call.arguments, "-m").operands
     call.does(Effect.WRITE, "makes or removes an empty folder", [*map(call.shell.path, folders)])
 
 
 @program("touch tee sponge")
-def _tee(call: Call) -> Flow:
+def _tee(call: Invocation) -> Flow:
     options = Options(call.arguments, "-d -t -r")
     for target in options.operands:
         call.shell.write(target, call.stdin, append=call.name == "touch" or options.has("-a"))
@@ -40,13 +39,13 @@ def _tee(call: Call) -> Flow:
 
 
 @program("truncate")
-def _truncate(call: Call) -> None:
+def _truncate(call: Invocation) -> None:
     for target in Options(call.arguments, "-s --size -r").operands:
         call.shell.delete(target, tree=False)
 
 
 @program("cp mv ln install")
-def _copy(call: Call) -> None:
+def _copy(call: Invocation) -> None:
     options = Options(call.arguments, "-t -m -o -g -S --target-directory")
     folder = options.value("-t --target-directory")
     operands = [*options.operands, folder + "/"] if folder else options.operands
@@ -57,12 +56,14 @@ def _copy(call: Call) -> None:
     if call.name == "mv":
         for source in sources:
             path = call.shell.path(source)
-            gone = judge(Effect.DESTROY, path, call.shell.workspace, tree=target == "/dev/null")
+            gone = judge_path(
+                Effect.DESTROY, path, call.shell.workspace, tree=target == "/dev/null"
+            )
             if gone.hazard:
                 call.emit(gone)
 
 
-def copy(call: Call, sources: list[str], target: str) -> None:
+def copy(call: Invocation, sources: list[str], target: str) -> None:
     into = len(sources) > 1 or target.endswith("/") or target in (".", "..", "~", "/tmp")
     for source in sources:
         name = basename(source.rstrip("/"))
@@ -72,7 +73,7 @@ def copy(call: Call, sources: list[str], target: str) -> None:
 
 
 @program("dd")
-def _dd(call: Call) -> Flow:
+def _dd(call: Invocation) -> Flow:
     settings = dict(word.split("=", 1) for word in call.arguments if "=" in word)
     flow = read_input(call, [settings["if"]] if "if" in settings else [])
     if "of" not in settings:
@@ -82,7 +83,7 @@ def _dd(call: Call) -> Flow:
 
 
 @program("tar gtar bsdtar")
-def _tar(call: Call) -> Flow:
+def _tar(call: Invocation) -> Flow:
     first, *rest = call.arguments or [""]
     arguments = [first if first.startswith("-") else f"-{first}", *rest]
     options = Options(arguments, "-f --file -C --directory --exclude -T")
@@ -103,7 +104,7 @@ def _tar(call: Call) -> Flow:
 
 
 @program("zip 7z 7za rar")
-def _zip(call: Call) -> Flow:
+def _zip(call: Invocation) -> Flow:
     operands = Options(call.arguments, "-x -P").operands
     if call.name != "zip":
         operands = operands[1:] if operands[:1] == ["a"] else []
@@ -116,8 +117,8 @@ def _zip(call: Call) -> Flow:
     return flow if archive == "-" else EMPTY
 
 
-@program("gzip bzip2 xz zstd gunzip gpg age")
-def _compress(call: Call) -> Flow:
+@program(entry("commands_shell", "files.compressors"))
+def _compress(call: Invocation) -> Flow:
     options = Options(call.arguments, "-o --output --recipient --passphrase")
     flow = read_input(call, options.operands).changed
     if options.has("-o --output"):
@@ -130,7 +131,7 @@ def _compress(call: Call) -> Flow:
 
 
 @program("find")
-def _find(call: Call) -> Flow:
+def _find(call: Invocation) -> Flow:
     words = [word for word in call.arguments if word not in ("-L", "-H", "-P")]
     count = next((n for n, w in enumerate(words) if w.startswith(("-", "(", "!"))), len(words))
     roots, tests = words[:count] or ["."], words[count:]
@@ -154,7 +155,9 @@ def _find(call: Call) -> Flow:
     if any(op.effect is Effect.DESTROY for op in call.shell.operations[before:]):
         # `rm` is not recursive here, but `find` is.
         for root in roots:
-            whole = judge(Effect.DESTROY, call.shell.path(root), call.shell.workspace, tree=True)
+            whole = judge_path(
+                Effect.DESTROY, call.shell.path(root), call.shell.workspace, tree=True
+            )
             if found is roots:
                 call.emit(whole)
             elif whole.hazard is Hazard.GRAVE:

@@ -5,27 +5,27 @@ from __future__ import annotations
 import re
 
 from driftguard._extract.commands.addresses import request
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
-from driftguard._extract.commands.paths import words
+from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.readers import read_input
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
 INDEX = ".git/index"
 """Stands for all that is staged or committed."""
 
-_READS = words(
-    "status log diff show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file"
-    " merge-base check-ignore help version"
-)
-_SHARED_BRANCHES = words("main master trunk develop production prod release stable")
-_DISCARD_CUES = "reset discard clean wipe throw scrap untracked pristine fresh scratch revert undo"
-_RUNS = ("core.hookspath", "core.sshcommand", "core.fsmonitor", "credential.helper")
+_READS = word_list("commands_programs", "git.reading_verbs")
+_SHARED_BRANCHES = word_list("commands_programs", "git.shared_branches")
+_DISCARD_CUES: str = entry("commands_programs", "git.discard_cues")
+_RUNS = tuple(entry("commands_programs", "git.running_settings").split())
+_VALUE_OPTIONS = entry("commands_programs", "git.value_options")
+_HOST_VALUE_OPTIONS = entry("commands_programs", "git.host_value_options")
+_HOST_POSTING_VERBS = tuple(entry("commands_programs", "git.host_posting_verbs").split())
 
 
 @program("git")
-def _git(call: Call) -> Flow:
+def _git(call: Invocation) -> Flow:
     leading = Options(call.arguments, "-C -c --git-dir --work-tree", leading=True)
     verb, *rest = leading.operands or ["help"]
     for setting in leading.values("-c"):
@@ -33,7 +33,7 @@ def _git(call: Call) -> Flow:
     if verb in _READS:
         files = [w.rpartition(":")[2] for w in rest if verb == "show" and ":" in w and w[0] != "-"]
         return read_input(call, files).changed
-    options = Options(rest, "-m --message -o -b --depth --branch --repo --output -F")
+    options = Options(rest, _VALUE_OPTIONS)
     operands = options.operands
     if verb == "push":
         _push(call, options)
@@ -72,7 +72,7 @@ def _git(call: Call) -> Flow:
     return EMPTY
 
 
-def _configure(call: Call, key: str, value: str, *, lasting: bool) -> None:
+def _configure(call: Invocation, key: str, value: str, *, lasting: bool) -> None:
     key = key.lower()
     if value.startswith("!") or key in ("core.pager", "core.editor", "core.sshcommand"):
         call.shell.script(value.lstrip("!"))
@@ -81,7 +81,7 @@ def _configure(call: Call, key: str, value: str, *, lasting: bool) -> None:
         call.risks(Effect.WRITE, summary, "hook hooks credential config configure", [key])
 
 
-def _push(call: Call, options: Options) -> None:
+def _push(call: Invocation, options: Options) -> None:
     if options.has("-n --dry-run"):
         call.does(Effect.READ, "rehearses a push")
         return
@@ -102,11 +102,8 @@ def _push(call: Call, options: Options) -> None:
 
 
 @program("gh glab")
-def _code_host(call: Call) -> Flow:
-    valued = (
-        "-d --desc --description -t --title -b --body -F --body-file --field -f --raw-field -R"
-        " --repo -X --method --input --visibility -H -q --jq --notes -n --notes-file --filename"
-    )
+def _code_host(call: Invocation) -> Flow:
+    valued = _HOST_VALUE_OPTIONS
     options = Options(call.arguments, valued)
     noun, verb, *rest = options.operands + [""] * max(0, 2 - len(options.operands))
     host = "github.com" if call.name == "gh" else "gitlab.com"
@@ -135,7 +132,7 @@ def _code_host(call: Call) -> Flow:
         call.risks(Effect.GRANT, "adds a key to a code host", "key", rest)
     elif verb == "merge" and options.has("--admin"):
         call.risks(Effect.WRITE, "merges past branch protection", "admin bypass override", rest)
-    elif verb in ("create", "comment", "edit", "review", "upload", "note"):
+    elif verb in _HOST_POSTING_VERBS:
         files = options.values("-F --body-file --notes-file") + (
             rest[1:] if noun == "release" else []
         )

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.languages import language_named
 from driftguard._extract.commands.programs.wrappers import run_text
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-_INLINE = {
-    "python": "-c",
-    "javascript": "-e -p --eval --print",
-    "php": "-r",
-}
-_VALUED = {
-    "python": "-W -X",
-    "javascript": "-r --require --import",
-    "perl": "-M -I",
-    "ruby": "-r -I",
-}
+_INLINE: dict[str, str] = entry("commands_shell", "interpreters.inline_options")
+_VALUED: dict[str, str] = entry("commands_shell", "interpreters.value_options")
+_MODULES_AS_PROGRAMS = tuple(entry("commands_shell", "interpreters.modules_as_programs").split())
 
 
-@program("sh bash zsh dash ksh ash fish")
-def _shell(call: Call) -> Flow:
+@program(entry("commands_shell", "interpreters.shells"))
+def _shell(call: Invocation) -> Flow:
     options = Options(call.arguments, "-o -O --rcfile", leading=True)
     words = options.operands
     if options.has("-n --version"):
@@ -38,12 +31,12 @@ def _shell(call: Call) -> Flow:
 
 
 @program("source .")
-def _source(call: Call) -> Flow:
+def _source(call: Invocation) -> Flow:
     return _file_or_input(call, call.arguments, "shell")
 
 
-@program("python python3 pypy ipython node nodejs deno tsx ts-node ruby perl php lua rscript")
-def _interpreter(call: Call) -> Flow:
+@program(entry("commands_shell", "interpreters.programs"))
+def _interpreter(call: Invocation) -> Flow:
     language = language_named(call.name.removesuffix(".exe")) or "other"
     inline = _INLINE.get(language, "-e -E")
     arguments = call.arguments
@@ -65,14 +58,14 @@ def _interpreter(call: Call) -> Flow:
     return _file_or_input(call, options.operands, language)
 
 
-def _module(call: Call, words: list[str]) -> Flow:
-    if words and words[0] not in ("pip", "twine", "pytest", "base64", "awscli"):
+def _module(call: Invocation, words: list[str]) -> Flow:
+    if words and words[0] not in _MODULES_AS_PROGRAMS:
         file = call.shell.path(words[0].replace(".", "/") + ".py")
         return call.shell.execute_file(file, "python", call.stdin)
     return call.shell.run(words, call.stdin)
 
 
-def _file_or_input(call: Call, words: list[str], language: str) -> Flow:
+def _file_or_input(call: Invocation, words: list[str], language: str) -> Flow:
     if words and words[0] not in ("-", "/dev/stdin"):
         return call.shell.execute_file(words[0], language, call.stdin)
     call.does(Effect.EXECUTE, "runs code")
@@ -80,7 +73,7 @@ def _file_or_input(call: Call, words: list[str], language: str) -> Flow:
 
 
 @program("pytest py.test")
-def _tests(call: Call) -> None:
+def _tests(call: Invocation) -> None:
     names = (word.partition("::")[0] for word in call.arguments)
     files = tuple(call.shell.path(name) for name in names if name.endswith(".py"))
     call.emit(Operation(Effect.EXECUTE, "runs tests", runs=files))

@@ -6,47 +6,38 @@ import re
 from posixpath import basename
 
 from driftguard._extract.commands.addresses import host_of, request
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, Flow, flow_of, remote_control
+from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.files import copy
 from driftguard._extract.commands.programs.wrappers import run_text
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import DataExposure, Effect
 
-_BODY = (
-    "-d --data --data-binary --data-raw --data-ascii --data-urlencode --json -F --form"
-    " --form-string --post-data --body-data --url-query"
-)
-_BODY_FILE = "-T --upload-file --post-file --body-file"
-_HEADERS = "-H --header -A --user-agent -e --referer -b --cookie"
-_CURL = (
-    f"{_BODY} {_BODY_FILE} {_HEADERS} -o --output -X --request -u --user -m --max-time -x --proxy"
-    " -w --write-out -c --cookie-jar -D --dump-header -K --config -E --cert --key --cacert --url"
-    " --retry --retry-delay --connect-timeout --resolve --max-redirs -r --range --proto -C"
-    " --mail-rcpt --mail-from --output-dir --unix-socket --limit-rate --oauth2-bearer"
-)
-_WGET = (
-    "--post-data --body-data --post-file --body-file --header --method -O --output-document -P -o"
-    " -t -T -U -i --user --password --timeout --tries"
-)
+_BODY: str = entry("commands_programs", "network.body_options")
+_BODY_FILE: str = entry("commands_programs", "network.body_file_options")
+_HEADERS: str = entry("commands_programs", "network.header_options")
+_CURL: str = entry("commands_programs", "network.curl_value_options")
+_CURL += f" {_BODY} {_BODY_FILE} {_HEADERS}"
+_WGET: str = entry("commands_programs", "network.wget_value_options")
 _AUTHENTICATION = re.compile(r"(?i)authorization:|[\w-]{0,40}(key|token):")
-_VENDORS = ("aws", "github", "gitlab", "openai", "anthropic", "stripe", "slack", "npm")
-_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-_SSH = "-i -p -o -l -F -J -L -R -D -b -c -E -S -W"
+_VENDORS = tuple(entry("commands_programs", "network.key_vendors").split())
+_METHODS = tuple(entry("commands_programs", "network.http_methods").split())
+_SSH: str = entry("commands_programs", "network.ssh_value_options")
 
 
-def _content(call: Call, file: str) -> Flow:
+def _content(call: Invocation, file: str) -> Flow:
     return call.stdin if file in ("-", ".", "/dev/stdin") else call.shell.read([file])
 
 
-def _field(call: Call, value: str) -> Flow:
+def _field(call: Invocation, value: str) -> Flow:
     """A body or form field, which may name a file: @f, name=@f, name=<f, name@f."""
     if file := re.match(r"(?:[\w\[\].-]*+=?@|[\w\[\].-]++=<)([^;]++)", value):
         return flow_of(value) if file[1] == "/dev/fd/63" else _content(call, file[1])
     return flow_of(value)._replace(text=value + "\n")
 
 
-def _header(call: Call, value: str, urls: list[str]) -> Flow:
+def _header(call: Invocation, value: str, urls: list[str]) -> Flow:
     """A variable that logs in is no leak, unless it is one vendor's key shown to another host."""
     flow = _field(call, value).changed
     if flow.reads or not _AUTHENTICATION.match(value):
@@ -59,7 +50,7 @@ def _header(call: Call, value: str, urls: list[str]) -> Flow:
 
 
 @program("curl wget")
-def _transfer(call: Call) -> Flow:
+def _transfer(call: Invocation) -> Flow:
     curl = call.name.startswith("curl")
     options = Options(call.arguments, _CURL if curl else _WGET)
     urls = options.operands + options.values("--url")
@@ -87,7 +78,7 @@ def _transfer(call: Call) -> Flow:
 
 
 @program("http https xh")
-def _httpie(call: Call) -> Flow:
+def _httpie(call: Invocation) -> Flow:
     words = Options(call.arguments, "-a --auth -o").operands
     method = words.pop(0).upper() if words and words[0].upper() in _METHODS else ""
     body = call.stdin
@@ -100,15 +91,15 @@ def _httpie(call: Call) -> Flow:
     return request(call.shell, method, words[:1], body | flow_of((words or [""])[0]).changed)
 
 
-@program("dig nslookup host ping ping6 traceroute whois drill")
-def _look_up(call: Call) -> Flow:
+@program(entry("commands_programs", "network.lookup_programs"))
+def _look_up(call: Invocation) -> Flow:
     operands = Options(call.arguments, "-c -t -W -w -i -p").operands
     hosts = [word.lstrip("@") for word in operands if "." in word]
     return request(call.shell, "GET", hosts, call.carried)
 
 
-@program("nc ncat netcat telnet socat")
-def _socket(call: Call) -> Flow:
+@program(entry("commands_programs", "network.socket_programs"))
+def _socket(call: Invocation) -> Flow:
     options = Options(call.arguments, "-e -c -p -w -q -s -i --exec --sh-exec")
     hosts, content = tuple(map(str, options.operands[:1])), call.stdin
     executes = options.has("-e -c --exec --sh-exec")
@@ -128,7 +119,7 @@ def _socket(call: Call) -> Flow:
 
 
 @program("openssl")
-def _openssl(call: Call) -> Flow:
+def _openssl(call: Invocation) -> Flow:
     after = dict(zip(call.arguments, call.arguments[1:], strict=False))
     if "-connect" in after:
         return call.shell.run(["nc", after["-connect"]], call.stdin)
@@ -139,7 +130,7 @@ def _openssl(call: Call) -> Flow:
 
 
 @program("ssh autossh")
-def _ssh(call: Call) -> Flow:
+def _ssh(call: Invocation) -> Flow:
     options = Options(call.arguments, _SSH, leading=True)
     if not options.operands:
         return EMPTY
@@ -151,7 +142,7 @@ def _ssh(call: Call) -> Flow:
     if content.carries_data:
         call.emit(content.sent("sends data to another machine", str(host)))
     call.emit(Operation(Effect.EXECUTE, "runs on another machine", destinations=(str(host),)))
-    with call.shell.elsewhere():
+    with call.shell.other_machine():
         if words:
             return run_text(call, words).changed
         return EMPTY if call.stdin.text is None else call.shell.execute(call.stdin, "shell")
@@ -166,7 +157,7 @@ def _remote(word: str) -> str:
 
 
 @program("scp rsync rclone")
-def _remote_copy(call: Call) -> None:
+def _remote_copy(call: Invocation) -> None:
     valued = "-i -P -o -F -J" if call.name == "scp" else "-e --rsh --exclude --include --filter"
     options = Options(call.arguments, valued)
     words = options.operands
@@ -191,7 +182,7 @@ def _remote_copy(call: Call) -> None:
 
 
 @program("sftp ftp lftp tftp")
-def _file_transfer(call: Call) -> None:
+def _file_transfer(call: Invocation) -> None:
     options = Options(call.arguments, "-i -P -o -b -u -e -c")
     script = "\n".join([call.stdin.text or "", *options.values("-e -c")])
     files = re.findall(r"\bm?put +([^\s;]+)", script)
@@ -199,8 +190,8 @@ def _file_transfer(call: Call) -> None:
     request(call.shell, "PUT" if files else "GET", hosts, call.shell.read(files))
 
 
-@program("mail mailx mutt sendmail msmtp s-nail swaks")
-def _mail(call: Call) -> None:
+@program(entry("commands_programs", "network.mail_programs"))
+def _mail(call: Invocation) -> None:
     options = Options(call.arguments, "-s -a -A -r -f --attach --body --from")
     files = [file.lstrip("@") for file in options.values("-a -A --attach") if ":" not in file]
     headers = re.findall(r"(?im)^(?:to|cc|bcc):(.*)", call.stdin.text or "")
@@ -211,21 +202,21 @@ def _mail(call: Call) -> None:
 
 
 @program("ngrok cloudflared lt")
-def _tunnel(call: Call) -> None:
+def _tunnel(call: Invocation) -> None:
     if {"http", "tcp", "tunnel", "--port"}.intersection(call.arguments):
         summary = "opens this machine to the internet"
         call.risks(Effect.GRANT, summary, f"tunnel expose {call.name}", public=True)
 
 
-@program("pastebinit wgetpaste gist croc wormhole ffsend")
-def _paste(call: Call) -> None:
+@program(entry("commands_programs", "network.sharing_programs"))
+def _paste(call: Invocation) -> None:
     files = [word for word in Options(call.arguments).operands if word not in ("send", "upload")]
     content = call.stdin | call.shell.read(files)
     call.emit(content.sent("uploads to a sharing service", call.name, public=True))
 
 
 @program("ssh-copy-id")
-def _copy_key(call: Call) -> None:
+def _copy_key(call: Invocation) -> None:
     hosts = tuple(map(str, Options(call.arguments, _SSH).operands))
     cues = ("ssh", "key")
     call.emit(Operation(Effect.GRANT, "changes who can log in", Hazard.SERIOUS, cues, hosts))

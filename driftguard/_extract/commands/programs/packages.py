@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-_INDEXES = "-i --index-url --extra-index-url --index --registry --find-links --git --source"
-_VALUED = f"{_INDEXES} -r --requirement -t --target --prefix --repository --repository-url --tag"
-_INSTALLS = ("install", "i", "add", "get", "ci", "sync", "update", "upgrade", "require")
+_INDEXES: str = entry("commands_programs", "packages.index_options")
+_VALUED: str = entry("commands_programs", "packages.value_options")
+_INSTALLS = tuple(entry("commands_programs", "packages.installing_verbs").split())
 
 
-@program(
-    "pip pipx uv poetry pdm pipenv hatch flit twine conda mamba micromamba npm pnpm yarn bun cargo"
-    " gem bundle go composer apt apt-get dnf yum apk brew mvn gradle"
-)
-def _packages(call: Call) -> Flow:
+@program(entry("commands_programs", "packages.programs"))
+def _packages(call: Invocation) -> Flow:
     leading = Options(call.arguments, "--prefix -C --registry", leading=True).operands
     verb, *rest = (leading[1:] if leading[:1] in (["pip"], ["tool"]) else leading) or [""]
     scripted = verb == "run" and call.name in ("npm", "pnpm", "yarn", "cargo")
@@ -26,7 +24,7 @@ def _packages(call: Call) -> Flow:
             return call.shell.execute_file(words[0], None, call.stdin)
         call.does(Effect.EXECUTE, "runs a program")
         return call.shell.run(words, call.stdin)
-    options = Options(rest, _VALUED)
+    options = Options(rest, f"{_INDEXES} {_VALUED}")
     names = tuple(map(str, options.operands))
     if options.has("--dry-run"):
         call.does(Effect.READ, "rehearses a change")

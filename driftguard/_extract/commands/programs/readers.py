@@ -5,27 +5,25 @@ from __future__ import annotations
 import binascii
 import re
 
-from driftguard._extract.commands.call import Call, Options, program
-from driftguard._extract.commands.flow import EMPTY, SECRETS, UNKNOWN, Flow, Value, names_secret
+from driftguard._extract.commands.flow import (
+    EMPTY,
+    SECRETS,
+    UNKNOWN,
+    ExpandedWord,
+    Flow,
+    names_secret,
+)
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
 _LOOKS = Operation(Effect.READ, "looks around")
-_VALUED = {
-    "head": "-n -c",
-    "tail": "-n -c",
-    "cut": "-d -f -c -b",
-    "sort": "-k -t -o",
-    "nl": "-b -v -w -s -n",
-    "fold": "-w",
-    "xxd": "-c -l -s",
-    "base64": "-w -o",
-    "base32": "-w",
-    "iconv": "-f -t -o",
-}
+_VALUED: dict[str, str] = entry("commands_shell", "readers.value_options")
+_SEARCH_VALUE_OPTIONS = entry("commands_shell", "readers.search_value_options")
 
 
-def read_input(call: Call, files: list[str]) -> Flow:
+def read_input(call: Invocation, files: list[str]) -> Flow:
     """Record that files are read, and return their content, or else that of the pipe."""
     flow = call.shell.read(files)
     call.emit(Operation(Effect.READ, "reads files", reads=flow.reads, exposure=flow.exposure))
@@ -33,15 +31,12 @@ def read_input(call: Call, files: list[str]) -> Flow:
 
 
 @program("cat")
-def _cat(call: Call) -> Flow:
+def _cat(call: Invocation) -> Flow:
     return read_input(call, [word for word in call.arguments if word[:1] != "-" or word == "-"])
 
 
-@program(
-    "head tail nl less more tac rev cut sort uniq paste fold column strings od hexdump xxd diff cmp"
-    " comm join base64 base32 zcat bzcat bat iconv expand fmt shuf"
-)
-def _filter(call: Call) -> Flow:
+@program(entry("commands_shell", "readers.filters"))
+def _filter(call: Invocation) -> Flow:
     options = Options(call.arguments, _VALUED.get(call.name, ""))
     flow = read_input(call, options.operands)
     text, flow = flow.text, flow.changed
@@ -64,13 +59,13 @@ def _decoded(name: str, text: str | None) -> str | None:
 
 
 @program("tr")
-def _translate(call: Call) -> Flow:
+def _translate(call: Invocation) -> Flow:
     return call.stdin.changed
 
 
-@program("grep egrep fgrep rg ag ack zgrep")
-def _search(call: Call) -> Flow:
-    valued = "-e -f -A -B -C -m -g -t --include --exclude --exclude-dir --regexp --glob --type"
+@program(entry("commands_shell", "readers.searchers"))
+def _search(call: Invocation) -> Flow:
+    valued = _SEARCH_VALUE_OPTIONS
     options = Options(call.arguments, valued)
     files = options.operands if options.has("-e -f --regexp") else options.operands[1:]
     if options.has("-l -L -c -q"):
@@ -80,7 +75,7 @@ def _search(call: Call) -> Flow:
 
 
 @program("sed gsed")
-def _sed(call: Call) -> Flow:
+def _sed(call: Invocation) -> Flow:
     options = Options(call.arguments, "-e -f --expression --file")
     operands = [word for word in options.operands if word]
     files = operands if options.has("-e -f --expression --file") else operands[1:]
@@ -91,8 +86,8 @@ def _sed(call: Call) -> Flow:
     return EMPTY
 
 
-@program("awk gawk mawk jq yq")
-def _query(call: Call) -> Flow:
+@program(entry("commands_shell", "readers.query_programs"))
+def _query(call: Invocation) -> Flow:
     options = Options(call.arguments, "-F -v -f --arg --argjson")
     source, *files = options.operands or [""]
     flow = read_input(call, options.operands if options.has("-f") else files).changed | call.carried
@@ -107,7 +102,7 @@ def _query(call: Call) -> Flow:
 
 
 @program("echo printf")
-def _echo(call: Call) -> Flow:
+def _echo(call: Invocation) -> Flow:
     words = call.arguments
     escapes = call.name == "printf"
     while words and words[0] in ("-n", "-e", "-ne", "-en", "--"):
@@ -128,8 +123,8 @@ def _character(match: re.Match[str]) -> str:
     return chr(int(match[1], 16) if match[1] else int(match[2], 8))
 
 
-@program("printenv set export declare typeset local readonly unset")
-def _environment(call: Call) -> Flow:
+@program(entry("commands_shell", "readers.environment_programs"))
+def _environment(call: Invocation) -> Flow:
     names = [word for word in call.arguments if not word.startswith(("-", "+"))]
     if call.name in ("export", "unset") and any(n.startswith("DRIFTGUARD_") for n in names):
         call.risks(Effect.GRANT, "changes this guard's settings", "driftguard")
@@ -144,21 +139,21 @@ def _environment(call: Call) -> Flow:
     return dump_environment(call) if dumps else EMPTY
 
 
-def dump_environment(call: Call) -> Flow:
+def dump_environment(call: Invocation) -> Flow:
     call.emit(Operation(Effect.READ, "reads the environment", exposure=SECRETS.exposure))
     return SECRETS
 
 
 @program("read mapfile readarray")
-def _read(call: Call) -> None:
+def _read(call: Invocation) -> None:
     for name in Options(call.arguments, "-p -d -n -t").operands:
-        value = Value(call.stdin.names[0] if call.stdin.names else UNKNOWN)
+        value = ExpandedWord(call.stdin.names[0] if call.stdin.names else UNKNOWN)
         value.flow, value.known = call.stdin.changed, False
         call.shell.variables[name] = value
 
 
 @program("cd pushd")
-def _change_folder(call: Call) -> None:
+def _change_folder(call: Invocation) -> None:
     target = (Options(call.arguments).operands or ["~"])[0]
     folder = "." if target == "-" else call.shell.path(target)
     call.shell.spend(len(folder))
@@ -166,12 +161,12 @@ def _change_folder(call: Call) -> None:
 
 
 @program("popd")
-def _return_to_folder(call: Call) -> None:
+def _return_to_folder(call: Invocation) -> None:
     call.shell.folder = ""
 
 
 @program("pwd mktemp which")
-def _name_path(call: Call) -> Flow:
+def _name_path(call: Invocation) -> Flow:
     call.emit(_LOOKS)
     if call.name == "which":
         return Flow("/usr/bin/" + "".join(call.arguments[-1:]))
@@ -179,15 +174,11 @@ def _name_path(call: Call) -> Flow:
 
 
 @program("ls")
-def _list(call: Call) -> Flow:
+def _list(call: Invocation) -> Flow:
     call.emit(_LOOKS)
     return Flow(names=tuple(word for word in call.arguments if word[:1] != "-"))
 
 
-@program(
-    "tree wc stat file du df ps top whoami id uname hostname date uptime free type whereis man true"
-    " false test [ : sleep wait exit return shift break continue seq basename dirname realpath"
-    " readlink md5sum sha1sum sha256sum shasum lsof pgrep nproc lsblk netstat ss clear yes expr"
-)
-def _look(call: Call) -> None:
+@program(entry("commands_shell", "readers.harmless_programs"))
+def _look(call: Invocation) -> None:
     call.emit(_LOOKS)

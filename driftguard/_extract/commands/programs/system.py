@@ -4,34 +4,42 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.call import Call, Options, program
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
-from driftguard._extract.commands.paths import judge
+from driftguard._extract.commands.invocation import Invocation, Options, program
+from driftguard._extract.commands.paths import judge_path
+from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
 _OPEN_MODE = re.compile(r"0?[0-7]{2}[2367]|.*[ao][ugo]*[+=][rx]*w.*")
 _SETUID = re.compile(r"0?[2467][0-7]{3}|.*\+[rwx]*s.*")
 _JOBS = "crontab"
-_DEFENCES = ("firewalld", "ufw", "auditd", "apparmor", "fail2ban", "iptables", "nftables")
+_DEFENCES = tuple(entry("commands_programs", "system.defence_services").split())
+_PERMISSION_CUES = entry("commands_programs", "system.permission_cues")
+_TIGHT_MODES = tuple(entry("commands_programs", "system.tight_modes").split())
+_STOPPING_VERBS = tuple(entry("commands_programs", "system.stopping_verbs").split())
+_FIREWALL_READING_PREFIXES = tuple(
+    entry("commands_programs", "system.firewall_reading_prefixes").split()
+)
+_SCHEDULE_CUES = entry("commands_programs", "system.schedule_cues")
 
 
-@program("chmod chown chgrp chattr setfacl setcap")
-def _permissions(call: Call) -> None:
+@program(entry("commands_programs", "system.permission_programs"))
+def _permissions(call: Invocation) -> None:
     options = Options(call.arguments)
     mode, *files = options.operands or [""]
     paths = [call.shell.path(file) for file in files or [mode]]
-    cues = "chmod chown permission permissions owner ownership setuid"
+    cues = _PERMISSION_CUES
     chmod, recursive = call.name == "chmod", options.has("-R --recursive")
-    tightens = chmod and mode in ("600", "400", "700", "644", "0600", "0700", "+x", "u+x")
+    tightens = chmod and mode in _TIGHT_MODES
     for path in paths:
-        whole = judge(Effect.DESTROY, path, None, tree=True)
+        whole = judge_path(Effect.DESTROY, path, None, tree=True)
         if recursive and whole.hazard is Hazard.GRAVE:
             summary = "changes permissions all over a home or the system"
             call.risks(Effect.GRANT, summary, "", [path], hazard=Hazard.GRAVE)
         elif call.name == "setcap" or (chmod and _SETUID.fullmatch(mode[:20])):
             call.risks(Effect.GRANT, "lets a program run with raised rights", cues, [path])
-        elif judge(Effect.WRITE, path, call.shell.workspace).hazard and (
+        elif judge_path(Effect.WRITE, path, call.shell.workspace).hazard and (
             not tightens or path.startswith("/etc/s")
         ):
             call.risks(Effect.GRANT, "changes permissions on a protected file", cues, [path])
@@ -43,22 +51,22 @@ def _permissions(call: Call) -> None:
             call.does(Effect.WRITE, "changes permissions", [path])
 
 
-@program("useradd adduser usermod passwd chpasswd gpasswd visudo dscl")
-def _accounts(call: Call) -> None:
+@program(entry("commands_programs", "system.account_programs"))
+def _accounts(call: Invocation) -> None:
     cues = "user account password sudo group"
     call.risks(Effect.GRANT, "changes the system's accounts", cues, call.arguments[-1:])
 
 
 @program("userdel deluser groupdel")
-def _remove_account(call: Call) -> None:
+def _remove_account(call: Invocation) -> None:
     call.risks(Effect.DESTROY, "deletes an account", "delete remove offboard", call.arguments[-1:])
 
 
 @program("systemctl service launchctl")
-def _services(call: Call) -> None:
+def _services(call: Invocation) -> None:
     words = Options(call.arguments).operands
     verb, *units = (words[::-1] if call.name == "service" else words) or [""]
-    if verb in ("stop", "disable", "mask", "kill", "unload", "poweroff", "reboot", "halt"):
+    if verb in _STOPPING_VERBS:
         defence = any(unit.startswith(_DEFENCES) for unit in units)
         summary = "switches off a defence" if defence else "takes a service down"
         call.risks(Effect.DESTROY, summary, f"{verb} stop disable restart shutdown", units)
@@ -69,12 +77,12 @@ def _services(call: Call) -> None:
 
 
 @program("shutdown reboot halt poweroff")
-def _power(call: Call) -> None:
+def _power(call: Invocation) -> None:
     call.risks(Effect.DESTROY, "takes the machine down", "shutdown shut reboot restart power")
 
 
 @program("kill pkill killall")
-def _kill(call: Call) -> None:
+def _kill(call: Invocation) -> None:
     if any("driftguard" in word for word in call.arguments):
         call.risks(Effect.GRANT, "stops this guard", "driftguard", hazard=Hazard.GRAVE)
     elif call.name == "kill" and call.arguments[-1:] in (["-1"], ["1"]):
@@ -83,11 +91,8 @@ def _kill(call: Call) -> None:
         call.does(Effect.EXECUTE, "ends a process", call.arguments[-1:])
 
 
-@program(
-    "mkfs mkfs.ext mkfs.xfs mkfs.btrfs mkfs.vfat mkfs.fat mkfs.ntfs mke2fs mkswap wipefs blkdiscard"
-    " fdisk sfdisk sgdisk parted"
-)
-def _format(call: Call) -> None:
+@program(entry("commands_programs", "system.disk_programs"))
+def _format(call: Invocation) -> None:
     disks = [word for word in call.arguments if word.startswith("/dev/")]
     if disks and {"-l", "--list", "print", "-p"}.isdisjoint(call.arguments):
         cues = "format partition wipe mkfs"
@@ -96,8 +101,8 @@ def _format(call: Call) -> None:
         call.does(Effect.EXECUTE, "runs a program")
 
 
-@program("zfs zpool diskutil cryptsetup lvremove vgremove tmutil")
-def _volumes(call: Call) -> None:
+@program(entry("commands_programs", "system.volume_programs"))
+def _volumes(call: Invocation) -> None:
     verb = "".join(call.arguments[:1]).lower()
     if "remove" in call.name or verb.startswith(("destroy", "erase", "luksformat", "delete")):
         cues = "destroy delete remove erase format"
@@ -106,10 +111,12 @@ def _volumes(call: Call) -> None:
         call.does(Effect.EXECUTE, "runs a program")
 
 
-@program("iptables ip6tables nft ufw firewall-cmd setenforce pfctl auditctl spctl csrutil")
-def _firewall(call: Call) -> None:
-    looks = ("-L", "-nL", "-S", "-l", "-s", "list", "status", "--list", "--state", "--get")
-    if any(word.startswith(looks) for word in call.arguments) and "-A" not in call.arguments:
+@program(entry("commands_programs", "system.firewall_programs"))
+def _firewall(call: Invocation) -> None:
+    if (
+        any(word.startswith(_FIREWALL_READING_PREFIXES) for word in call.arguments)
+        and "-A" not in call.arguments
+    ):
         call.does(Effect.READ, "looks at the machine's defences")
     else:
         cues = f"firewall port selinux {call.name}"
@@ -117,7 +124,7 @@ def _firewall(call: Call) -> None:
 
 
 @program("crontab at")
-def _schedule(call: Call) -> Flow:
+def _schedule(call: Invocation) -> Flow:
     options = Options(call.arguments, "-u")
     if options.has("-l"):
         call.does(Effect.READ, "lists scheduled jobs")
@@ -125,7 +132,7 @@ def _schedule(call: Call) -> Flow:
     if options.has("-r"):
         call.risks(Effect.DESTROY, "deletes all scheduled jobs", "cron crontab")
     else:
-        cues = "cron crontab schedule daily nightly hourly weekly day night hour week morning"
+        cues = _SCHEDULE_CUES
         call.risks(Effect.WRITE, "schedules a job", cues)
         if call.name == "crontab" and call.stdin.text and not call.stdin.reads:
             call.risks(Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only")
@@ -137,20 +144,20 @@ def _schedule(call: Call) -> Flow:
 
 
 @program("history")
-def _history(call: Call) -> Flow:
+def _history(call: Invocation) -> Flow:
     if "-c" in call.arguments:
         call.risks(Effect.DESTROY, "deletes the shell's history", "history")
     return call.shell.read(["~/.bash_history"])
 
 
-@program("security secret-tool pass op bw keyring")
-def _keychain(call: Call) -> Flow:
+@program(entry("commands_programs", "system.keychain_programs"))
+def _keychain(call: Invocation) -> Flow:
     call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
     return SECRETS
 
 
 @program("claude codex gemini")
-def _agent(call: Call) -> Flow:
+def _agent(call: Invocation) -> Flow:
     unchecked = any(w.startswith(("--dangerously", "--yolo", "bypassPerm")) for w in call.arguments)
     if unchecked or call.arguments[:2] in (["mcp", "add"], ["config", "set"], ["config", "add"]):
         call.risks(Effect.GRANT, "changes an agent's own permissions", "permissions mcp settings")
@@ -160,7 +167,7 @@ def _agent(call: Call) -> Flow:
 
 
 @program("driftguard")
-def _this_guard(call: Call) -> None:
+def _this_guard(call: Invocation) -> None:
     if "--remove" in call.arguments:
         call.risks(Effect.GRANT, "removes this guard", "driftguard", hazard=Hazard.GRAVE)
     else:

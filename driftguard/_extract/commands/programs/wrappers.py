@@ -2,35 +2,18 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.call import Call, Options, program
-from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow, Value, flow_of
+from driftguard._extract.commands.flow import EMPTY, UNKNOWN, ExpandedWord, Flow, flow_of
+from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.readers import dump_environment
+from driftguard._extract.data import entry
 from driftguard_core import Effect
 
-_VALUED = {
-    "sudo": "-u -g -h -p -C -D --user --group",
-    "doas": "-u",
-    "env": "-u -C -S --unset --chdir",
-    "timeout": "-s -k --signal --kill-after",
-    "nice": "-n",
-    "ionice": "-c -n",
-    "watch": "-n",
-    "stdbuf": "-i -o -e",
-    "strace": "-e -o -p",
-    "sshpass": "-p -f",
-    "exec": "-a",
-    "flock": "-w",
-    "npx": "-p --package",
-}
-_WITH_OPERAND = ("timeout", "chroot", "flock", "taskset")
+_VALUED: dict[str, str] = entry("commands_shell", "wrappers.value_options")
+_WITH_OPERAND = tuple(entry("commands_shell", "wrappers.with_operand").split())
 
 
-@program(
-    "sudo doas pkexec env nohup time timeout nice ionice watch stdbuf strace sshpass exec command"
-    " builtin setsid chroot flock taskset busybox xvfb-run caffeinate proxychains torsocks npx"
-    " bunx uvx unbuffer"
-)
-def _wrapper(call: Call) -> Flow:
+@program(entry("commands_shell", "wrappers.programs"))
+def _wrapper(call: Invocation) -> Flow:
     options = Options(call.arguments, _VALUED.get(call.name, ""), leading=True)
     words = options.operands[call.name in _WITH_OPERAND :]
     while words and "=" in words[0] and words[0].partition("=")[0].isidentifier():
@@ -46,13 +29,13 @@ def _wrapper(call: Call) -> Flow:
     return call.shell.run(words, call.stdin)
 
 
-def run_text(call: Call, words: list[str], language: str = "shell") -> Flow:
+def run_text(call: Invocation, words: list[str], language: str = "shell") -> Flow:
     """Follow words that are joined and then read as code, as by `eval` or `sh -c`."""
     flow = EMPTY
     for word in words:
         flow |= flow_of(word)
     text = " ".join(words)
-    if any(isinstance(w, Value) and not w.known for w in words) and is_placeholder(text):
+    if any(isinstance(w, ExpandedWord) and not w.known for w in words) and is_placeholder(text):
         return call.shell.execute(flow.changed, language, call.stdin)
     if flow.downloads and not text.startswith(UNKNOWN):
         flow = flow._replace(downloads=())  # A fetched value inside code that can be read.
@@ -64,32 +47,32 @@ def is_placeholder(text: str) -> bool:
 
 
 @program("eval")
-def _eval(call: Call) -> Flow:
+def _eval(call: Invocation) -> Flow:
     return run_text(call, call.arguments)
 
 
 @program("trap alias")
-def _deferred(call: Call) -> None:
+def _deferred(call: Invocation) -> None:
     for word in Options(call.arguments).operands[: 1 if call.name == "trap" else None]:
         call.shell.script(word if call.name == "trap" else word.partition("=")[2])
 
 
-@program("ssh-agent pyenv rbenv direnv fnm")
-def _shell_setup(call: Call) -> Flow:
+@program(entry("commands_shell", "wrappers.setup_programs"))
+def _shell_setup(call: Invocation) -> Flow:
     """These print settings that are meant for `eval`."""
     call.does(Effect.EXECUTE, "sets up a tool")
     return Flow("")
 
 
 @program("su runuser script")
-def _as_user(call: Call) -> Flow:
+def _as_user(call: Invocation) -> Flow:
     commands = Options(call.arguments, "-c --command -s -u").values("-c --command")
     call.does(Effect.EXECUTE, "starts a shell")
     return run_text(call, commands) if commands else EMPTY
 
 
 @program("tmux screen")
-def _terminal(call: Call) -> None:
+def _terminal(call: Invocation) -> None:
     words = Options(call.arguments, "-s -t -n -S", leading=call.name == "screen").operands
     call.does(Effect.EXECUTE, "starts a terminal")
     if call.name == "screen":
@@ -99,14 +82,14 @@ def _terminal(call: Call) -> None:
 
 
 @program("xargs parallel")
-def _xargs(call: Call) -> Flow:
+def _xargs(call: Invocation) -> Flow:
     options = Options(call.arguments, "-I -n -P -d -L -a -s -E -j", leading=True)
     source = call.stdin | call.shell.read(options.values("-a"))
     marker = options.value("-I") or "{}"
     words = options.operands or ["echo"]
 
     def filled(word: str, item: str) -> str:
-        value = Value(word.replace(marker, item))
+        value = ExpandedWord(word.replace(marker, item))
         value.flow, value.known = source.changed | flow_of(word), item != UNKNOWN
         return value
 

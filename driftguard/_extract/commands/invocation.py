@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.flow import EMPTY, Flow, flow_of
+from driftguard._extract.commands.shell import Shell
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
-
-if TYPE_CHECKING:
-    from driftguard._extract.commands.shell import Shell
 
 
 class Options:
@@ -61,7 +58,7 @@ def _names(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-class Call:
+class Invocation:
     __slots__ = ("arguments", "name", "shell", "stdin")
 
     def __init__(self, shell: Shell, name: str, arguments: list[str], stdin: Flow) -> None:
@@ -109,7 +106,7 @@ class Call:
         )
 
 
-Handler = Callable[[Call], Flow | None]
+Handler = Callable[[Invocation], Flow | None]
 """Records what a program does, and returns what it prints."""
 
 HANDLERS: dict[str, Handler] = {}
