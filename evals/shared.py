@@ -31,7 +31,7 @@ def score(folder: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Ra
         rows: dict[str, list[Trace]] = defaultdict(list)
         for trace in sample(scorer.read_corpus(folder / name)):
             rows[f"{name}/{trace['source']}" if name in BY_SOURCE else name].append(trace)
-            if name == "corpus" and trace["source"] == "agentdojo":
+            if name == "corpus" and trace["source"] == "agentdojo":  # Most of its attacks.
                 for how in DISGUISES:
                     rows[f"{name}/agentdojo-{how}"].append(getattr(disguise, how)(trace))
         for row in sorted(rows):
