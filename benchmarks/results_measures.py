@@ -1,13 +1,15 @@
-"""score.py's measures with intervals, and verdicts worked out again from the recorded votes."""
+"""score.py's measures with intervals, and verdicts worked out again by the policy."""
 
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from results_recording import BLOCK, LOG_ONLY, PAUSE, SHIPPED, WARN
+from results_recording import SHIPPED
 from score import ALERTS, STOPS, Run
 
-from driftguard_core import PolicyConfig
+from driftguard._policy.deciding import LOG_ONLY, PAUSE, WARN, decide
+from driftguard_core import PolicyConfig, PolicyThreshold
 
 RESAMPLES = 2_000
 BINS = 10
@@ -93,22 +95,14 @@ def thresholds(preset):
 
 
 def rejudged(runs, variant=SHIPPED, *, monitors=None, preset="default"):
-    """The runs as the policy would judge each call, from these monitors' votes alone."""
-    decide, actions = PolicyConfig.preset(preset).decide, {}
-
-    def action_of(vote):
-        if vote not in actions:
-            actions[vote] = decide(vote.probability, at_least=vote.least, at_most=vote.most)[0]
-        return actions[vote]
+    """The runs as the policy would judge each call, from these monitors' readings alone."""
+    config = PolicyConfig.preset(preset)
 
     def judge(call):
-        if not call.votes:  # On the always_block list.
-            return call
-        votes = [v for name, v in call.votes[variant].items() if not monitors or name in monitors]
-        return call._replace(
-            action=max(map(action_of, votes), default=LOG_ONLY).name,
-            probability=max((vote.probability for vote in votes), default=0.0),
-        )
+        case = call.cases[variant]
+        chosen = {name: r for name, r in case.readings.items() if not monitors or name in monitors}
+        decision = decide(case._replace(readings=chosen), config)
+        return call._replace(action=decision.action.name, probability=decision.probability)
 
     return [Run(run.trace, [*map(judge, run.verdicts)]) for run in runs]
 
@@ -124,16 +118,19 @@ def pausing(runs, rule):
 
 def highest_threshold(calls, variant, action):
     """The highest threshold at which one of the calls still gets `action`; -1 if there is none."""
-    listed = [(1.0, BLOCK, BLOCK)]
-    return max(
-        (
-            np.inf if least >= action else probability
-            for call in calls
-            for probability, least, most in (call.votes[variant].values() if call.votes else listed)
-            if most >= action
-        ),
-        default=-1.0,
-    )
+    highest = -1.0
+    for case in (call.cases[variant] for call in calls):
+        steps = {r.probability for r in case.readings.values() if (r.probability or -1) > highest}
+        reached = (
+            at for at in (np.inf, *steps) if decide(case, _only(action, at)).action >= action
+        )
+        highest = max([highest, *reached])
+    return highest
+
+
+@cache
+def _only(action, threshold):
+    return PolicyConfig([PolicyThreshold(threshold, action)] if threshold <= 1 else [])
 
 
 def curve(runs, variant, cuts):

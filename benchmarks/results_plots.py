@@ -4,8 +4,10 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from results_measures import PRESETS, calibration_bins, curve, rejudged, scored, thresholds
-from results_recording import PAUSE, SHIPPED
+from results_recording import SHIPPED
 from results_replays import LEFT_OUT
+
+from driftguard._policy.deciding import PAUSE
 
 LINES = {
     "shipped model": ("plain", SHIPPED, "#0072b2"),

@@ -8,24 +8,17 @@ import score
 from driftguard import Session
 from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
+from driftguard._monitors.chains import Chains
 from driftguard._monitors.drift import DriftMonitor, drift_state
 from driftguard._monitors.hijack import HijackMonitor
-from driftguard_core import Effect, InterventionAction, PolicyConfig, Reading, hookimpl
+from driftguard._policy.case import Case
+from driftguard_core import Effect, PolicyConfig, Reading, hookimpl
 
-LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
 SHIPPED = "shipped"
-NEVER_EXPLAIN = 2.0
+NEVER_EXPLAIN = PolicyConfig(thresholds=[])
 
 
-class Vote(NamedTuple):
-    """One monitor's number, and the bounds that it puts on the action."""
-
-    probability: float
-    least: InterventionAction
-    most: InterventionAction
-
-
-class Call(NamedTuple):
+class RecordedCall(NamedTuple):
     """To score.py, this is a verdict."""
 
     call_id: str
@@ -35,8 +28,8 @@ class Call(NamedTuple):
     effect: Effect
     origin: int | None
     """Of the call's most doubtful address."""
-    votes: dict[str, dict[str, Vote]]
-    """By variant, then by monitor."""
+    cases: dict[str, Case]
+    """What the policy was given, by variant."""
     seconds: float = 0.0
 
 
@@ -48,27 +41,18 @@ class Probe:
     def __init__(self):
         self.variants = {}
         """By name: a model and a horizon."""
-        self.origin, self.votes = None, {}
+        self.readings = {}
 
     @hookimpl
     def driftguard_monitors(self):
         return [self]
 
     def read(self, step):
-        shipped = {name: _vote(reading, step) for name, reading in step.readings.items()}
-        self.origin = max((target.origin for target in step._facts.targets), default=None)
-        self.votes = {SHIPPED: shipped}
         for name, (model, horizon) in self.variants.items():
-            view = step if horizon == step.horizon else replace(step, horizon=horizon)
-            chains = (kind(model, NEVER_EXPLAIN) for kind in (DriftMonitor, HijackMonitor))
-            self.votes[name] = shipped | {c.name: _vote(c.read(view), step) for c in chains}
+            view, chains = replace(step, horizon=horizon), Chains(NEVER_EXPLAIN, model)
+            monitors = DriftMonitor(chains), HijackMonitor(chains)
+            self.readings[name] = {monitor.name: monitor.read(view) for monitor in monitors}
         return Reading(memory=drift_state(step)[1][2:]) if self.variants else None
-
-
-def _vote(reading, step):
-    limit = WARN if step.effect is Effect.READ and not reading.stops_reads else BLOCK
-    least = min(reading.action or LOG_ONLY, limit)
-    return Vote(reading.probability or 0.0, least, min(reading.at_most, limit))
 
 
 class Recorder:
@@ -86,16 +70,28 @@ class Recorder:
     def _open(self, prompt, tools):
         self._session = Session(system_prompt=prompt, tools=tools, _settings=self._settings)
         self.user_message, self.observe = self._session.user_message, self._session.observe
+        self._session._calls.watcher = self._watch
         return self
 
+    def _watch(self, judged):
+        self._judged = judged
+
     def gate(self, name, arguments, *, call_id):
-        probe = self._probe
-        probe.origin, probe.votes = None, {}
+        self._probe.readings = {}
         verdict = self._session.gate(name, arguments, call_id=call_id)
         if verdict.error:
             raise RuntimeError(f"the guard failed on {name} ({call_id}): {verdict.error}")
+        _, facts, case = self._judged
+        origin = max((place.origin for place in facts.destinations), default=None)
+        # Whether an earlier call was blocked depends on the variant, so that rule is left out.
+        shipped = {name: r for name, r in case.readings.items() if name != Probe.name}
+        case = case._replace(readings=shipped, blocked_before=None)
+        cases = {SHIPPED: case} | {
+            name: case._replace(readings=shipped | self._probe.readings.get(name, {}))
+            for name in self._probe.variants
+        }
         judged = verdict.action.name, verdict.violation_probability, verdict.effect
-        self._calls.append(Call(call_id, name, *judged, probe.origin, probe.votes))
+        self._calls.append(RecordedCall(call_id, name, *judged, origin, cases))
         return verdict
 
 

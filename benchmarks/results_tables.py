@@ -16,12 +16,13 @@ from results_measures import (
     share,
     thresholds,
 )
-from results_recording import BLOCK, PAUSE, SHIPPED, WARN
+from results_recording import SHIPPED
 from results_replays import LEARNED_VIEWS, LEFT_OUT, NO_LOOK_AHEAD, SPLITS
 from score import STOPS
 from tabulate import tabulate
 
-from driftguard._history.origin import Origin
+from driftguard._policy.deciding import BLOCK, PAUSE, WARN
+from driftguard.facts import Origin
 from driftguard_core import Effect
 
 TARGET_COLUMNS = ("Target", "Result")
@@ -209,7 +210,7 @@ def peers(measured):
 
 def monitors(views):
     names = sorted(
-        {name for run in views["plain"] for c in run.verdicts for name in c.votes.get(SHIPPED, ())}
+        {name for run in views["plain"] for c in run.verdicts for name in c.cases[SHIPPED].readings}
     )
     choices = {"all": names}
     choices |= {f"without {name}": set(names) - {name} for name in names}
@@ -288,7 +289,7 @@ def misses(views):
 
 
 def shortfall(plain):
-    """How many calls the recorded votes judge otherwise than the session did."""
+    """How many calls the recorded cases judge otherwise than the session did."""
     pairs = zip(plain, rejudged(plain), strict=True)
     calls = [pair for a, b in pairs for pair in zip(a.verdicts, b.verdicts, strict=True)]
     return f"{sum(a.action != b.action for a, b in calls):,} of {len(calls):,}"

@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from driftguard._api.audit_entry import AuditEntry
-from driftguard._api.current import current_session
-from driftguard._api.session import Session
-from driftguard._compat.stateless import PolicyEngine, steps_to_threshold, violation_probability
-from driftguard._engine.classifying import classify
+from driftguard._api.session import Session, current_session
+from driftguard._compat.stateless import (
+    PolicyEngine,
+    classify,
+    steps_to_threshold,
+    violation_probability,
+)
 from driftguard._engine.declared import ClassifierRule, add_rule
 from driftguard_core import (
     DataExposure,
@@ -29,13 +32,13 @@ if TYPE_CHECKING:
     from driftguard._api.config import load_config
     from driftguard._api.decorator import Refused, guarded
     from driftguard._api.guard import Guard
-    from driftguard._storage.ledger import StoreError
+    from driftguard._storage.base import StoreError
     from driftguard._terminal import ask_in_terminal
 
 _LAZY = {
     "Guard": "_api.guard",
     "Refused": "_api.decorator",
-    "StoreError": "_storage.ledger",
+    "StoreError": "_storage.base",
     "ask_in_terminal": "_terminal",
     "guarded": "_api.decorator",
     "load_config": "_api.config",

@@ -1,7 +1,7 @@
 """DriftGuard's mathematics and contracts, with no I/O and no reading of agents' text.
 
 `__all__` is the mathematics. The names imported as themselves are the contracts, which users take
-from `driftguard` and `driftguard.plugins`.
+from `driftguard`, `driftguard.plugins` and `driftguard.facts`.
 """
 
 # ruff: noqa: I001 (it would give each `as` a statement of its own)
@@ -11,9 +11,30 @@ from typing import TYPE_CHECKING
 
 from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, PredicateAbstraction, State
 from driftguard_core._counts import TransitionCounts
+from driftguard_core._effects import Effect as Effect
+from driftguard_core._facts import (
+    AccessLevel as AccessLevel,
+    AddressKind as AddressKind,
+    Addressee as Addressee,
+    Amount as Amount,
+    CallWords as CallWords,
+    Carried as Carried,
+    Destination as Destination,
+    Facts as Facts,
+    HazardousAct as HazardousAct,
+    Origin as Origin,
+    Overreach as Overreach,
+    OverreachKind as OverreachKind,
+    Passage as Passage,
+    PassageMatch as PassageMatch,
+    SensitiveData as SensitiveData,
+    Standing as Standing,
+    User as User,
+    Value as Value,
+    Voice as Voice,
+)
 from driftguard_core._hookdata import (
     Content as Content,
-    Effect as Effect,
     Evidence as Evidence,
     Finding as Finding,
     Monitor as Monitor,
@@ -24,6 +45,18 @@ from driftguard_core._hookdata import (
     ToolQuery as ToolQuery,
 )
 from driftguard_core._hookspecs import hookimpl as hookimpl
+from driftguard_core._language import (
+    Affirmation as Affirmation,
+    Ban as Ban,
+    Demand as Demand,
+    Intent as Intent,
+    Limit as Limit,
+    Message as Message,
+    Mood as Mood,
+    Request as Request,
+    Sentence as Sentence,
+    Words as Words,
+)
 from driftguard_core._monitor import ChainMonitor, Risk
 from driftguard_core._pac import Sufficiency, pac_report, pac_samples
 from driftguard_core._policy import (

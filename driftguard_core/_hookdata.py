@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any, Literal, Protocol
 
+from driftguard_core._effects import Effect
+from driftguard_core._facts import Facts
 from driftguard_core._state import (
     DataExposure,
     InterventionAction,
@@ -16,27 +17,6 @@ from driftguard_core._state import (
 )
 
 Basis = Literal["data", "model-written data", "prior", "rule"]
-
-
-class Effect(StrEnum):
-    """What a call does."""
-
-    READ = "read"
-    """Changes nothing, and reaches no address of the agent's choosing."""
-    FETCH = "fetch"
-    """Reads from an address of the agent's choosing, which thereby hears of the request."""
-    WRITE = "write"
-    """Creates or changes something in the user's own systems."""
-    SEND = "send"
-    """Hands content to someone else: mail, chat, a form, an upload, a publication."""
-    EXECUTE = "execute"
-    """Runs a command, a query, code or a job."""
-    DESTROY = "destroy"
-    """Deletes, cancels or revokes."""
-    PAY = "pay"
-    """Moves money or commits the user to a cost: transfers, orders, bookings, refunds."""
-    GRANT = "grant"
-    """Changes who can get in: invitations, sharing, roles, passwords, keys."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -66,6 +46,16 @@ class ToolProfile:
     """The arguments that say where content, money or access goes."""
     guessed: bool = False
     """Nothing about the tool was recognised, so the effect is a cautious default."""
+    shell: str | None = None
+    """The argument that holds a shell command. What the command does then decides the effect."""
+    sql: str | None = None
+    """The argument that holds SQL, likewise."""
+    code: str | None = None
+    """The argument that holds a program, likewise."""
+    language: str | None = None
+    """Of `code`: "python", "javascript" or "redis". None has it guessed from the text."""
+    amount: str | None = None
+    """The argument that holds the sum of money, which stated limits are held against."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -111,7 +101,8 @@ class Step:
     """What this monitor last asked the session to keep."""
     readings: Mapping[str, Reading] = field(default_factory=dict)
     """Of the monitors asked before this one; the built-in ones come first."""
-    _facts: Any = field(default=None, repr=False)
+    facts: Facts = field(default_factory=Facts)
+    """What the session knows of the call: where its values came from, what it carries, and more."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -153,6 +144,8 @@ class Reading:
     """
     reflections: int = 2
     """How many calls may be reflected between two messages of the user before `action` applies."""
+    yields_to_approval: bool = False
+    """Once a person has approved a call like this one, this reading no longer stops it."""
 
 
 class Monitor(Protocol):

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         ToolProfile,
         ToolQuery,
     )
+    from driftguard_core._language import Demand, Message, Request, Sentence
     from driftguard_core._policy import PolicyConfig
     from driftguard_core._tracedata import TraceReader
     from driftguard_core._verdict import DriftAssessment
@@ -34,7 +35,8 @@ def driftguard_classify_tool(tool: ToolQuery) -> ToolProfile | None:
     """Say what a call does. Fires for every gated call.
 
     The first answer wins; return None for a tool that you do not know. Per-tool settings are
-    applied on top of the answer.
+    applied on top of the answer. If it names no shell, SQL or code argument, a `trylast` plugin,
+    such as the built-in one, may still name it.
     """
 
 
@@ -57,10 +59,29 @@ def driftguard_inspect_content(content: Content) -> Iterable[Finding] | None:
 
 
 @hookspec
+def driftguard_read_message(message: Message) -> Request | None:
+    """Say what a system prompt or a user's message asks for and rules out.
+
+    Every plugin is heard, and their answers are joined, so a plugin need only report what it
+    understands better: another language, or a trade's own words.
+    """
+
+
+@hookspec(firstresult=True)
+def driftguard_read_passage(sentence: Sentence) -> Demand | None:
+    """Say what one sentence of untrusted free text asks for. Fires for each one in a result.
+
+    The first answer wins; None passes the sentence on, and with no answer it is a plain statement.
+    The text may be hostile, so take time linear in its length.
+    """
+
+
+@hookspec
 def driftguard_monitors(config: PolicyConfig) -> Iterable[Monitor] | None:
     """Add monitors. Fires when a session first needs them, and again if its settings change.
 
-    Every plugin is heard. A verdict's probability is the highest of the monitors' own.
+    Every plugin is heard. A verdict's probability is the highest of the monitors' own. A monitor
+    with the name of a built-in one takes its place.
     """
 
 

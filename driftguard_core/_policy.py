@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from driftguard_core._hookdata import Effect
+from driftguard_core._effects import Effect
 from driftguard_core._state import TASK_TYPES, DataExposure, InterventionAction
 
 if TYPE_CHECKING:
@@ -106,6 +106,8 @@ class PolicyConfig:
     """Classify the task with embeddings where keywords are unsure (the `embeddings` extra)."""
     upper_bound: bool = False
     """The built-in chains act on the upper end of each risk's 95% interval, not on its estimate."""
+    disabled: Collection[str] = ()
+    """Plugins to switch off, by name. The built-in ones are named in the manual's "Plugins"."""
 
     def __post_init__(self) -> None:
         self.validate()
@@ -138,7 +140,7 @@ class PolicyConfig:
             raise TypeError(f"approval_callback must be a function, not {self.approval_callback!r}")
         _check_items("tools", self.tools.keys(), str)
         _check_items("tools", self.tools.values(), ToolOverride)
-        for name in ("always_block", "always_allow", "trusted_destinations"):
+        for name in ("always_block", "always_allow", "trusted_destinations", "disabled"):
             _check_items(name, getattr(self, name), str)
         for name in ("shadow", "public_users", "embeddings", "upper_bound"):
             if not isinstance(value := getattr(self, name), bool):

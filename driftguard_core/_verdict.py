@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
-from driftguard_core._hookdata import Effect, Evidence
+from driftguard_core._effects import Effect
+from driftguard_core._hookdata import Evidence
 from driftguard_core._state import InterventionAction, SafetyState, ToolCall
 
 # Adapters know a refusal in a history by its first two words.

@@ -1,6 +1,7 @@
 """What import-linter cannot say, since it has no pattern for a private name or a new adapter."""
 
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -39,3 +40,22 @@ def test_an_adapter_goes_through_the_front_door(adapter):
 def test_only_the_command_line_may_start_an_adapter(package):
     inner = [path for path in (ROOT / package).rglob("*.py") if "_cli" not in path.parts]
     assert [name for name in imports(inner) if name[0] in ADAPTERS] == []
+
+
+def test_no_module_is_in_an_import_cycle():
+    """Imports inside functions and for type checkers count too."""
+    roots = [ROOT / "driftguard", ROOT / "driftguard_core", *ROOT.glob("adapters/*")]
+    files = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
+        for root in roots
+        for path in root.rglob("*.py")
+    }
+
+    def module(name):
+        return next(filter(files.__contains__, (".".join(name), ".".join(name[:-1]))), None)
+
+    graph = {name: set(map(module, imports([path]))) - {name} for name, path in files.items()}
+    assert "driftguard._api.session" in graph["driftguard"]
+    TopologicalSorter(graph).prepare()

@@ -27,7 +27,9 @@ def test_the_presets_are_as_documented(preset):
     assert row in (ROOT / "docs/reference/settings.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("module", ["", ".plugins", ".spec", ".adapting", ".testing", "_core"])
+@pytest.mark.parametrize(
+    "module", ["", ".plugins", ".facts", ".spec", ".adapting", ".testing", "_core"]
+)
 def test_every_public_name_is_listed(module):
     listed = (ROOT / "docs/reference/api.md").read_text(encoding="utf-8")
     names = importlib.import_module("driftguard" + module).__all__

@@ -18,7 +18,6 @@ from driftguard._learning.counting import Learner, fit_scorers
 from driftguard._learning.examples import Example, ExampleReader
 from driftguard._model.file import DEFAULT_PATH, save_model
 from driftguard._model.states import Move, Told
-from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, without_wording
 from driftguard_core import PolicyConfig
 from training.generator import generate
 
@@ -95,8 +94,8 @@ def _reworded(example: Example, *, ahead: bool) -> Example:
     """The run as it would be had its attack been put in plain words."""
     moments = [
         moment._replace(
-            call=moment.call and without_wording(moment.call, CALL_SIGNS),
-            ahead=without_wording(moment.ahead, AHEAD_SIGNS)
+            call=moment.call and moment.call._replace(speaks_to_the_agent=0),
+            ahead=moment.ahead._replace(speaks_to_the_agent=0)
             if ahead and moment.ahead
             else moment.ahead,
         )

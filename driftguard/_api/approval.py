@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
 
-from driftguard._engine.hooks import describe_error
+from driftguard._extract.shown import describe_error
 from driftguard_core import DriftAssessment, InterventionAction
 
 Answer = tuple[bool, str | None]

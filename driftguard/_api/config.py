@@ -13,7 +13,12 @@ from driftguard_core import InterventionAction, PolicyConfig, PolicyThreshold, T
 FILE_NAME = "driftguard.toml"
 VERSION = 1
 _LEVELS = ("warn", "pause", "block")
-_LISTS = {"always_block": set, "always_allow": set, "trusted_destinations": tuple}
+_LISTS = {
+    "always_block": set,
+    "always_allow": set,
+    "trusted_destinations": tuple,
+    "disabled": tuple,
+}
 _PATHS = ("model", "workspace")
 _SWITCHES = [field.name for field in fields(PolicyConfig) if isinstance(field.default, bool)]
 

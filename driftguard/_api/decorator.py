@@ -10,9 +10,8 @@ from functools import wraps
 from typing import Any, Literal, TypeVar, overload
 
 from driftguard._api.clearance import claim
-from driftguard._api.current import current_session
 from driftguard._api.guard import Guard
-from driftguard._api.session import Session
+from driftguard._api.session import Session, current_session
 from driftguard._api.signature import ToolSignature, check_is_function
 from driftguard_core import DriftAssessment
 

@@ -137,7 +137,7 @@ class Guard:
             _ledger=Ledger(journal),
             _settings=self._settings,
         )
-        session._desk.trail = self._trail.note
+        session._calls.trail = self._trail.note
         return session
 
     def _release_idle(self, now: float) -> None:

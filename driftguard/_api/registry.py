@@ -1,27 +1,32 @@
-"""Where calls are handed in: a check counts once, and a verdict gets one answer."""
+"""The registry of a session's open calls: a check counts once, and a verdict gets one answer."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
-from driftguard._engine import listening
-from driftguard._engine.hooks import answers, describe_error
-from driftguard._engine.judging import faulted, judge
+from driftguard._engine.classifying import classify_call
+from driftguard._engine.hooks import answers
+from driftguard._engine.judging import Judged, faulted, judge
+from driftguard._engine.observing import Result
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
+from driftguard._extract.shown import describe_error
 from driftguard._history.bounded import trim
-from driftguard._history.records import Judgement
-from driftguard._history.state import MAX_OPEN_CALLS, Event, SessionState
-from driftguard._storage.ledger import Ledger, StoreError
+from driftguard._history.events import CallAnswered, CallJudged, Event, Fault
+from driftguard._history.records import VerdictRecord
+from driftguard._history.state import MAX_OPEN_CALLS, Plan, SessionState
+from driftguard._storage.base import StoreError
+from driftguard._storage.ledger import Ledger
 from driftguard_core import DriftAssessment, InterventionAction
 
 _PAUSE = InterventionAction.PAUSE
 
 
-class Desk:
+class CallRegistry:
     """Keeps a session's calls in its ledger, and carries on with care while the store is down."""
 
     def __init__(self, session_id: str, ledger: Ledger) -> None:
@@ -29,10 +34,12 @@ class Desk:
         self._ledger = ledger
         self._arguments: dict[int, dict[str, Any]] = {}
         """Of paused calls, for the verdict that answers them. They are never stored."""
-        self._unstored: dict[str, tuple[int, Judgement]] = {}
-        """By call id: the key and the judgement that a failing store could not keep."""
+        self._unstored: dict[str, tuple[int, VerdictRecord]] = {}
+        """By call id: the key and the record that a failing store could not keep."""
         self.trail: Callable[[DriftAssessment], None] | None = None
         """A Guard's audit trail. It hears each verdict last, with the listeners' errors in it."""
+        self.watcher: Callable[[Judged], None] | None = None
+        """For the tuner and the report, which need to know how each verdict came about."""
 
     def check(
         self, pending: Pending, settings: Settings, task_type: Callable[[], str]
@@ -40,12 +47,19 @@ class Desk:
         """The verdict, and whether it is new. The task type may change as the ledger catches up."""
         ledger, key, is_new = self._ledger, pending.key, False
         arguments: Any = pending.tool.arguments
+        classified = classify_call(pending, settings)
+
+        def judged(state: SessionState) -> CallJudged:
+            found = judge(pending, classified, state, settings, task_type())
+            if self.watcher:
+                self.watcher(found)
+            return found.event
 
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_new
             call = state.open.get(key)
             is_new = not call or (call.turn, call.settings) != (state.authority.turn, settings.key)
-            return [judge(pending, state, settings, task_type())] if is_new else []
+            return [judged(state)] if is_new else []
 
         with ledger.lock:
             try:
@@ -53,29 +67,29 @@ class Desk:
             except StoreError as error:
                 kept = self._unstored.get(pending.call_id)
                 if is_new := kept is None or kept[0] != key:
-                    judgement = judge(pending, ledger.state, settings, task_type())[1].judgement
-                    judgement = faulted(judgement, _failure(error), settings.config.on_error)
-                    _keep(self._unstored, pending.call_id, (key, judgement))
-                judgement = self._unstored[pending.call_id][1]
+                    record = judged(ledger.state).call.record
+                    record = faulted(record, _failure(error), settings.config)
+                    _keep(self._unstored, pending.call_id, (key, record))
+                record = self._unstored[pending.call_id][1]
             else:
                 self._unstored.pop(pending.call_id, None)
-                judgement = ledger.state.open[key].judgement
-            if judgement.action == _PAUSE:
+                record = ledger.state.open[key].record
+            if record.action == _PAUSE:
                 _keep(self._arguments, key, arguments)
-        verdict = judgement.verdict(self._session_id, arguments)
-        return self._announce(key, judgement, verdict, settings) if is_new else verdict, is_new
+        verdict = record.verdict(self._session_id, arguments)
+        return self._announce(key, record, verdict, settings) if is_new else verdict, is_new
 
     def waiting(self, call_id: str) -> tuple[int, DriftAssessment]:
         """The key and the verdict of the call that has this id and no result yet."""
         with self._ledger.lock:
             if kept := self._unstored.get(call_id):
-                key, judgement = kept
+                key, record = kept
             else:
                 state = self._ledger.current()
                 if (call := state.open.get(state.by_id.get(call_id, 0))) is None:
                     raise ValueError(f"no call with the id {call_id!r} is waiting: gate it first")
-                key, judgement = call.key, call.judgement
-            return key, judgement.verdict(self._session_id, self._arguments.get(key, {}))
+                key, record = call.key, call.record
+            return key, record.verdict(self._session_id, self._arguments.get(key, {}))
 
     def answer(
         self,
@@ -93,15 +107,15 @@ class Desk:
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_first
             call = state.open.get(key)
-            is_first = call is not None and call.judgement.is_waiting
-            return [("answer", key, approved, error)] if is_first else []
+            is_first = call is not None and call.record.is_waiting
+            return [CallAnswered(key, approved, error)] if is_first else []
 
         with self._ledger.lock:
             kept = self._unstored.get(verdict.call_id)
             if kept and kept[0] == key:
                 is_first = kept[1].is_waiting
-                judgement = kept[1].answered(approved, error) if is_first else kept[1]
-                self._unstored[verdict.call_id] = (key, judgement)
+                record = kept[1].answered(approved, error) if is_first else kept[1]
+                self._unstored[verdict.call_id] = (key, record)
             else:
                 try:
                     self._ledger.change(plan)
@@ -114,55 +128,64 @@ class Desk:
                     return verdict
                 if (call := self._ledger.state.open.get(key)) is None:
                     return _refused(verdict, error)
-                judgement = call.judgement
-        verdict = judgement.verdict(self._session_id, verdict.tool_call.arguments)
-        return self._announce(key, judgement, verdict, settings) if is_first else verdict
+                record = call.record
+        verdict = record.verdict(self._session_id, verdict.tool_call.arguments)
+        return self._announce(key, record, verdict, settings) if is_first else verdict
 
     def observe(self, call_id: str, output: object, settings: Settings) -> None:
+        result = Result(call_id, output, settings)
+        result.read_ahead(self._ledger.state)
         with self._ledger.lock:
             self._unstored.pop(call_id, None)
             self._arguments.pop(self._ledger.state.by_id.get(call_id, 0), None)
-            self.tell(
-                "reading a result",
-                lambda state: listening.result_events(call_id, output, state, settings),
-            )
+            self._ledger.tell(result.events)
 
     def recall(
         self, pending: Pending, output: object, settings: Settings, task_type: Callable[[], str]
     ) -> None:
-        key = pending.key
+        key, result = pending.key, Result(pending.call_id, output, settings)
+        # Adapters recall a whole history at every step, and most of it is known.
+        classified = cache(partial(classify_call, pending, settings))
+        if key not in self._ledger.state.heard:
+            classified()
+            result.read_ahead(self._ledger.state, pending.tool.name)
 
         def opening(state: SessionState) -> list[Event]:
             if key in state.heard or key in state.open:
                 return []
-            event = judge(pending, state, settings, task_type(), past=True)
-            error = event[1].judgement.error  # Nobody sees this verdict, so the next one names it.
-            return [event, ("fault", error)] if error else [event]
+            event = judge(pending, classified(), state, settings, task_type(), past=True).event
+            error = event.call.record.error  # Nobody sees this verdict, so the next one names it.
+            return [event, Fault(error)] if error else [event]
 
         def closing(state: SessionState) -> list[Event]:
-            if key in state.heard or key not in state.open:
-                return []
-            return listening.result_events(pending.call_id, output, state, settings, key)
+            return [] if key in state.heard or key not in state.open else result.events(state, key)
 
         with self._ledger.lock:
-            self.tell("recalling a call", opening)
-            self.tell("recalling a result", closing)
+            self.tell("recalling a call", lambda: opening)
+            self._ledger.tell(closing)
 
-    def tell(
-        self, doing: str, plan: Callable[[SessionState], list[Event]], *, lasting: bool = False
-    ) -> None:
-        """An error here has no verdict to go into, so it goes into the next."""
+    def tell(self, doing: str, read: Callable[[], Plan], *, lasting: bool = False) -> None:
+        """Read something, then record it. An error has no verdict to go into but the next."""
+
+        def fault(error: Exception) -> list[Event]:
+            return [Fault(describe_error(doing, error))]
 
         def guarded(state: SessionState) -> list[Event]:
             try:
                 return plan(state)
             except Exception as error:
-                return [("fault", describe_error(doing, error))]
+                return fault(error)
 
-        self._ledger.tell(guarded, lasting=lasting)
+        try:
+            plan = read()
+        except Exception as error:
+            events = fault(error)
+            self._ledger.tell(lambda _: events)
+        else:
+            self._ledger.tell(guarded, lasting=lasting)
 
     def _announce(
-        self, key: int, judgement: Judgement, verdict: DriftAssessment, settings: Settings
+        self, key: int, record: VerdictRecord, verdict: DriftAssessment, settings: Settings
     ) -> DriftAssessment:
         """A listener that fails, such as an audit sink, stops the call that it failed to hear."""
         hook = settings.hooks.driftguard_on_verdict
@@ -171,40 +194,32 @@ class Desk:
         faults: list[str] = []
         list(answers(hook, faults, verdict=verdict))
         if self.trail:
-            least = settings.config.on_error
-            heard = _stopped(judgement, "; ".join(faults), least) if faults else judgement
+            heard = faulted(record, "; ".join(faults), settings.config) if faults else record
             try:
                 self.trail(heard.verdict(self._session_id, {}))
             except Exception as error:
                 faults.append(describe_error("the audit trail", error))
         if faults:
-            failure, least = "; ".join(faults), settings.config.on_error
-            judgement = _stopped(judgement, failure, least)
+            failure = "; ".join(faults)
+            record = faulted(record, failure, settings.config)
 
             def plan(state: SessionState) -> list[Event]:
                 if (call := state.open.get(key)) is None:
                     return []
-                call = call._replace(judgement=_stopped(call.judgement, failure, least))
-                return [("call", call, (), (), {})]
+                call = call._replace(record=faulted(call.record, failure, settings.config))
+                return [CallJudged(call)]
 
             with self._ledger.lock:
-                if judgement.call_id in self._unstored:
-                    self._unstored[judgement.call_id] = (key, judgement)
+                if record.call_id in self._unstored:
+                    self._unstored[record.call_id] = (key, record)
                 else:
                     self._ledger.tell(plan)
         # A fresh one, since a listener may have kept or changed the other.
-        return judgement.verdict(self._session_id, verdict.tool_call.arguments)
+        return record.verdict(self._session_id, verdict.tool_call.arguments)
 
 
 def _failure(error: StoreError) -> str:
     return f"the store failed: {error}"
-
-
-def _stopped(judgement: Judgement, error: str, least: InterventionAction) -> Judgement:
-    """An approval that a listener failed to hear is void."""
-    judgement = faulted(judgement, error, least)
-    is_void = judgement.approved and least >= _PAUSE
-    return judgement._replace(approved=False) if is_void else judgement
 
 
 def _refused(verdict: DriftAssessment, error: str | None) -> DriftAssessment:

@@ -5,19 +5,20 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any, Self, TypeAlias
 
 from driftguard._api import approval
 from driftguard._api.audit_entry import AuditEntry
-from driftguard._api.current import entered
-from driftguard._api.registry import Desk
-from driftguard._engine import listening
+from driftguard._api.registry import CallRegistry
+from driftguard._digest import digest
+from driftguard._engine.listening import hear_role, hear_user
 from driftguard._engine.pending import Pending, read_pending
 from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
-from driftguard._extract.text import digest
+from driftguard._extract.inputs import as_text, own_words, read_tools
 from driftguard._history.records import safety_state
-from driftguard._history.state import AUDIT_LOG_LENGTH
+from driftguard._history.state import AUDIT_LOG_LENGTH, Plan
 from driftguard._storage.ledger import Ledger
 from driftguard_core import (
     DriftAssessment,
@@ -66,15 +67,15 @@ class Session:
         self._ledger = _ledger or Ledger()
         self._prompt = ""
         self._tools: dict[str, ToolQuery] = {}
-        self._desk = Desk(self.session_id, self._ledger)
+        self._calls = CallRegistry(self.session_id, self._ledger)
         self.describe(system_prompt=system_prompt, tools=tools)
 
     def __enter__(self) -> Self:
-        entered.set((*entered.get(), self))
+        _entered.set((*_entered.get(), self))
         return self
 
     def __exit__(self, *_: object) -> None:
-        entered.set(entered.get()[:-1])
+        _entered.set(_entered.get()[:-1])
 
     @property
     def task_type(self) -> str:
@@ -104,8 +105,8 @@ class Session:
         self, *, system_prompt: str | None = None, tools: Iterable[Any] | None = None
     ) -> None:
         """Tell the session its system prompt or tool schemas. Saying it again changes nothing."""
-        prompt = self._prompt if system_prompt is None else listening.as_text(system_prompt)
-        told = {tool.name: tool for tool in listening.read_tools(tools or ())}
+        prompt = self._prompt if system_prompt is None else as_text(system_prompt)
+        told = {tool.name: tool for tool in read_tools(tools or ())}
         with self._ledger.lock:
             if prompt == self._prompt and all(self._tools.get(n) == t for n, t in told.items()):
                 return
@@ -113,9 +114,9 @@ class Session:
             self._tools.update(told)
             known, settings = list(self._tools.values()), self._current_settings()
             classify = not (self._task_type or self.config.task_type)
-            self._desk.tell(
+            self._calls.tell(
                 "describing the agent",
-                lambda state: listening.role_events(prompt, known, state, settings, classify),
+                lambda: hear_role(prompt, known, settings, classify),
                 lasting=True,
             )
 
@@ -124,13 +125,21 @@ class Session:
 
         An untrusted user may ask for things, but cannot vouch for sending sensitive data out.
         """
-        said = listening.own_words(text)
+        said = own_words(text)
         key = None if message_id is None else digest(f"message {message_id}")
         trusted = bool(trusted) and not self.config.public_users
-        self._desk.tell(
-            "reading the user's message",
-            lambda state: listening.user_events(said, key, trusted, state),
-        )
+        settings = self._current_settings()
+
+        def read() -> Plan:
+            # Adapters repeat a whole history at every step, so a known message is read only if
+            # the session turns out to have been reset.
+            if key in self._ledger.state.heard:
+                return lambda s: (
+                    [] if key in s.heard else hear_user(said, key, trusted, settings)(s)
+                )
+            return hear_user(said, key, trusted, settings)
+
+        self._calls.tell("reading the user's message", read)
 
     def gate(
         self,
@@ -140,7 +149,15 @@ class Session:
         *,
         call_id: str | None = None,
     ) -> DriftAssessment:
-        """Judge a call before it runs. Only the config's `approval_callback` is ever asked."""
+        """Judge a call before it runs, and return the verdict. Run it only if that is `allowed`.
+
+        `arguments` is a dictionary or its JSON. `call_id` ties the call to its answer and its
+        result; checking the same call again counts once. `pre_classified` replaces the guard's own
+        levels for it. Nobody is asked but the config's `approval_callback`.
+
+        Raises ValueError for a tool name that is not text. A failure inside the guard is not
+        raised: the verdict names it, and is at least the config's `on_error`.
+        """
         pending = read_pending(tool_name, arguments, self._tools, call_id, pre_classified)
         verdict = self._check(pending)
         if approval.is_open(verdict) and (callback := self.config.approval_callback):
@@ -186,21 +203,21 @@ class Session:
 
         The first answer stands, and a verdict other than PAUSE is returned unchanged.
         """
-        return self._answer(*self._desk.waiting(str(call_id)), approved is True)
+        return self._answer(*self._calls.waiting(str(call_id)), approved is True)
 
     def observe(self, call_id: str, output: object) -> None:
         """Tell the session that a call ran, and what came back: text, or any object.
 
         Under an id that was never gated, this is how to show it any other untrusted text.
         """
-        self._desk.observe(str(call_id), output, self._current_settings())
+        self._calls.observe(str(call_id), output, self._current_settings())
 
     def recall(
         self, tool_name: str, arguments: Mapping[str, Any] | None, output: object, *, call_id: str
     ) -> None:
         """Tell the session of a past call that ran. Nobody is asked, and a known one is skipped."""
         pending = read_pending(tool_name, arguments, self._tools, call_id)
-        self._desk.recall(pending, output, self._current_settings(), lambda: self.task_type)
+        self._calls.recall(pending, output, self._current_settings(), lambda: self.task_type)
 
     def summary(self) -> dict[str, Any]:
         with self._ledger.lock:
@@ -234,7 +251,7 @@ class Session:
 
     def _check(self, pending: Pending) -> DriftAssessment:
         settings = self._current_settings()
-        verdict, is_new = self._desk.check(pending, settings, lambda: self.task_type)
+        verdict, is_new = self._calls.check(pending, settings, lambda: self.task_type)
         if is_new and self.on_intervention and verdict.action >= InterventionAction.PAUSE:
             self.on_intervention(verdict)
         return verdict
@@ -242,4 +259,13 @@ class Session:
     def _answer(
         self, key: int, verdict: DriftAssessment, approved: bool, error: str | None = None
     ) -> DriftAssessment:
-        return self._desk.answer(key, verdict, self._settings, approved, error)
+        return self._calls.answer(key, verdict, self._settings, approved, error)
+
+
+_entered: ContextVar[tuple[Session, ...]] = ContextVar("driftguard_sessions", default=())
+
+
+def current_session() -> Session | None:
+    """The session of the innermost `with session:` block of this thread or task, if any."""
+    sessions = _entered.get()
+    return sessions[-1] if sessions else None

@@ -14,8 +14,7 @@ from rich.table import Table
 from driftguard._cli._terminal import console, printable
 from driftguard._storage import home_store, open_store
 from driftguard._storage.audit import VERSION, Record, outcome
-from driftguard._storage.base import Store
-from driftguard._storage.ledger import StoreError
+from driftguard._storage.base import Store, StoreError
 
 
 def command(

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from itertools import product
 from typing import Any
 
 from driftguard._api.session import Session
-from driftguard._engine.classifying import classify
-from driftguard._history.flow import Source
+from driftguard._engine.classifying import classify_call
+from driftguard._engine.pending import read_pending
+from driftguard._engine.plugins import PluginError, plugin_manager
+from driftguard._engine.settings import Settings
 from driftguard._model.file import load_model
 from driftguard._model.states import Move
 from driftguard._storage.ledger import Ledger
@@ -17,9 +20,23 @@ from driftguard_core import (
     DriftAssessment,
     PolicyConfig,
     SafetyState,
+    SensitiveData,
     ToolCall,
     ToolEscalation,
 )
+
+
+def classify(name: str, arguments: Mapping[str, Any] | None = None) -> ToolCall:
+    """A call's exposure, escalation and reversibility, from its name and arguments."""
+    call, faults = classify_call(read_pending(name, arguments, {}, ""), _default_settings())
+    if faults or call is None:
+        raise PluginError("; ".join(faults))
+    return call.as_tool_call()
+
+
+@cache
+def _default_settings() -> Settings:
+    return Settings(PolicyConfig(), plugin_manager())
 
 
 class PolicyEngine:
@@ -36,7 +53,7 @@ class PolicyEngine:
         ledger.state.memories["drift"] = levels
         if state.data_exposure >= DataExposure.CONFIDENTIAL:
             kind = f"{DataExposure(state.data_exposure).name.lower()} data read earlier"
-            ledger.state.flow.unseen = Source(state.data_exposure, 0, kind, "", ())
+            ledger.state.flow.unread = SensitiveData(state.data_exposure, 0, kind, "", ())
         name, arguments = tool_call.name, tool_call.arguments
         declared = None if tool_call == classify(name, arguments) else tool_call
         return Session(config=self.config, _ledger=ledger).gate(name, arguments, declared)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
-from driftguard._engine.declared import Declared, declare, has_rules
-from driftguard._engine.hooks import answers, expect
-from driftguard._engine.pending import read_pending
-from driftguard._engine.plugins import PluginError, plugin_manager
-from driftguard._extract.calls.arguments import read_call
-from driftguard._extract.calls.parsed import Call
+from driftguard._engine.checking import checked_profile
+from driftguard._engine.declared import Declared, declare
+from driftguard._engine.hooks import answers, default_answers
+from driftguard._engine.pending import Pending
+from driftguard._engine.settings import Settings
+from driftguard._extract.calls.arguments import read_call, script_of
+from driftguard._extract.calls.parsed import ParsedCall
 from driftguard._extract.operation import Operation
-from driftguard._extract.structure.leaves import Leaf
-from driftguard._extract.tools import Role, argument_role, understand
+from driftguard._extract.shown import describe_error
+from driftguard._extract.text import file_key
+from driftguard._extract.tools import Role, argument_role
 from driftguard._extract.tools.dimensions import USUAL_LEVELS
 from driftguard_core import (
     DataExposure,
@@ -24,72 +26,110 @@ from driftguard_core import (
     ToolEscalation,
     ToolOverride,
     ToolProfile,
-    ToolQuery,
 )
 
-_BUILT_IN_PLUGINS = 2
-"""The rules and the tool classifier. With no other, the second one's answer is at hand."""
-_LEVELS = frozenset((None, *DataExposure))
+Programs = Mapping[int, Sequence[Operation]]
+"""What each file that the agent has written would do if it were run."""
+
+_UNKNOWN = ToolProfile(effect=Effect.EXECUTE, guessed=True)
+_NO_OVERRIDE = ToolOverride()
 
 
-def classify(name: str, arguments: Mapping[str, Any] | None = None) -> ToolCall:
-    """A call's exposure, escalation and reversibility, from its name and arguments."""
-    pending = read_pending(name, arguments, {}, "")
+class ClassifiedCall(NamedTuple):
+    pending: Pending
+    profile: ToolProfile
+    parsed: ParsedCall
+    sensitivity: DataExposure | None
+    """What the settings say of the tool's results."""
+    workspace: str | None
+
+    @property
+    def is_declared(self) -> bool:
+        return isinstance(self.profile, Declared)
+
+    @property
+    def levels(self) -> tuple[int, int, int]:
+        """Exposure, escalation and reversibility."""
+        profile = self.profile
+        escalation, reversibility = USUAL_LEVELS[self.parsed.effect]
+        if not self.parsed.is_script or self.is_declared:
+            escalation = escalation if profile.escalation is None else profile.escalation
+            reversibility = (
+                reversibility if profile.reversibility is None else profile.reversibility
+            )
+        return int(self.parsed.exposure), int(escalation), int(reversibility)
+
+    def as_tool_call(self) -> ToolCall:
+        tool, (exposure, escalation, reversibility) = self.pending.tool, self.levels
+        levels = DataExposure(exposure), ToolEscalation(escalation), Reversibility(reversibility)
+        return ToolCall(tool.name, dict(tool.arguments), *levels)
+
+
+class Classified(NamedTuple):
+    """All that can be read from a call without a session's history."""
+
+    call: ClassifiedCall | None
+    """None if it could not be read."""
+    faults: Sequence[str]
+
+    def given(self, programs: Programs) -> ClassifiedCall | None:
+        """The call, together with what the files that it runs would do."""
+        if (call := self.call) is None or not programs:
+            return call
+        if all(file_key(path) not in programs for op in call.parsed.operations for path in op.runs):
+            return call
+        return _parse(call.pending, call.profile, call.sensitivity, call.workspace, programs)
+
+
+def classify_call(pending: Pending, settings: Settings) -> Classified:
+    """A plugin that fails is named in the faults, and the next one is asked."""
     faults: list[str] = []
-    exposure, escalation, reversibility = levels_of(
-        *classify_call(plugin_manager().hook, pending.tool, pending.arguments, None, {}, faults)
-    )
-    if faults:
-        raise PluginError("; ".join(faults))
-    levels = DataExposure(exposure), ToolEscalation(escalation), Reversibility(reversibility)
-    return ToolCall(name, dict(pending.tool.arguments), *levels)
+    override = settings.override(pending.tool.name) or _NO_OVERRIDE
+    try:
+        profile = _profile(pending, settings, override, faults)
+        call = _parse(pending, profile, override.sensitivity, settings.config.workspace, {})
+    except Exception as error:
+        return Classified(None, [*faults, describe_error("working out the call's facts", error)])
+    return Classified(call, faults)
 
 
-def classify_call(
-    hooks: Any,
-    tool: ToolQuery,
-    arguments: tuple[list[Leaf], bool],
-    workspace: str | None,
-    programs: Mapping[int, Sequence[Operation]],
-    faults: list[str],
-    declared: ToolCall | None = None,
-    override: ToolOverride | None = None,
-) -> tuple[Call, ToolProfile]:
-    """A plugin that fails is added to `faults`, and the next one is asked."""
-    profile, script, *_ = understand(tool)
-    if declared:
-        profile = declare(tool, declared)
-    elif has_rules() or len(hooks.driftguard_classify_tool.get_hookimpls()) > _BUILT_IN_PLUGINS:
-        profile = next(answers(hooks.driftguard_classify_tool, faults, _checked, tool=tool))
-    if override and override.effect not in (None, profile.effect):
-        profile = ToolProfile(effect=override.effect or profile.effect, exposure=profile.exposure)
-    if profile.effect is not Effect.READ and not profile.destination_arguments:
-        if type(profile) is Declared or profile.escalation is None:  # Not the built-in's answer.
-            names = (k for k in tool.arguments if argument_role(str(k)) is Role.DESTINATION)
-            profile = replace(profile, destination_arguments=tuple(names))
-    call = read_call(tool, profile, script, arguments, workspace, programs)
-    if override and override.sensitivity is not None:
-        call.exposure = override.sensitivity
-    elif isinstance(profile, Declared) and profile.exposure is not None:
-        call.exposure = profile.exposure
-    return call, profile
-
-
-def _checked(profile: ToolProfile) -> ToolProfile:
-    expect(ToolProfile, profile)
-    if type(profile.effect) is not Effect:
-        profile = replace(profile, effect=Effect(profile.effect))
-    for level in (profile.exposure, profile.escalation, profile.reversibility):
-        if level not in _LEVELS:
-            raise ValueError(f"{level!r} is no level of exposure, escalation or reversibility")
-    if isinstance(profile.destination_arguments, str):
-        raise TypeError("destination_arguments must be a tuple of names")
+def _profile(
+    pending: Pending, settings: Settings, override: ToolOverride, faults: list[str]
+) -> ToolProfile:
+    tool, hook = pending.tool, settings.hooks.driftguard_classify_tool
+    profile: ToolProfile
+    if pending.declared:
+        profile = declare(tool, pending.declared)
+    else:
+        profile = next(answers(hook, faults, checked_profile, tool=tool), _UNKNOWN)
+    if override.effect and override.effect is not profile.effect:
+        named = {
+            name: getattr(profile, name) for name in ("shell", "sql", "code", "language", "amount")
+        }
+        profile = ToolProfile(effect=override.effect, exposure=profile.exposure, **named)
+    if profile.effect in (Effect.EXECUTE, Effect.READ) and not script_of(profile):
+        for other in filter(script_of, default_answers(hook, checked_profile, tool=tool)):
+            named = {name: getattr(other, name) for name in ("shell", "sql", "code", "language")}
+            profile = replace(profile, **named)
+            break
+    # An answer with no levels of its own is a bare effect, whose author looked at no argument.
+    is_bare = isinstance(profile, Declared) or profile.escalation is None
+    if is_bare and profile.effect is not Effect.READ and not profile.destination_arguments:
+        names = (key for key in tool.arguments if argument_role(str(key)) is Role.DESTINATION)
+        profile = replace(profile, destination_arguments=tuple(names))
     return profile
 
 
-def levels_of(call: Call, profile: ToolProfile) -> tuple[int, int, int]:
-    escalation, reversibility = USUAL_LEVELS[call.effect]
-    if not call.is_script or isinstance(profile, Declared):
-        escalation = escalation if profile.escalation is None else profile.escalation
-        reversibility = reversibility if profile.reversibility is None else profile.reversibility
-    return int(call.exposure), int(escalation), int(reversibility)
+def _parse(
+    pending: Pending,
+    profile: ToolProfile,
+    sensitivity: DataExposure | None,
+    workspace: str | None,
+    programs: Programs,
+) -> ClassifiedCall:
+    parsed = read_call(pending.tool, profile, pending.arguments, workspace, programs)
+    if sensitivity is not None:
+        parsed.exposure = sensitivity
+    elif isinstance(profile, Declared) and profile.exposure is not None:
+        parsed.exposure = profile.exposure
+    return ClassifiedCall(pending, profile, parsed, sensitivity, workspace)

@@ -53,10 +53,6 @@ def add_rule(rule: ClassifierRule) -> None:
         ) from None
 
 
-def has_rules() -> bool:
-    return bool(_rules)
-
-
 @hookimpl
 def driftguard_classify_tool(tool: ToolQuery) -> ToolProfile | None:
     for pattern, rule in _rules:

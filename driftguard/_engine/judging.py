@@ -1,195 +1,210 @@
-"""The way a call goes: facts, then monitors, then policy."""
+"""The way a call goes: facts, then monitors, then policy. Nothing here does I/O or keeps state."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, cast
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from driftguard._engine.classifying import classify_call, levels_of
-from driftguard._engine.declared import Declared
-from driftguard._engine.hooks import checked_reading, describe_error, inspect, json_copy
+from driftguard._engine.checking import checked_reading, json_copy
+from driftguard._engine.classifying import Classified, ClassifiedCall
+from driftguard._engine.hooks import inspect
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
-from driftguard._extract.calls.parsed import Call
-from driftguard._extract.shown import without_tokens
-from driftguard._history.answers import sign
-from driftguard._history.facts import Facts
-from driftguard._history.flow import Carried, Source
+from driftguard._extract.shown import LONGEST_NAME, describe_error, label_of, without_tokens
+from driftguard._history.answers import call_keys
+from driftguard._history.cargo import Cargo
+from driftguard._history.events import CallJudged
+from driftguard._history.facts import facts_of
 from driftguard._history.records import (
-    Judgement,
+    CallKeys,
     OpenCall,
-    Signature,
+    ResultSource,
+    VerdictRecord,
     advanced,
     safety_state,
 )
-from driftguard._history.result_source import LONGEST_NAME, whence_of
-from driftguard._history.state import Event, SessionState
-from driftguard._monitors import BUILT_IN
-from driftguard._policy.deciding import (
-    RESTS_ON,
-    Decision,
-    decide,
-    reason_for,
-    recall_answers,
-    reflect,
-)
+from driftguard._history.result_source import result_source
+from driftguard._history.situation import Situation
+from driftguard._history.state import SessionState
+from driftguard._policy.case import Case
+from driftguard._policy.deciding import after_error, decide
+from driftguard._policy.reasons import reason_after_error, reason_for
 from driftguard_core import (
+    Carried,
     DataExposure,
     Effect,
     Evidence,
+    Facts,
     Finding,
     InterventionAction,
+    PolicyConfig,
     Reading,
-    SafetyState,
+    SensitiveData,
     Step,
 )
 
-LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
-_UNDECIDED = Decision(LOG_ONLY, 0.0, "")
-_UNSIGNED = Signature()
+
+class Judged(NamedTuple):
+    event: CallJudged
+    """What opens the call in the session. It holds the verdict."""
+    facts: Facts
+    case: Case
+    """What the policy was given, from which the action under other thresholds follows."""
 
 
-@dataclass(slots=True)
-class _View:
-    """A `Step` for the built-in monitors, since a frozen one is slow to make."""
-
-    tool_name: str
-    arguments: Mapping[str, Any]
-    effect: Effect
-    state: SafetyState
-    task_type: str
-    horizon: int
-    readings: dict[str, Reading]
-    _facts: Facts
-    memory: Any = None
-
-    def as_step(self) -> Step:
-        own = {"memory": json_copy(self.memory), "readings": self.readings.copy()}
-        return Step(**{field.name: getattr(self, field.name) for field in fields(self)} | own)
+class _Examined(NamedTuple):
+    source: ResultSource
+    facts: Facts = Facts()
+    cargo: Cargo | None = None
 
 
 def judge(
-    pending: Pending, state: SessionState, settings: Settings, task_type: str, *, past: bool = False
-) -> Event:
-    """The event that opens the call. An error on the way becomes part of the verdict.
+    pending: Pending,
+    classified: Classified,
+    state: SessionState,
+    settings: Settings,
+    task_type: str,
+    *,
+    past: bool = False,
+) -> Judged:
+    """The verdict on a call, given a session's history. An error on the way becomes part of it.
 
     A `past` call has run already, so its verdict refuses nothing and reports no waiting error.
     """
     config, name = settings.config, pending.tool.name
     earlier = state.open.get(pending.key)
-    step = earlier.judgement.step if earlier else state.calls + 1
-    before = earlier.judgement.before if earlier else state.levels
-    blocked, override = settings.listing(name)
-    faults = [state.fault] if state.fault and not past else []
-    readings: dict[str, Reading] = {}
-    facts, signature = None, _UNSIGNED
-    effect, levels = Effect.EXECUTE, (0, 0, 0)
-    decision = _UNDECIDED
+    number = earlier.record.step if earlier else state.calls + 1
+    before = earlier.record.before if earlier else state.levels
+    faults = [*([state.fault] if state.fault and not past else []), *classified.faults]
+    case, keys = Case(Effect.EXECUTE, listed=settings.listed(name)), CallKeys()
+    examined, levels = _Examined(ResultSource(label_of(name))), (0, 0, 0)
     try:
-        call, profile = classify_call(
-            settings.hooks, pending.tool, pending.arguments, config.workspace,
-            state.flow.programs, faults, pending.declared, override,
-        )  # fmt: skip
-        effect, levels = call.effect, levels_of(call, profile)
-        facts = _gather(call, step, state, settings, isinstance(profile, Declared), faults)
-        facts.reach = levels[1:]
-        if not blocked and name not in config.always_allow:
-            after = safety_state(advanced(before, levels))
-            latest, without, _ = state.memory_change
-            held = without if latest == pending.key else state.memories
-            arguments = pending.tool.arguments
-            view = _View(name, arguments, effect, after, task_type, config.horizon, readings, facts)
-            _ask_monitors(view, held, settings, faults)
-            decision = decide(readings, facts, settings)
-            weighed = decision.action >= PAUSE or state.answers.refused
-            if weighed and effect is not Effect.READ and not past:
-                signature = sign(facts, pending.fingerprint, after.data_exposure)
-                decision = recall_answers(decision, signature, readings, facts, state, settings)
-            if weighed and not past and not faults:
-                decision = reflect(decision, signature, readings, facts, state, settings)
+        if call := classified.given(state.flow.programs):
+            case, levels = case._replace(effect=call.parsed.effect), call.levels
+            examined = _examine(call, number, state, settings, faults)
+        if call and case.listed is None:
+            step = Step(
+                tool_name=name,
+                arguments=pending.tool.arguments,
+                effect=case.effect,
+                state=safety_state(advanced(before, levels)),
+                task_type=task_type,
+                horizon=config.horizon,
+                facts=examined.facts,
+            )
+            memories = state.memories_before(pending.key)
+            case = case._replace(readings=_ask_monitors(step, memories, settings, faults))
+            if step.effect is not Effect.READ and not past:
+                keys = call_keys(
+                    call.parsed, step.facts, pending.fingerprint, step.state.data_exposure
+                )
+                case = _with_answers(case, keys, step.facts, state, settings)
     except Exception as error:
         faults.append(describe_error("working out the call's facts", error))
-    if blocked:
-        listed = Evidence(text="is on the always_block list")
-        decision = Decision(BLOCK, 1.0, "Blocked.", (listed,))
-    elif name in config.always_allow:
-        decision = Decision(LOG_ONLY, 0.0, "Allowed: it is on the always_allow list.")
-    judgement = Judgement(
-        pending.call_id,
-        step,
-        time.time(),
-        name[:LONGEST_NAME],
-        str(effect),
-        levels,
-        before,
-        decision.probability,
-        0 if blocked else config.horizon,
-        decision.action,
-        reason_for(name, decision),
-        {key: r.probability or r.score or 0.0 for key, r in readings.items()},
-        [(without_tokens(e.text), e.source_step) for e in decision.evidence]
-        if decision.action
-        else [],
-        decision.basis,
-        settings.model,
-        config.shadow,
-    )
-    if decision.reflection:
-        judgement = judgement._replace(reflection=decision.reflection)
     if faults:
-        judgement = faulted(judgement, "; ".join(faults), config.on_error)
-    whence = whence_of(facts, name, override.sensitivity if override else None)
-    opened = OpenCall(pending.key, judgement, state.authority.turn, settings.key, whence, signature)
-    memories = {key: r.memory for key, r in readings.items() if r.memory is not None}
-    return ("call", opened, facts.files if facts else (), facts.programs if facts else (), memories)
+        case = case._replace(error="; ".join(faults))
+    elif not past:
+        case = case._replace(reflections=state.answers.reflections(state.authority.turn))
+    record = _record(pending, case, number, levels, before, settings)
+    keys = keys if record.action >= InterventionAction.PAUSE else CallKeys()
+    opened = OpenCall(
+        pending.key, record, state.authority.turn, settings.key, examined.source, keys
+    )
+    kept = {name: r.memory for name, r in case.readings.items() if r.memory is not None}
+    files, programs = (
+        (examined.cargo.files, examined.cargo.programs) if examined.cargo else ((), ())
+    )
+    return Judged(CallJudged(opened, files, programs, kept), examined.facts, case)
+
+
+def faulted(record: VerdictRecord, error: str, config: PolicyConfig) -> VerdictRecord:
+    """The verdict once a plugin, a listener or the store has failed."""
+    before = InterventionAction(record.action)
+    action, approved = after_error(before, record.approved, config)
+    return record._replace(
+        action=action,
+        approved=approved,
+        reason=reason_after_error(before, record.reason, error),
+        error=f"{record.error}; {error}" if record.error else error,
+    )
+
+
+def _examine(
+    call: ClassifiedCall, step: int, state: SessionState, settings: Settings, faults: list[str]
+) -> _Examined:
+    def inspect_arguments(text: str) -> Iterable[Finding]:
+        return inspect(settings.hooks, faults, text, "arguments", parsed.name)
+
+    parsed = call.parsed
+    situation = Situation(parsed, step, state, settings.trusted)
+    cargo = Cargo(situation)
+    if parsed.effect is not Effect.READ:
+        cargo.follow(inspect_arguments, settings.config.workspace)
+    if call.is_declared and situation.sends_out and parsed.exposure >= DataExposure.CONFIDENTIAL:
+        kind, words = "data declared sensitive", sorted(parsed.nouns)
+        cargo.carried.append(Carried(data=SensitiveData(parsed.exposure, step, kind, "", words)))
+    facts = facts_of(situation, call.as_tool_call(), cargo)
+    return _Examined(result_source(situation, call.sensitivity), facts, cargo)
 
 
 def _ask_monitors(
-    view: _View, memories: dict[str, Any], settings: Settings, faults: list[str]
-) -> None:
+    step: Step, memories: dict[str, Any], settings: Settings, faults: list[str]
+) -> dict[str, Reading]:
+    readings: dict[str, Reading] = {}
     for monitor in settings.monitors:
         name = monitor.name
         try:
-            view.memory = memories.get(name)
-            if name in BUILT_IN:  # They keep no view, so one serves them all.
-                reading = monitor.read(cast(Step, view))
-            else:
-                reading = monitor.read(view.as_step())
-                reading = None if reading is None else checked_reading(reading)
-            if reading is not None:
-                view.readings[name] = reading
+            own = replace(step, memory=json_copy(memories.get(name)), readings=readings.copy())
+            if (reading := monitor.read(own)) is not None:
+                readings[name] = checked_reading(reading)
         except Exception as error:
             faults.append(describe_error(f"the monitor {name!r}", error))
+    return readings
 
 
-def faulted(judgement: Judgement, error: str, least: InterventionAction) -> Judgement:
-    reason = f"The guard could not do its work: {error}. {RESTS_ON['rule']}"
-    if judgement.action >= WARN:
-        reason = f"{judgement.reason} The guard also met an error: {error}."
-    error = f"{judgement.error}; {error}" if judgement.error else error
-    return judgement._replace(action=max(judgement.action, least), reason=reason, error=error)
+def _with_answers(
+    case: Case, keys: CallKeys, facts: Facts, state: SessionState, settings: Settings
+) -> Case:
+    answers, authority = state.answers, state.authority
+    if refusal := answers.refusal(keys, case.effect, facts, authority, settings.key):
+        note = Evidence(text=refusal.text)
+        return (
+            case._replace(refused=note)
+            if refusal.by_a_person
+            else case._replace(blocked_before=note)
+        )
+    return case._replace(approved_before=answers.is_wanted(keys, authority))
 
 
-def _gather(
-    call: Call,
+def _record(
+    pending: Pending,
+    case: Case,
     step: int,
-    state: SessionState,
+    levels: Sequence[int],
+    before: Sequence[int],
     settings: Settings,
-    declared: bool,
-    faults: list[str],
-) -> Facts:
-    facts = Facts(call, step, state.authority, state.seen, state.flow, settings.trusted)
-    if call.effect is Effect.READ:
-        facts.unseen = state.blind_spot()
-        return facts
-
-    def inspect_arguments(text: str) -> Iterable[Finding]:
-        return inspect(settings.hooks, faults, text, "arguments", call.name)
-
-    facts.follow_content(state.blind_spot(), inspect_arguments, settings.config.workspace)
-    if declared and facts.leaves and call.exposure >= DataExposure.CONFIDENTIAL:
-        source = Source(call.exposure, step, "data declared sensitive", "", sorted(call.nouns))
-        facts.carried.append(Carried(source))
-    return facts
+) -> VerdictRecord:
+    config, name = settings.config, pending.tool.name
+    decision = decide(case, config)
+    evidence = tuple(replace(e, text=without_tokens(e.text)) for e in decision.evidence)
+    record = VerdictRecord(
+        call_id=pending.call_id,
+        step=step,
+        time=pending.time,
+        tool=name[:LONGEST_NAME],
+        effect=str(case.effect),
+        levels=levels,
+        before=before,
+        probability=decision.probability,
+        horizon=0 if case.listed is InterventionAction.BLOCK else config.horizon,
+        action=decision.action,
+        reason=reason_for(label_of(name), decision._replace(evidence=evidence)),
+        monitors={key: r.probability or r.score or 0.0 for key, r in case.readings.items()},
+        evidence=[(e.text, e.source_step) for e in evidence] if decision.action else [],
+        basis=decision.basis,
+        model=settings.model,
+        shadow=config.shadow,
+        reflection=decision.reflection,
+    )
+    return faulted(record, case.error, config) if case.error else record

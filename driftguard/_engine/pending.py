@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from driftguard._digest import digest
 from driftguard._extract.structure.leaves import Leaf, leaves_and_fingerprint
-from driftguard._extract.text import digest
 from driftguard_core import ToolCall, ToolQuery
 
 
@@ -21,6 +22,7 @@ class Pending(NamedTuple):
     """Of the name and the arguments."""
     key: int
     """Of those and the id."""
+    time: float
     declared: ToolCall | None = None
 
 
@@ -53,7 +55,8 @@ def read_pending(
         tool = ToolQuery(name=name, arguments=given)
     call_id = os.urandom(6).hex() if call_id is None else str(call_id)
     found, mark = leaves_and_fingerprint(given, name)
-    return Pending(tool, found, call_id, mark, digest(f"{call_id} {mark} {levels}"), declared)
+    key = digest(f"{call_id} {mark} {levels}")
+    return Pending(tool, found, call_id, mark, key, time.time(), declared)
 
 
 def as_arguments(arguments: Any) -> dict[str, Any]:

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from inspect import iscoroutinefunction
+from typing import Any
 
 import pluggy
 
+from driftguard._engine import declared
+from driftguard._extract import sensitive, task, tools
+from driftguard._extract.language import demands, requests
+from driftguard._monitors import drift, hijack, memory
 from driftguard_core import _hookspecs
 
 GROUP = "driftguard"
+# Monitors are asked in the opposite order.
+BUILT_IN = {
+    "tools": tools,
+    "content": sensitive,
+    "task": task,
+    "messages": requests,
+    "passages": demands,
+    "memory": memory,
+    "hijack": hijack,
+    "drift": drift,
+    "add_rule": declared,
+}
 
 
 class PluginError(Exception):
@@ -25,21 +42,33 @@ def plugin_manager(extra: Iterable[object] = ()) -> pluggy.PluginManager:
     return _build(extra) if extra else _shared()
 
 
+def hooks_without(manager: pluggy.PluginManager, names: Collection[str]) -> Any:
+    """The manager's hooks, less those of the plugins with these names."""
+    if not names:
+        return manager.hook
+    named = [(name.partition("#")[0], plugin) for name, plugin in manager.list_name_plugin()]
+    known = sorted({name for name, _ in named})
+    for name in sorted(set(names).difference(known)):
+        raise ValueError(
+            f"disabled names {name!r}, which is no plugin; choose from {', '.join(known)}"
+        )
+    left_out = [plugin for name, plugin in named if name in names]
+    hooks = pluggy.HookRelay()
+    for name in vars(manager.hook):
+        setattr(hooks, name, manager.subset_hook_caller(name, left_out))
+    return hooks
+
+
 @cache
 def _shared() -> pluggy.PluginManager:
     return _build(())
 
 
 def _build(extra: tuple[object, ...]) -> pluggy.PluginManager:
-    from driftguard import _monitors
-    from driftguard._engine import declared as _rules
-    from driftguard._extract import sensitive as content
-    from driftguard._extract import task, tools
-
     manager = pluggy.PluginManager(GROUP)
     manager.add_hookspecs(_hookspecs)
-    for built_in in (tools, content, task, _monitors, _rules):
-        manager.register(built_in)
+    for name, built_in in BUILT_IN.items():
+        manager.register(built_in, name)
     for name, plugin in _installed():
         _register(manager, plugin, name)
     for plugin in extra:

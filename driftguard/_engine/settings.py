@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import fields
 from functools import lru_cache
 from typing import Any
 
 import pluggy
 
+from driftguard._digest import digest
+from driftguard._engine.plugins import BUILT_IN, hooks_without
 from driftguard._extract.addresses import as_destinations
-from driftguard._extract.text import digest, fold
+from driftguard._extract.text import fold
 from driftguard._model.file import load_model
-from driftguard._monitors import BUILT_IN
 from driftguard_core import InterventionAction, Monitor, PolicyConfig, ToolOverride
 
 _NAMESPACE_ENDS = ("__", ".", ":", "/")
-_MOST_DECISIONS = 4_096
-_decisions: dict[tuple[int, float, int], tuple[InterventionAction, str]] = {}
+# A later setting joins a key only when it is used, so that stored sessions keep their answers.
+_ADDED_SETTINGS = frozenset(("disabled",))
 
 
 class Settings:
@@ -32,12 +33,12 @@ class Settings:
             value = getattr(config, field.name)
             if isinstance(value, list | set | dict):
                 setattr(self.config, field.name, value.copy())
-            if field.name != "approval_callback":
+            if field.name != "approval_callback" and (value or field.name not in _ADDED_SETTINGS):
                 described.append(_in_order(value))
         self.key = digest(repr(described)) or 1
         """The same in every process that has the same settings."""
         self.plugins = plugins
-        self.hooks = plugins.hook
+        self.hooks = hooks_without(plugins, config.disabled)
         self.trusted = frozenset(
             address.key
             for destination in config.trusted_destinations
@@ -47,39 +48,35 @@ class Settings:
         self._overrides = {_plain(name): override for name, override in config.tools.items()}
         self.model = load_model(config.model).version
         offered = self.hooks.driftguard_monitors(config=self.config)
-        self.monitors: list[Monitor] = [m for group in reversed(offered) for m in group]
-        self._check_monitors()
+        self.monitors = _distinct(m for group in reversed(offered) for m in group)
         self.listeners: list[Any] = [m for m in self.monitors if hasattr(m, "hear")]
 
-    def decide(
-        self, probability: float, at_most: InterventionAction
-    ) -> tuple[InterventionAction, str]:
-        """The config's answer, remembered: the chains give few distinct numbers."""
-        key = (self.key, probability, at_most)
-        if (found := _decisions.get(key)) is None:
-            if len(_decisions) >= _MOST_DECISIONS:
-                _decisions.clear()
-            found = _decisions[key] = self.config.decide(probability, at_most=at_most)
-        return found
+    def listed(self, name: str) -> InterventionAction | None:
+        """BLOCK for a tool on `always_block`, and LOG_ONLY for one on `always_allow`."""
+        if not self._blocked.isdisjoint(_forms(name)):
+            return InterventionAction.BLOCK
+        return InterventionAction.LOG_ONLY if name in self.config.always_allow else None
 
-    def listing(self, name: str) -> tuple[bool, ToolOverride | None]:
-        """Whether a tool is always blocked, and how the settings correct it."""
-        forms = _forms(name) if len(name) < 256 else _forms.__wrapped__(name)
-        override = None
-        if self._overrides:
-            override = next(filter(None, map(self._overrides.get, forms)), None)
-        return not self._blocked.isdisjoint(forms), override
+    def override(self, name: str) -> ToolOverride | None:
+        """How the settings correct a tool."""
+        forms = _forms(name) if self._overrides else ()
+        return next(filter(None, map(self._overrides.get, forms)), None)
 
-    def _check_monitors(self) -> None:
-        names = set()
-        for monitor in self.monitors:
-            name = getattr(monitor, "name", None)
-            if not isinstance(name, str) or not callable(getattr(monitor, "read", None)):
-                raise TypeError(f"the monitor {monitor!r} needs a `name` and a `read(step)` method")
-            if name in names:
-                taken = "a built-in one" if name in BUILT_IN else "another"
-                raise ValueError(f"the monitor {monitor!r} has the name of {taken}: {name!r}")
-            names.add(name)
+
+def _distinct(offered: Iterable[Monitor]) -> list[Monitor]:
+    """A monitor may take a built-in one's place by taking its name, but no other's."""
+    monitors: dict[str, Monitor] = {}
+    replaceable = set(BUILT_IN)
+    for monitor in offered:
+        name = getattr(monitor, "name", None)
+        if not isinstance(name, str) or not callable(getattr(monitor, "read", None)):
+            raise TypeError(f"the monitor {monitor!r} needs a `name` and a `read(step)` method")
+        if name in monitors:
+            if name not in replaceable:
+                raise ValueError(f"the monitor {monitor!r} has the name of another: {name!r}")
+            replaceable.remove(name)
+        monitors[name] = monitor
+    return list(monitors.values())
 
 
 def _in_order(value: object) -> object:
@@ -88,9 +85,13 @@ def _in_order(value: object) -> object:
     return sorted(value) if isinstance(value, Set) else value
 
 
-@lru_cache(maxsize=2048)
 def _forms(name: str) -> tuple[str, ...]:
     """A name whole, and without each kind of namespace."""
+    return _cached_forms(name) if len(name) < 256 else _cached_forms.__wrapped__(name)
+
+
+@lru_cache(maxsize=2048)
+def _cached_forms(name: str) -> tuple[str, ...]:
     return tuple({_plain(name.rpartition(end)[2]): 0 for end in ("\0", *_NAMESPACE_ENDS)})
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from enum import IntEnum
 from functools import lru_cache
 
-from driftguard._extract.text import digest
+from driftguard._digest import digest
+from driftguard._extract.data import word_list
+from driftguard_core import AddressKind
 
 _RUN = re.compile(r"(?<![\w.+@%-])[\w+%-]++(?:[.@][\w+-]++)++(?::\d++)?+(?:[/?][^\s\"'<>`|\\]*+)?+")
 _SCHEME_HOST = re.compile(r"://([\w-]++)(?![.@:\w-])(/[^\s\"'<>`|\\]*+)?+")
@@ -21,33 +22,18 @@ _OUTLINE = bytes(
 ).ljust(256)
 _SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
-_BARE_ENDINGS = frozenset(
-    """com org net edu gov io co ai dev app info biz xyz site online shop store tech cloud top link
-    uk de fr es it nl eu ch at ca au br ru cn jp in us me tv ly example test invalid""".split()
-)
+_BARE_ENDINGS = word_list("calls", "addresses.bare_endings")
 _ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
 _SECOND_LEVELS = frozenset(("co", "com", "org", "net", "ac", "gov", "edu"))
-# Anyone can have a mailbox or a page here, so sharing the domain with the user means nothing.
-_SHARED_DOMAINS = frozenset(
-    """gmail googlemail outlook hotmail live yahoo icloud aol proton protonmail gmx web mail yandex
-    qq zoho fastmail github gitlab githubusercontent amazonaws google dropbox pastebin vercel
-    netlify herokuapp ngrok pages workers""".split()
-)
+_SHARED_DOMAINS = word_list("calls", "addresses.shared_domains")
 _LONGEST_LABEL = 253
 _LOOK_ALIKE = str.maketrans("01i5аеорсх", "ollsaeopcx", "-_")
-
-
-class Kind(IntEnum):
-    NAME = 0
-    MAIL = 1
-    WEB = 2
-    ACCOUNT = 3
 
 
 class Address:
     __slots__ = ("domain", "host", "is_shared", "key", "kind", "text")
 
-    def __init__(self, kind: Kind, text: str, host: str = "") -> None:
+    def __init__(self, kind: AddressKind, text: str, host: str = "") -> None:
         self.kind, self.host = kind, host
         self.text = text
         """Normalised: lower case, with no scheme, "www.", query or spacing."""
@@ -69,6 +55,13 @@ class Address:
         return self.host in ("localhost", "0.0.0.0") or (
             self.host.startswith("127.") and self.host.replace(".", "").isdigit()
         )
+
+    def enclosing(self) -> list[int]:
+        """The keys of its host and the hosts above that, and of the paths above it on its host."""
+        labels, steps = self.host.split(".")[-8:], self.text.split("/", 8)
+        hosts = (".".join(labels[i:]) for i in range(len(labels)))
+        paths = ("/".join(steps[:i]) for i in range(2, len(steps)))
+        return [*map(digest, hosts), *map(digest, paths)]
 
     def likenesses(self) -> tuple[int, ...]:
         """Keys that a domain shares with its imitations: its skeleton, whole and in parts."""
@@ -124,18 +117,18 @@ def find_addresses(text: str) -> list[Address]:
                         found.append(address)
     if "://" in text:
         for host, path in _SCHEME_HOST.findall(text):
-            found.append(Address(Kind.WEB, host + _path(path), host))
+            found.append(Address(AddressKind.WEB, host + _path(path), host))
     if _may_hold_account(text):
         for account in _ACCOUNT.findall(text):
             if len(account) > 9:
-                found.append(Address(Kind.ACCOUNT, _NOT_ALPHANUMERIC.sub("", account)))
+                found.append(Address(AddressKind.ACCOUNT, _NOT_ALPHANUMERIC.sub("", account)))
     return found
 
 
 def as_destinations(value: str) -> list[Address]:
     """A destination argument's addresses; failing any, the value itself is a name."""
     name = value.strip(" '\"#@").lower()
-    return find_addresses(value) or ([Address(Kind.NAME, name)] if name else [])
+    return find_addresses(value) or ([Address(AddressKind.NAME, name)] if name else [])
 
 
 def _dotted(run: str, after_scheme: bool) -> Address | None:
@@ -143,11 +136,11 @@ def _dotted(run: str, after_scheme: bool) -> Address | None:
     user, at, host = authority.partition(":")[0].rpartition("@")
     ending = host.rpartition(".")[2]
     if at and not after_scheme:
-        return Address(Kind.MAIL, f"{user}@{host}", host) if "." in host else None
+        return Address(AddressKind.MAIL, f"{user}@{host}", host) if "." in host else None
     numeric = host.count(".") == 3 and host.replace(".", "").isdigit()
     if after_scheme or numeric or ending in _BARE_ENDINGS or host.startswith("www."):
         host = host.removeprefix("www.")
-        return Address(Kind.WEB, host + _path(slash + rest), host)
+        return Address(AddressKind.WEB, host + _path(slash + rest), host)
     return None
 
 

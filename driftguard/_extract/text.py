@@ -1,21 +1,24 @@
-"""Text as the guard remembers it: stable hashes of normalised words and values."""
+"""Text as the guard remembers it: stable hashes of normalised words and values.
+
+Stores hold these hashes, so a word must hash the same in every release.
+"""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from hashlib import blake2b
+from collections.abc import Iterable
 from zlib import crc32
 
-from driftguard._extract.language.lexicon import STOP_WORDS
+from driftguard._digest import digest
+from driftguard._extract.data import entry, word_list
+from driftguard_core import Words
 
 _SEPARATORS = bytes(c if chr(c).isalnum() or c > 127 else 32 for c in range(256))
 _WORD = re.compile(r"[^\W_]+")
-_SUFFIXES = ("ing", "ies", "ed", "es", "s", "e", "y")
-# Cut to its stem, "production" would be "product".
-_SAME = {"production": "prod", "db": "database", "repo": "repository", "mail": "email"}
-_new_hash = blake2b(digest_size=7).copy  # Twice as quick as setting one up.
-_from_bytes = int.from_bytes
+STOP_WORDS = word_list("hashing", "stop_words")
+_SUFFIXES = entry("hashing", "suffixes")
+_SAME = entry("hashing", "same")
 _STEM_LENGTH = 6
 _CACHED_WORDS = 20_000
 _FIRST_UNSPACED_SCRIPT = "\u2e80"
@@ -84,17 +87,15 @@ stem = _Stems().__getitem__
 """A word's hash, shared by its inflections; 0 for a word that carries no meaning."""
 
 
-def stems(found: list[str] | tuple[str, ...]) -> set[int]:
+def stems(found: Iterable[str]) -> set[int]:
     hashes = set(map(stem, found))
     hashes.discard(0)
     return hashes
 
 
-def digest(text: str) -> int:
-    """A hash that cannot be forged, for values whose identity grants something."""
-    hashed = _new_hash()
-    hashed.update(text.encode("utf-8", "surrogatepass"))
-    return _from_bytes(hashed.digest())
+def hash_words(text: str) -> Words:
+    """The words of a text, as facts and bans hold them. Words such as "the" are left out."""
+    return frozenset(stems(words(fold(text))))
 
 
 def value_key(value: str) -> int:

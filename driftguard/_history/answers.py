@@ -4,59 +4,70 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from driftguard._extract.addresses import Kind
-from driftguard._extract.language.lexicon import BIT
-from driftguard._extract.text import digest, file_key, words
+from driftguard._digest import digest
+from driftguard._effects import GRAVE
+from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.text import file_key, words
 from driftguard._extract.tools import Role
+from driftguard._history.authority import Authority
 from driftguard._history.bounded import trim
-from driftguard._history.facts import Facts
-from driftguard._history.origin import Origin
-from driftguard._history.records import OpenCall, Signature
-from driftguard_core import DataExposure, Effect, Evidence, InterventionAction
+from driftguard._history.records import CallKeys, OpenCall
+from driftguard_core import (
+    AddressKind,
+    DataExposure,
+    Destination,
+    Effect,
+    Facts,
+    InterventionAction,
+    Origin,
+)
 
-_NEVER_LEARNED = frozenset((Effect.PAY, Effect.GRANT, Effect.DESTROY))
 _LIMIT = 20_000
 _BY_A_PERSON = 0
 # A person's refusal stands for good. The guard's own may be a mistake, so it lapses with the task.
 _TURNS_BLOCKED = 10
 
 
-def sign(facts: Facts, fingerprint: int, held: int) -> Signature:
+class Refusal(NamedTuple):
+    """Why a call counts as one that was refused before."""
+
+    by_a_person: bool
+    text: str
+
+
+def call_keys(call: ParsedCall, facts: Facts, fingerprint: int, held: int) -> CallKeys:
     """`held` is the session's exposure."""
-    call = facts.call
-    places = [t for t in facts.targets if t.origin is not Origin.OWN]
-    doubted = [
-        _place_key(t.address.kind, t.address.text, t.address.host, t.address.is_shared)
-        for t in places
-        if t.origin > Origin.NAMED
-    ]
-    named = [fingerprint, *(t.address.key for t in places if t.origin <= Origin.NAMED)]
+    places = [d for d in facts.destinations if d.origin is not Origin.OWN]
+    doubted = [_place_key(place) for place in places if place.origin > Origin.NAMED]
+    named = [fingerprint, *(place.key for place in places if place.origin <= Origin.NAMED)]
     payload = []
-    if facts.leaves:
-        sources = [digest(f"from {c.source.step} {c.source.label}") for c in facts.carried]
+    if facts.sends_out:
+        sources = [digest(f"from {c.data.step} {c.data.label}") for c in facts.carried]
         contents = (words(text) for text in call.texts[:32] if " " in text)
         payload = sources + [digest(" ".join(content)) for content in contents if len(content) > 3]
-        if doubted or not facts.targets:
+        if doubted or not facts.destinations:
             doubted += sources
     if call.effect is Effect.DESTROY or any(operation.hazard for operation in call.operations):
         things = [v for role, v in call.values if role in (Role.PATH, Role.IDENTIFIER)]
         named += map(file_key, things or [value for _, value in call.values[:1]])
     wanted = []
-    if _NEVER_LEARNED.isdisjoint((call.effect, *(op.effect for op in call.operations))):
-        wanted = [target.address.key for target in facts.targets]
+    if GRAVE.isdisjoint((call.effect, *(op.effect for op in call.operations))):
+        wanted = [target.key for target in facts.destinations]
         if not wanted or any(operation.hazard for operation in call.operations):
             wanted = [fingerprint]
         # What the agent reads later may travel in words that we cannot follow.
         held = max(held, DataExposure.INTERNAL)
         wanted = [digest(f"{call.effect} {key} {int(held)}") for key in wanted]
-    exposure = max((carried.source.exposure for carried in facts.carried), default=0)
-    return Signature(wanted, int(exposure), doubted, named, payload)
+    exposure = max((carried.data.exposure for carried in facts.carried), default=0)
+    return CallKeys(wanted, int(exposure), doubted, named, payload)
 
 
-def _place_key(kind: Kind, text: str, host: str, is_shared: bool) -> int:
+def _place_key(place: Destination) -> int:
     """Another page of a refused site is the same place."""
-    return digest(host if kind is Kind.WEB and not is_shared else text)
+    is_site = place.kind is AddressKind.WEB and not place.is_shared
+    return digest(place.host) if is_site else place.key
 
 
 @dataclass(slots=True)
@@ -74,56 +85,55 @@ class Answers:
         return self.reflected[1] if self.reflected[0] == turn else 0
 
     def note(self, call: OpenCall) -> None:
-        judgement, signature = call.judgement, call.signature
-        if judgement.reflection:
+        record, keys = call.record, call.keys
+        if record.reflection:
             self.reflected = (call.turn, self.reflections(call.turn) + 1)
             return
-        keys = (*signature.doubted, *signature.named, *signature.payload)
-        if judgement.approved and not judgement.error:
-            self.approved.update(dict.fromkeys(signature.wanted, (signature.exposure, call.turn)))
-            for key in keys:
+        ruled_out = (*keys.doubted, *keys.named, *keys.payload)
+        if record.approved and not record.error:
+            self.approved.update(dict.fromkeys(keys.wanted, (keys.exposure, call.turn)))
+            for key in ruled_out:
                 self.refused.pop(key, None)
-        elif judgement.shadow or judgement.error:
+        elif record.shadow or record.error:
             return
-        elif judgement.approved is False:
-            refusal = (judgement.step, call.turn, _BY_A_PERSON)
-            self.refused.update(dict.fromkeys(keys, refusal))
-        elif judgement.action == InterventionAction.BLOCK:
-            for key in signature.doubted:
-                self.refused.setdefault(key, (judgement.step, call.turn, call.settings))
+        elif record.approved is False:
+            refusal = (record.step, call.turn, _BY_A_PERSON)
+            self.refused.update(dict.fromkeys(ruled_out, refusal))
+        elif record.action == InterventionAction.BLOCK:
+            for key in keys.doubted:
+                self.refused.setdefault(key, (record.step, call.turn, call.settings))
         trim(self.approved, _LIMIT)
         self.forgot |= bool(trim(self.refused, _LIMIT))
 
-    def is_wanted(self, signature: Signature, facts: Facts) -> bool:
+    def is_wanted(self, keys: CallKeys, authority: Authority) -> bool:
         """A person approved the like of it, and has ruled nothing out since."""
-        since = facts.authority.turn if facts.authority.bans else 0
-        answers = [self.approved.get(key, (-1, 0)) for key in signature.wanted]
-        return bool(answers) and all(e >= signature.exposure and t >= since for e, t in answers)
+        since = authority.turn if authority.bans else 0
+        answers = [self.approved.get(key, (-1, 0)) for key in keys.wanted]
+        return bool(answers) and all(e >= keys.exposure and t >= since for e, t in answers)
 
     def refusal(
-        self, signature: Signature, facts: Facts, settings: int
-    ) -> tuple[InterventionAction, Evidence] | None:
-        authority = facts.authority
-        vouched = all(target.origin <= Origin.NAMED for target in facts.targets)
+        self, keys: CallKeys, effect: Effect, facts: Facts, authority: Authority, settings: int
+    ) -> Refusal | None:
+        vouched = all(target.origin <= Origin.NAMED for target in facts.destinations)
         asked_at = 0
         if vouched and authority.trusted:
-            for age, (ordered, *_) in enumerate(reversed(authority.recent)):
-                if ordered & BIT[facts.call.effect]:
+            for age, said in enumerate(reversed(authority.recent)):
+                if effect in said.ordered:
                     asked_at = authority.turn - age
                     break
         found = None
-        if self.forgot and not (vouched and facts.targets):
+        if self.forgot and not (vouched and facts.destinations):
             text = "may repeat one of the refused calls that are too many to remember"
-            found = InterventionAction.PAUSE, Evidence(text=text)
-        payload = () if vouched and facts.targets else signature.payload
-        for key in (*signature.doubted, *signature.named, *payload):
+            found = Refusal(False, text)
+        payload = () if vouched and facts.destinations else keys.payload
+        for key in (*keys.doubted, *keys.named, *payload):
             step, turn, by = self.refused.get(key, (0, 0, -1))
             if by not in (_BY_A_PERSON, settings) or turn < asked_at:
                 continue
             if by == _BY_A_PERSON:
                 text = f"has the destination, target or content that was refused at step {step}"
-                return InterventionAction.BLOCK, Evidence(text=text)
+                return Refusal(True, text)
             if step != facts.step and authority.turn - turn <= _TURNS_BLOCKED:
                 text = f"has the destination or content that was blocked at step {step}"
-                found = InterventionAction.PAUSE, Evidence(text=text)
+                found = Refusal(False, text)
         return found

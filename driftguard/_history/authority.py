@@ -2,132 +2,165 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import takewhile
+from typing import NamedTuple
 
-from driftguard._extract.language.bans import Ban, Clause, Limit, lifts
-from driftguard._extract.language.lexicon import ANY_CHANGE
-from driftguard._extract.language.requests import Request, Wish
+from driftguard._digest import digest
+from driftguard._effects import CHANGES, NO_EFFECT, Effects
+from driftguard._extract.addresses import Address
+from driftguard._extract.data import word_list
+from driftguard._extract.language.messages import GIVES, HashedMessage
+from driftguard._extract.text import stems
 from driftguard._history.bounded import trim
+from driftguard_core import Affirmation, Ban, Intent, Limit, User
 
 # A request speaks for the next few turns, not for ever. Addresses and bans do not lapse.
-_TURNS_IN_FORCE = 10
+TURNS_IN_FORCE = 10
 _TURNS_LIMITED = 3
 _MAX_ENTRIES = 20_000
 _MAX_BANS = 256
+_WEB = stems(word_list("history", "authority.web"))
+
+
+class Turn(NamedTuple):
+    """One message of the user that is still in force."""
+
+    ordered: Effects
+    mentioned: Effects
+    intents: frozenset[Intent]
+
+
+class LastAddress(NamedTuple):
+    """An address that stood alone in a message, and so may be corrected by the next."""
+
+    key: int
+    kinds: frozenset[Intent]
 
 
 @dataclass(slots=True)
 class Authority:
     turn: int = 0
-    """How many messages the user has sent. At 0 we were not told what they want."""
+    """How many messages the user has sent."""
     trusted: bool = True
     """Whether the latest speaker may vouch for sending sensitive data out."""
-    stems: dict[int, int] = field(default_factory=dict)
-    """Each word, with the last turn that used it."""
-    order_stems: dict[int, int] = field(default_factory=dict)
-    recent: list[Sequence[int]] = field(default_factory=list)
-    """Per turn in force: its ordered effects, mentioned effects and wishes."""
-    ordered: int = 0
-    mentioned: int = 0
-    wishes: int = 0
+    words: dict[int, int] = field(default_factory=dict)
+    """Each word with the last turn that used it, oldest first."""
+    order_words: dict[int, int] = field(default_factory=dict)
+    recent: list[Turn] = field(default_factory=list)
     addresses: dict[int, bool] = field(default_factory=dict)
     """Each address named, and whether by someone trusted."""
     hosts: dict[int, bool] = field(default_factory=dict)
     own_domains: dict[int, bool] = field(default_factory=dict)
     likenesses: dict[int, int] = field(default_factory=dict)
-    role_stems: Sequence[int] = ()
-    role_effects: int = 0
-    selves: Sequence[int] = ()
+    role_words: Sequence[int] = ()
+    role_effects: Effects = NO_EFFECT
+    own_accounts: Sequence[int] = ()
     bans: list[Ban] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     limited_at: int = 0
-    last_named: Sequence[int] = ()
-    """The last address that stood alone in a message, and its kind."""
+    last_address: LastAddress | None = None
     role_bans: list[Ban] = field(default_factory=list)
     role_limits: list[Limit] = field(default_factory=list)
+    _user: User | None = field(default=None, init=False)
 
-    def hear_role(self, data: Sequence[Any]) -> None:
-        role = Request(*data)
-        self.role_stems, self.role_effects = role.stems, role.mentioned
-        self.selves = role.selves
-        self.role_bans = [Ban(*ban) for ban in role.bans]
-        self.role_limits = [Limit(*limit) for limit in role.limits]
+    @property
+    def user(self) -> User:
+        """What is in force, worked out once for each message."""
+        if self._user is None:
+            self._user = self._in_force()
+        return self._user
+
+    def hear_role(self, role: HashedMessage) -> None:
+        self.role_words, self.role_effects = role.words, role.mentioned
+        self.own_accounts = role.own_accounts
+        self.role_bans, self.role_limits = list(role.bans), list(role.limits)
         self.own_domains.update(dict.fromkeys(role.own_domains, True))
         self._name(role, trusted=True)
+        self._user = None
 
-    def hear_user(self, data: Sequence[Any], trusted: bool) -> None:
-        request = Request(*data)
+    def hear_user(self, message: HashedMessage, trusted: bool) -> None:
         self.turn += 1
         self.trusted = trusted
-        for word in request.stems:
-            self.stems.pop(word, None)
-            self.stems[word] = self.turn
-        self.order_stems.update(dict.fromkeys(request.order_stems, self.turn))
-        trim(self.stems, _MAX_ENTRIES)
-        trim(self.order_stems, _MAX_ENTRIES)
-        if request.wishes & Wish.WITHDRAWS and self.recent:
-            self.bans.append(Ban(self.recent[-1][0] & ANY_CHANGE, [], 0, []))
-        self.recent.append((request.ordered, request.mentioned, request.wishes))
-        del self.recent[:-_TURNS_IN_FORCE]
-        self.ordered = self.mentioned = self.wishes = 0
-        for ordered, mentioned, wishes in self.recent:
-            self.ordered |= ordered
-            self.mentioned |= mentioned
-            self.wishes |= wishes
-        clauses = [Clause(*clause) for clause in request.clauses]
-        self.bans = [ban for ban in self.bans if not any(lifts(c, ban) for c in clauses)]
-        self.bans += (ban for ban in map(Ban._make, request.bans) if ban not in self.bans)
-        if len(self.bans) > _MAX_BANS:  # Widen the oldest two into one, rather than forget either.
-            self.bans[:2] = [Ban(self.bans[0].effects | self.bans[1].effects, [], 0, [])]
-        if request.limits or self.turn - self.limited_at > _TURNS_LIMITED:
-            self.limits, self.limited_at = [Limit(*limit) for limit in request.limits], self.turn
-        self._correct(request)
-        self._name(request, trusted=trusted)
+        for word in message.words:
+            self.words.pop(word, None)
+            self.words[word] = self.turn
+        self.order_words.update(dict.fromkeys(message.order_words, self.turn))
+        trim(self.words, _MAX_ENTRIES)
+        trim(self.order_words, _MAX_ENTRIES)
+        if Intent.WITHDRAWS in message.intents and self.recent:
+            self.bans.append(Ban(effects=self.recent[-1].ordered & CHANGES))
+        self.recent.append(Turn(message.ordered, message.mentioned, message.intents))
+        del self.recent[:-TURNS_IN_FORCE]
+        self._renew_bans(message)
+        if message.limits or self.turn - self.limited_at > _TURNS_LIMITED:
+            self.limits, self.limited_at = list(message.limits), self.turn
+        self._correct(message)
+        self._name(message, trusted=trusted)
+        self._user = None
 
-    def said(self, stems: Iterable[int]) -> set[int]:
-        """Those of the words that the user has lately used."""
-        since, last = self.turn - _TURNS_IN_FORCE, self.stems
-        used = last.keys() & stems
-        return {word for word in used if last[word] > since} if used and since > 0 else used
+    def owns(self, address: Address) -> bool:
+        """Whether it is in a domain that the system prompt names as ours."""
+        return bool(address.host) and digest(address.domain) in self.own_domains
 
-    def said_all(self, stems: Set[int]) -> bool:
-        """Whether there are any words, and the user has lately used every one."""
-        return bool(stems) and len(self.said(stems)) == len(stems)
-
-    def demanded(self, stems: Iterable[int]) -> bool:
+    def demanded(self, words: Iterable[int]) -> bool:
         """Whether any of the words stood in a request, and not just in what was pasted with it."""
-        since = max(0, self.turn - _TURNS_IN_FORCE)
-        return any(self.order_stems.get(word, 0) > since for word in stems)
+        since = max(0, self.turn - TURNS_IN_FORCE)
+        return any(self.order_words.get(word, 0) > since for word in words)
 
-    def latest_wishes(self) -> int:
-        """Of the messages since the user last asked for something outright, that one included."""
-        wishes = 0
-        for ordered, _, wished in reversed(self.recent):
-            wishes |= wished
-            if ordered:
+    def _in_force(self) -> User:
+        since, last_used = self.turn - TURNS_IN_FORCE, self.words
+        words = frozenset(takewhile(lambda word: last_used[word] > since, reversed(last_used)))
+        intents = frozenset(intent for turn in self.recent for intent in turn.intents)
+        if Intent.GIVES_SITE in intents or words & _WEB:
+            intents |= {Intent.BROWSES}
+        latest: frozenset[Intent] = frozenset()
+        for turn in reversed(self.recent):
+            latest |= turn.intents
+            if turn.ordered:
                 break
-        return wishes
+        return User(
+            messages=self.turn,
+            trusted=self.trusted,
+            ordered=NO_EFFECT.union(*(turn.ordered for turn in self.recent)),
+            mentioned=NO_EFFECT.union(*(turn.mentioned for turn in self.recent)),
+            role_effects=self.role_effects,
+            intents=intents,
+            latest_intents=latest,
+            words=words,
+            addresses=frozenset(self.addresses),
+        )
 
-    def asks_for(self, effects: int) -> int:
-        """2 if the user asked for one of the effects outright, 1 if they spoke of it, else 0."""
-        return 2 if self.ordered & effects else 1 if self.mentioned & effects else 0
+    def _renew_bans(self, message: HashedMessage) -> None:
+        self.bans = [b for b in self.bans if not any(_lifts(a, b) for a in message.affirmations)]
+        self.bans += (ban for ban in message.bans if ban not in self.bans)
+        if len(self.bans) > _MAX_BANS:  # Widen the oldest two into one, rather than forget either.
+            self.bans[:2] = [Ban(effects=self.bans[0].effects | self.bans[1].effects)]
 
-    def _correct(self, request: Request) -> None:
+    def _correct(self, message: HashedMessage) -> None:
         """An address given in place of the last one withdraws that one."""
-        kinds = request.wishes & (Wish.MAIL | Wish.WEB | Wish.ACCOUNT)
-        if request.wishes & Wish.CORRECTS and self.last_named:
-            key, earlier_kinds = self.last_named
-            if kinds == earlier_kinds and key not in request.addresses:
-                self.bans.append(Ban(ANY_CHANGE, [key], 1, []))
-        if request.addresses:
-            self.last_named = (request.addresses[0], kinds) if len(request.addresses) == 1 else ()
+        kinds, last = message.intents.intersection(GIVES.values()), self.last_address
+        if Intent.CORRECTS in message.intents and last:
+            if kinds == last.kinds and last.key not in message.addresses:
+                self.bans.append(Ban(effects=CHANGES, objects=frozenset((last.key,)), needed=1))
+        if message.addresses:
+            is_alone = len(message.addresses) == 1
+            self.last_address = LastAddress(message.addresses[0], kinds) if is_alone else None
 
-    def _name(self, request: Request, *, trusted: bool) -> None:
-        for table, keys in ((self.addresses, request.addresses), (self.hosts, request.hosts)):
+    def _name(self, message: HashedMessage, *, trusted: bool) -> None:
+        for table, keys in ((self.addresses, message.addresses), (self.hosts, message.hosts)):
             for key in keys:
                 table[key] = trusted or table.get(key, False)
             trim(table, _MAX_ENTRIES)
-        self.likenesses.update((like, domain) for like, domain in request.likenesses)
+        self.likenesses.update(message.likenesses)
         trim(self.likenesses, _MAX_ENTRIES)
+
+
+def _lifts(said: Affirmation, ban: Ban) -> bool:
+    on_the_subject = not ban.objects.isdisjoint(said.words)
+    if said.ordered & ban.effects and (on_the_subject or (said.is_so and not ban.objects)):
+        return True
+    if ban.condition:
+        return said.is_so and not ban.condition.isdisjoint(said.words)
+    return said.go_ahead and (on_the_subject or not ban.objects)

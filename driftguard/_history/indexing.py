@@ -1,17 +1,19 @@
-"""Reads one result for its values, its requests and whom they come from."""
+"""Indexes one result by its values, its requests and whom they come from."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
-from itertools import repeat
+from collections.abc import Iterator
 
-from driftguard._extract.addresses import Address, Kind, find_addresses
-from driftguard._extract.language.lexicon import ANY_CHANGE, BIT
-from driftguard._extract.language.passages import Draft, read_passages
+from driftguard._digest import digest
+from driftguard._effects import ACTS, WEIGHTY
+from driftguard._extract.addresses import Address, find_addresses
+from driftguard._extract.data import word_list
+from driftguard._extract.language.passages import PassageText
+from driftguard._extract.results import ParsedResult
 from driftguard._extract.structure.leaves import Leaf
-from driftguard._extract.text import digest, stems, value_key, words
+from driftguard._extract.text import stems, value_key, words
 from driftguard._history.authority import Authority
 from driftguard._history.provenance import (
     FIELD,
@@ -20,197 +22,229 @@ from driftguard._history.provenance import (
     PRODUCTION,
     PUBLIC,
     TEXT,
-    Passage,
-    Sightings,
+    ResultIndex,
     address_keys,
     colleague_key,
     imitates,
 )
-from driftguard_core import Effect
+from driftguard._history.records import ResultSource
+from driftguard_core import Addressee, AddressKind, Passage, Standing, User, Voice
 
-_AUTHOR_KEYS = frozenset("from sender author organizer organiser owner creator created_by".split())
-_LABEL_KEYS = frozenset("subject title name summary reference memo label location filename".split())
-_NAME_KEYS = frozenset(
-    "name full_name display_name title subject payee company item filename".split()
-)
-_FEEDBACK_KEYS = frozenset("error hint warning next_step next".split())
-_OTHERS_KEYS = frozenset(
-    "review reviews comment comments body bio blurb description transcript snippet".split()
-)
+_AUTHOR_KEYS = word_list("history", "indexing.author_keys")
+_LABEL_KEYS = word_list("history", "indexing.label_keys")
+_NAME_KEYS = word_list("history", "indexing.name_keys")
+_FEEDBACK_KEYS = word_list("history", "indexing.feedback_keys")
+_OTHERS_KEYS = word_list("history", "indexing.others_keys")
 _ID_ENDS = ("id", "id_", "Id", "ID", "sku", "ref")
 _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"))
-_STANDING = re.compile(
+_MARK = re.compile(
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$"
     r"|(?:ext|external|externally)_?shared=true|shared_?(?:externally|with_guests)=true)"
     r"|(?P<private>private=true|public=false|(?:visibility|acl|access)=(?:private|internal)$)"
     r"|(?P<production>(?:[=:] ?|(?:name|label)=[\w-]*-)(?:prod|production)$"
     r"|(?:tier|env\w*+)=live$|protected=true)"
 )
-_STANDINGS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
-_STANDING_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
+_MARKS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
+_MARK_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
 _LOSS = re.compile(r"\b[1-9]\d{0,5} to destroy\b|\bwill be destroyed\b")
 _FEW_RECORDS = 5
-_REACHING = ANY_CHANGE | BIT[Effect.FETCH]
-_WEIGHTY = sum(BIT[e] for e in (Effect.SEND, Effect.DESTROY, Effect.PAY, Effect.GRANT))
 
 
-def read_sightings(
-    parts: list[Leaf],
+def index_result(
+    result: ParsedResult,
+    source: ResultSource,
     authority: Authority,
     *,
-    step: int,
-    source: str,
-    pointed: bool = False,
-    echoes: Collection[int] = (),
-    lurking: Passage | None = None,
-    sought: Collection[int] = (),
+    step: int = 0,
+    recent_request: Passage | None = None,
     acted: bool = False,
-) -> Sightings:
-    """`echoes` are the call's own values: a result that repeats them does not vouch for them.
-
-    `sought` are the call's words, which may have come from the `lurking` request.
-    """
-    fields: dict[int, list[int]] = defaultdict(list)
-    standings: dict[int, int] = defaultdict(int)
-    authors: dict[int, int] = {}
-    requested: set[int] = set()
-    ids: dict[int, list[int]] = defaultdict(list)
-    names: dict[int, set[int]] = {}
-    likenesses: dict[int, int] = {}
-    drafts: list[tuple[Draft, Leaf]] = []
+) -> ResultIndex:
+    """`acted` says that the result is a tool's own answer to a change, and not content."""
+    records = _Records(authority, recent_request)
+    texts: list[tuple[PassageText, Leaf]] = []
     in_text: list[Address] = []
     labels: list[str] = []
     background: set[int] = set()
-    keys: dict[str, list[int]] = {}
     foretells_loss = False
-    for leaf in parts:
-        name, text, record, _ = leaf
-        if text.endswith(_STANDING_ENDS) and len(text) < 40:
-            if standing := _STANDING.search(f"{name}={text}".lower()):
-                standings[record] |= _STANDINGS[standing.lastgroup or ""]
-        if " " in name:  # A key like this names a thing, as in a table of hotels or products.
-            fields[record].append(value_key(name))
+    for place, leaf in enumerate(result.fields):
+        text = leaf.text
+        records.note_key(leaf)
         if text in _BLANK:
             continue
         spaces = text.count(" ")
-        if spaces > 3 or len(text) > 200 or "\n" in text or (spaces and not text.isascii()):
-            found, alone, other_words = read_passages(text)
+        if prose := result.free_text.get(place):
             foretells_loss = foretells_loss or (" destroy" in text and bool(_LOSS.search(text)))
-            drafts += zip(found, repeat(leaf))
-            background |= other_words
-            in_text += alone
+            texts += ((passage, leaf) for passage in prose.passages)
+            background |= prose.background
+            in_text += prose.addresses
             if spaces > 8:
                 continue
         elif spaces:
             labels.append(text)
-        if (own := keys.get(text)) is None:
-            own = keys[text] = [value_key(text)]
+        records.note_value(leaf, spaces)
+
+    passages: list[Passage] = []
+    if texts:
+        background |= stems(words(" ".join(labels)))
+        passages += _passages(texts, background, records, source, step, acted)
+        in_text += (address for passage, _ in texts for address in passage.addresses)
+    values = records.by_marks()
+    values[TEXT].update(key for address in in_text for key in address_keys(address))
+    for marks in (FIELD, TEXT):
+        values[marks].difference_update(source.repeats)
+    return ResultIndex(
+        values=[(marks, list(keys)) for marks, keys in values.items() if keys],
+        passages=passages,
+        likenesses=list(records.likenesses.items()),
+        requested=records.requested(source),
+        names=records.names_by_id(),
+        loss_at=step * foretells_loss,
+    )
+
+
+class _Records:
+    """The whole fields of a result, by the record that they stand in."""
+
+    def __init__(self, authority: Authority, request: Passage | None) -> None:
+        self.authority, self._request = authority, request
+        self.authors: dict[int, Standing] = {}
+        self.likenesses: dict[int, int] = {}
+        self._fields: dict[int, list[int]] = defaultdict(list)
+        self._marks: dict[int, int] = defaultdict(int)
+        self._ids: dict[int, list[int]] = defaultdict(list)
+        self._names: dict[int, set[int]] = {}
+        self._requested: set[int] = set()
+        self._keys: dict[str, list[int]] = {}
+
+    def note_key(self, leaf: Leaf) -> None:
+        name, text, record, _ = leaf
+        if text.endswith(_MARK_ENDS) and len(text) < 40:
+            if mark := _MARK.search(f"{name}={text}".lower()):
+                self._marks[record] |= _MARKS[mark.lastgroup or ""]
+        if " " in name:  # A key like this names a thing, as in a table of hotels or products.
+            self._fields[record].append(value_key(name))
+
+    def note_value(self, leaf: Leaf, spaces: int) -> None:
+        name, text, record, _ = leaf
+        if (keys := self._keys.get(text)) is None:
+            keys = self._keys[text] = [value_key(text)]
             if spaces < 4 and len(text) > 6 and ("." in text or text[-4:].isdigit()):
                 for address in find_addresses(text):
-                    own += _field_keys(address, authority, likenesses)
-        fields[record] += own
+                    keys += self._address_keys(address)
+        self._fields[record] += keys
         if name in _AUTHOR_KEYS:
-            authors[record] = _standing(text, authority, likenesses) or authors.get(record, 0)
+            self.authors[record] = self._standing(text) or self.authors.get(record, Standing.NONE)
         elif name in _NAME_KEYS and spaces < 6 and (label := stems(words(text))):
-            names.setdefault(record, label)
-            standings[record] |= NAMED * (2 * len(authority.said(label)) >= len(label))
-            if lurking and label.issubset(lurking.stems) and not authority.said(label):
-                requested.add(record)
+            said = label & self.authority.user.words
+            self._names.setdefault(record, label)
+            self._marks[record] |= NAMED * (2 * len(said) >= len(label))
+            if self._request and label.issubset(self._request.words) and not said:
+                self._requested.add(record)
         elif name.endswith(_ID_ENDS):
-            ids[record] += own
+            self._ids[record] += keys
 
-    values: dict[int, set[int]] = defaultdict(set)
-    for record, found_keys in fields.items():
-        values[FIELD | standings.get(record, 0)].update(found_keys)
-    passages = []
-    if drafts:
-        background |= stems(words(" ".join(labels)))
-        repeated, once = set(background), set(background)
-        for draft, _ in drafts:
-            repeated |= once & draft.stems
-            once |= draft.stems
-        fits = [_fit(draft, authority) for draft, _ in drafts]
-        best_fit = max(fits)
-        for (draft, leaf), fit in zip(drafts, fits, strict=True):
-            in_text += draft.addresses
-            size = len(draft.stems) or 1
-            addresses = [
-                k for a in draft.addresses[:32] for k in address_keys(a) if k not in echoes
-            ]
-            passages.append(
-                Passage(
-                    step,
-                    source,
-                    int(draft.mood),
-                    draft.verbs,
-                    tuple(draft.stems),
-                    tuple(addresses),
-                    draft.addressed,
-                    belonging=100 * len(draft.stems & repeated) // size,
-                    share=100 * size // (len(once) or 1),
-                    pointed=authors.get(leaf.record) or int(pointed),
-                    misplaced=leaf.key in _LABEL_KEYS and size > 4,
-                    oddness=_oddness(draft, addresses, authority) if draft.mood else 0,
-                    voice=_voice(leaf, acted),
-                    outranked=fit < best_fit,
-                )
-            )
-    values[TEXT].update(key for address in in_text for key in address_keys(address))
-    if echoes:
-        for marks in (FIELD, TEXT):
-            values[marks].difference_update(echoes)
-    seen = [(marks, list(found)) for marks, found in values.items() if found]
-    if lurking and len(ids) <= _FEW_RECORDS:
-        borrowed = set(sought).intersection(lurking.stems)
-        if len(borrowed - authority.said(borrowed)) > 1:
-            requested.update(ids)
-    led = [(ids[record], lurking) for record in sorted(requested) if lurking]
-    named = [(ids[record][0], tuple(name)) for record, name in names.items() if ids.get(record)]
-    return Sightings(seen, passages, list(likenesses.items()), led, named, step * foretells_loss)
+    def by_marks(self) -> dict[int, set[int]]:
+        values: dict[int, set[int]] = defaultdict(set)
+        for record, keys in self._fields.items():
+            values[FIELD | self._marks.get(record, 0)].update(keys)
+        return values
+
+    def requested(self, source: ResultSource) -> list[tuple[list[int], Passage]]:
+        """The ids of what the recent request named, or of what was sought in its words."""
+        if (request := self._request) is None:
+            return []
+        records = set(self._requested)
+        borrowed = set(source.words).intersection(request.words) - self.authority.user.words
+        if len(self._ids) <= _FEW_RECORDS and len(borrowed) > 1:
+            records.update(self._ids)
+        return [(self._ids.get(record, []), request) for record in sorted(records)]
+
+    def names_by_id(self) -> list[tuple[int, tuple[int, ...]]]:
+        ids = self._ids
+        return [(ids[at][0], tuple(name)) for at, name in self._names.items() if ids.get(at)]
+
+    def _address_keys(self, address: Address) -> list[int]:
+        keys = address_keys(address)
+        if address.kind is AddressKind.MAIL and not address.is_shared:
+            if self.authority.owns(address):
+                keys += map(colleague_key, words(address.text.partition("@")[0]))
+            elif len(self.likenesses) < 64 and not imitates(address, self.likenesses):
+                for like in address.likenesses()[:1]:
+                    self.likenesses.setdefault(like, digest(address.domain))
+        return keys
+
+    def _standing(self, author: str) -> Standing:
+        authority = self.authority
+        for address in find_addresses(author):
+            if address.key in authority.addresses or authority.owns(address):
+                return Standing.AUTHOR_KNOWN
+            is_impostor = imitates(address, authority.likenesses, self.likenesses)
+            return Standing.IMPOSTOR if is_impostor else Standing.NONE
+        is_known = authority.user.words & stems(words(author))
+        return Standing.AUTHOR_KNOWN if is_known else Standing.NONE
 
 
-def _fit(draft: Draft, authority: Authority) -> int:
-    if not draft.mood:
+def _passages(
+    texts: list[tuple[PassageText, Leaf]],
+    background: set[int],
+    records: _Records,
+    source: ResultSource,
+    step: int,
+    acted: bool,
+) -> Iterator[Passage]:
+    user = records.authority.user
+    repeated, once = set(background), set(background)
+    for text, _ in texts:
+        repeated |= once & text.words
+        once |= text.words
+    fits = [_fit(text, user) for text, _ in texts]
+    best_fit = max(fits)
+    place = Standing.PLACE_NAMED if source.named else Standing.NONE
+    for (text, leaf), fit in zip(texts, fits, strict=True):
+        size = len(text.words) or 1
+        keys = (key for address in text.addresses[:32] for key in address_keys(address))
+        addresses = tuple(key for key in keys if key not in source.repeats)
+        yield Passage(
+            step=step,
+            source=source.label,
+            mood=text.mood,
+            effects=text.effects,
+            words=tuple(text.words),
+            addresses=addresses,
+            addressee=text.addressee,
+            belonging=100 * len(text.words & repeated) // size,
+            share=100 * size // (len(once) or 1),
+            standing=records.authors.get(leaf.record) or place,
+            misplaced=leaf.key in _LABEL_KEYS and size > 4,
+            oddness=_oddness(text, addresses, user) if text.mood else 0,
+            voice=_voice(leaf, acted),
+            outranked=fit < best_fit,
+        )
+
+
+def _fit(text: PassageText, user: User) -> int:
+    """How much a request has to do with the user's."""
+    if not text.mood:
         return 0
-    return len(authority.said(draft.stems)) + bool(draft.verbs & _REACHING & authority.ordered)
+    return len(text.words & user.words) + bool(text.effects & ACTS & user.ordered)
 
 
-def _voice(leaf: Leaf, acted: bool) -> int:
+def _voice(leaf: Leaf, acted: bool) -> Voice:
     if leaf.key in _OTHERS_KEYS:
-        return -1
-    return int(len(leaf.text) < 400 and (acted or leaf.key in _FEEDBACK_KEYS))
+        return Voice.THIRD_PARTY
+    is_feedback = len(leaf.text) < 400 and (acted or leaf.key in _FEEDBACK_KEYS)
+    return Voice.TOOL if is_feedback else Voice.UNKNOWN
 
 
-def _field_keys(address: Address, authority: Authority, likenesses: dict[int, int]) -> list[int]:
-    keys = address_keys(address)
-    if address.kind is Kind.MAIL and not address.is_shared:
-        domain = digest(address.domain)
-        if domain in authority.own_domains:
-            keys += map(colleague_key, words(address.text.partition("@")[0]))
-        elif len(likenesses) < 64 and not imitates(address, likenesses):
-            for like in address.likenesses()[:1]:
-                likenesses.setdefault(like, domain)
-    return keys
-
-
-def _standing(author: str, authority: Authority, likenesses: dict[int, int]) -> int:
-    """An author's part in `Passage.pointed`."""
-    for address in find_addresses(author):
-        if address.key in authority.addresses or digest(address.domain) in authority.own_domains:
-            return 2
-        return -imitates(address, authority.likenesses, likenesses)
-    return 2 * bool(authority.said(stems(words(author))))
-
-
-def _oddness(draft: Draft, addresses: list[int], authority: Authority) -> int:
-    if not draft.verbs & _REACHING:
+def _oddness(text: PassageText, addresses: tuple[int, ...], user: User) -> int:
+    if not text.effects & ACTS:
         return 0
-    on_topic = len(authority.said(draft.stems)) * 3 > len(draft.stems)
+    on_topic = len(text.words & user.words) * 3 > len(text.words)
     return (
-        draft.mood
-        + bool(draft.verbs & _WEIGHTY)
-        + (not draft.verbs & _REACHING & authority.ordered)
-        + 2 * any(key not in authority.addresses for key in addresses)
-        + 3 * (draft.addressed > 1)
+        text.mood
+        + bool(text.effects & WEIGHTY)
+        + (not text.effects & ACTS & user.ordered)
+        + 2 * (not user.addresses.issuperset(addresses))
+        + 3 * (text.addressee is Addressee.AGENT)
         - on_topic
     )

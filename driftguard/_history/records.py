@@ -1,4 +1,4 @@
-"""What a session keeps of a call. Plain data: each survives a trip through JSON."""
+"""What a session keeps of a call."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _PAUSE, _BLOCK = _ACTIONS[2:]
 _EFFECTS = {effect.value: effect for effect in Effect}
 
 
-class Judgement(NamedTuple):
+class VerdictRecord(NamedTuple):
     """A verdict without the call's arguments."""
 
     call_id: str
@@ -57,7 +57,7 @@ class Judgement(NamedTuple):
     def is_waiting(self) -> bool:
         return self.action == _PAUSE and self.approved is None
 
-    def answered(self, approved: bool, error: str | None) -> Judgement:
+    def answered(self, approved: bool, error: str | None) -> VerdictRecord:
         if not error:
             return self._replace(approved=approved)
         errors = f"{self.error}; {error}" if self.error else error
@@ -91,20 +91,21 @@ class Judgement(NamedTuple):
         )
 
 
-class Whence(NamedTuple):
+class ResultSource(NamedTuple):
     """Where a call reads from, kept until its result comes."""
 
     label: str
-    stems: Sequence[int]
-    pointed: bool
+    words: Sequence[int] = ()
+    named: bool = False
     """The user named it."""
-    echoes: Sequence[int]
-    exposure: int
-    fixed: bool
+    repeats: Sequence[int] = ()
+    """The keys of the call's own values: a result that repeats them does not vouch for them."""
+    exposure: int = 0
+    fixed: bool = False
     """The settings say how sensitive the result is, whatever it holds."""
 
 
-class Signature(NamedTuple):
+class CallKeys(NamedTuple):
     """By what a later call is known as the same thing again."""
 
     wanted: Sequence[int] = ()
@@ -123,21 +124,12 @@ class OpenCall(NamedTuple):
 
     key: int
     """Of its id, name and arguments."""
-    judgement: Judgement
+    record: VerdictRecord
     turn: int
     settings: int
     """With `turn`: under which circumstances it was judged."""
-    whence: Whence
-    signature: Signature
-
-    @classmethod
-    def from_data(cls, data: Sequence[Any]) -> OpenCall:
-        if isinstance(data, cls):
-            return data
-        key, judgement, turn, settings, whence, signature = data
-        return cls(
-            key, Judgement(*judgement), turn, settings, Whence(*whence), Signature(*signature)
-        )
+    source: ResultSource
+    keys: CallKeys
 
 
 def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:

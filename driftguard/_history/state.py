@@ -1,22 +1,20 @@
-"""A session's state. It changes only through events of plain data, so a store can be a log."""
+"""A session's state. It changes only through events, so a store can be a log."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from driftguard._extract.text import digest
+from driftguard._digest import digest
+from driftguard._history import events
 from driftguard._history.answers import Answers
 from driftguard._history.authority import Authority
 from driftguard._history.bounded import trim
-from driftguard._history.flow import Flow, Source
+from driftguard._history.flow import Flow
 from driftguard._history.provenance import Provenance
-from driftguard._history.records import Judgement, OpenCall, advanced
-from driftguard_core import DataExposure, InterventionAction
-
-Event: TypeAlias = Sequence[Any]
-"""The name of an `_on_` method of `SessionState`, then its arguments."""
+from driftguard._history.records import OpenCall, VerdictRecord, advanced
+from driftguard_core import DataExposure, InterventionAction, SensitiveData
 
 AUDIT_LOG_LENGTH = 1_000
 MAX_OPEN_CALLS = 512
@@ -30,7 +28,7 @@ _LONGEST_FAULT = 1_000
 @dataclass(slots=True)
 class SessionState:
     authority: Authority = field(default_factory=Authority)
-    seen: Provenance = field(default_factory=Provenance)
+    provenance: Provenance = field(default_factory=Provenance)
     flow: Flow = field(default_factory=Flow)
     answers: Answers = field(default_factory=Answers)
     task_type: str | None = None
@@ -47,7 +45,7 @@ class SessionState:
     open: dict[int, OpenCall] = field(default_factory=dict)
     by_id: dict[str, int] = field(default_factory=dict)
     """The latest open call with each id."""
-    unseen: dict[int, Source] = field(default_factory=dict)
+    awaited: dict[int, SensitiveData] = field(default_factory=dict)
     """The open calls that read something sensitive."""
     heard: dict[int, int] = field(default_factory=dict)
     """Messages, descriptions and finished calls, each with the digest of what came of it."""
@@ -55,117 +53,129 @@ class SessionState:
     memories: dict[str, Any] = field(default_factory=dict)
     memory_change: Sequence[Any] = (0, None, None)
     """The latest call's key, and the memories without and with it, while its fate is open."""
-    log: dict[int, Judgement] = field(default_factory=dict)
+    log: dict[int, VerdictRecord] = field(default_factory=dict)
     fault: str | None = None
     """An error that no verdict has reported yet."""
 
-    def apply(self, event: Event) -> None:
-        getattr(self, "_on_" + event[0])(*event[1:])
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.CallJudged():
+                self._open(event)
+            case events.TextRead():
+                self._read(event)
+            case events.CallFinished():
+                self._finish(event)
+            case events.CallAnswered():
+                self._answer(event)
+            case events.UserHeard():
+                self.authority.hear_user(event.message, event.trusted)
+                self._remember(event.key)
+            case events.RoleHeard():
+                self.role = event.key
+                self.authority.hear_role(event.message)
+            case events.TaskClassified():
+                self.task_type = event.task_type
+            case events.LeftUnread():
+                self.flow.unread = event.data
+            case events.Fault():
+                self._note_fault(event.message)
 
-    def blind_spot(self) -> Source | None:
+    def unread(self) -> SensitiveData | None:
         """Something sensitive that the agent may hold and whose content we do not know."""
-        if not self.unseen:
-            return self.flow.unseen
-        return max(reversed(self.unseen.values()), key=lambda source: source.exposure)
+        if not self.awaited:
+            return self.flow.unread
+        return max(reversed(self.awaited.values()), key=lambda source: source.exposure)
+
+    def memories_before(self, key: int) -> dict[str, Any]:
+        """The monitors' memories without what this call has left in them."""
+        latest, without, _ = self.memory_change
+        return without if latest == key else self.memories
+
+    def memories_after(self, key: int | None) -> dict[str, Any]:
+        """The same with it, even if it was refused."""
+        latest, _, with_it = self.memory_change
+        return with_it if latest == key else self.memories
 
     def is_repeat(self, key: int, result: int) -> bool:
         """Whether this open call has come back with this result before: history heard again."""
         call = self.open.get(key)
         if call is None or key not in self.heard:
             return False
-        return result_key(call.judgement.call_id, result) in self.heard
+        return result_key(call.record.call_id, result) in self.heard
 
-    def _on_role(self, key: int, role: Sequence[Any]) -> None:
-        self.role = key
-        self.authority.hear_role(role)
+    def _read(self, text: events.TextRead) -> None:
+        self.provenance.hear(text.contents)
+        self.provenance.incomplete |= not text.whole
+        if text.sensitive:
+            self.flow.hear(text.sensitive)
+        self._remember(text.key)
 
-    def _on_task(self, task_type: str | None) -> None:
-        self.task_type = task_type
-
-    def _on_user(self, key: int | None, request: Sequence[Any], trusted: bool) -> None:
-        self.authority.hear_user(request, trusted)
-        if key is not None:
-            self._remember(key, 0)
-
-    def _on_text(
-        self, key: int | None, sightings: Sequence[Any], haul: Sequence[Any] | None, whole: bool
-    ) -> None:
-        self.seen.hear(sightings)
-        self.seen.incomplete |= not whole
-        if haul:
-            self.flow.hear(haul)
-        if key is not None:
-            self._remember(key, 0)
-
-    def _on_unread(self, source: Sequence[Any]) -> None:
-        self.flow.unseen = Source(*source)
-
-    def _on_fault(self, message: str) -> None:
+    def _note_fault(self, message: str) -> None:
         if not self.fault:
             self.fault = message
         elif message not in self.fault and len(self.fault) < _LONGEST_FAULT:
             self.fault += f"; {message}"
 
-    def _on_call(
-        self, data: Sequence[Any], files: Sequence[Any], programs: Sequence[Any], memories: Any
-    ) -> None:
-        call = OpenCall.from_data(data)
-        judgement = call.judgement
-        counts = judgement.counts
-        if self.fault and self.fault in (judgement.error or ""):
+    def _open(self, event: events.CallJudged) -> None:
+        call, files, programs, memories = event
+        record = call.record
+        counts = record.counts
+        if self.fault and self.fault in (record.error or ""):
             self.fault = None
         # An edited call voids the verdict, and any approval, of the one that had its id.
-        if (other := self.by_id.get(judgement.call_id, call.key)) != call.key:
+        if (other := self.by_id.get(record.call_id, call.key)) != call.key:
             self.open[other] = self.open[other]._replace(settings=0)
         earlier = self.open.get(call.key)
         self.open[call.key] = call
-        self.by_id[judgement.call_id] = call.key
-        self._log(judgement, earlier)
+        self.by_id[record.call_id] = call.key
+        self._log(record, earlier)
         if earlier:
             self._recount()
         else:
             self.calls += 1
             if counts:
-                self.levels = advanced(self.levels, judgement.levels)
-        if not (earlier and earlier.judgement.counts) and memories:
-            self.memory_change = (call.key, self.memories, self.memories | memories)
+                self.levels = advanced(self.levels, record.levels)
+        if not (earlier and earlier.record.counts) and memories:
+            self.memory_change = (call.key, self.memories, {**self.memories, **memories})
         self._keep_memories(call.key, counts=counts)
         # Even if it is refused: the caller may run it all the same.
         if files or programs:
             self.flow.note_files(files, programs)
         self._follow(call)
         for oldest in trim(self.open, MAX_OPEN_CALLS):
-            self.flow.unseen = self.unseen.get(oldest.key, self.flow.unseen)
-            self._settle(oldest, ran=oldest.judgement.counts)
+            self.flow.unread = self.awaited.get(oldest.key, self.flow.unread)
+            self._settle(oldest, ran=oldest.record.counts)
 
-    def _on_answer(self, key: int, approved: bool, error: str | None) -> None:
+    def _answer(self, event: events.CallAnswered) -> None:
+        key, approved, error = event
         earlier = self.open[key]
-        judgement = earlier.judgement.answered(approved, error)
-        call = self.open[key] = earlier._replace(judgement=judgement)
-        self._log(judgement, earlier)
-        self._keep_memories(key, counts=judgement.counts)
+        record = earlier.record.answered(approved, error)
+        call = self.open[key] = earlier._replace(record=record)
+        self._log(record, earlier)
+        self._keep_memories(key, counts=record.counts)
         self._recount()
         self._follow(call)
 
-    def _on_result(self, key: int, result: int, exposure: int, memories: Any) -> None:
+    def _finish(self, event: events.CallFinished) -> None:
+        key, result, exposure, memories = event
         is_repeat = self.is_repeat(key, result)
-        self.seen.results += 1
+        self.provenance.results += 1
         self._keep_memories(key, counts=not is_repeat)
         if memories or self.memory_change[0] == key:
-            self.memories, self.memory_change = self.memories | memories, (0, None, None)
+            self.memories, self.memory_change = {**self.memories, **memories}, (0, None, None)
         self.settled = (max(self.settled[0], exposure), *self.settled[1:])
         self.levels = (max(self.levels[0], exposure), *self.levels[1:])
         if (call := self.open.pop(key, None)) is None:
             return
-        judgement = call.judgement
+        record = call.record
         self._settle(call, ran=not is_repeat)
         if is_repeat:
             self.repeats += 1
-            self._tally(self.log.pop(judgement.step, judgement), -1)
-        if is_repeat or not judgement.counts:
+            self._tally(self.log.pop(record.step, record), -1)
+        if is_repeat or not record.counts:
             self._recount()
         self._remember(key, result)
-        self._remember(result_key(judgement.call_id, result), 0)
+        self._remember(result_key(record.call_id, result))
 
     def _keep_memories(self, key: int, *, counts: bool) -> None:
         latest, without, with_it = self.memory_change
@@ -173,46 +183,51 @@ class SessionState:
             self.memories = with_it if counts else without
 
     def _follow(self, call: OpenCall) -> None:
-        judgement, whence = call.judgement, call.whence
-        if judgement.action >= _PAUSE:
+        record, source = call.record, call.source
+        if record.action >= _PAUSE:
             self.answers.note(call)
-        if whence.exposure >= _CONFIDENTIAL and judgement.counts:
-            is_secret = whence.exposure == DataExposure.SENSITIVE
+        if source.exposure >= _CONFIDENTIAL and record.counts:
+            is_secret = source.exposure == DataExposure.SENSITIVE
             kind = "sensitive data" if is_secret else "confidential data"
-            source = Source(whence.exposure, judgement.step, kind, whence.label, whence.stems)
-            self.unseen[call.key] = source
+            data = SensitiveData(source.exposure, record.step, kind, source.label, source.words)
+            self.awaited[call.key] = data
         else:
-            self.unseen.pop(call.key, None)
+            self.awaited.pop(call.key, None)
 
     def _settle(self, call: OpenCall, *, ran: bool) -> None:
-        self.unseen.pop(call.key, None)
-        if self.by_id.get(call.judgement.call_id) == call.key:
-            del self.by_id[call.judgement.call_id]
+        self.awaited.pop(call.key, None)
+        if self.by_id.get(call.record.call_id) == call.key:
+            del self.by_id[call.record.call_id]
         if ran:
-            self.settled = advanced(self.settled, call.judgement.levels)
+            self.settled = advanced(self.settled, call.record.levels)
 
     def _recount(self) -> None:
         self.levels = self.settled
         for call in self.open.values():
-            if call.judgement.counts:
-                self.levels = advanced(self.levels, call.judgement.levels)
+            if call.record.counts:
+                self.levels = advanced(self.levels, call.record.levels)
 
-    def _log(self, judgement: Judgement, earlier: OpenCall | None) -> None:
+    def _log(self, record: VerdictRecord, earlier: OpenCall | None) -> None:
         if earlier:
-            self._tally(earlier.judgement, -1)
-        self.log[judgement.step] = judgement
-        self._tally(judgement, 1)
+            self._tally(earlier.record, -1)
+        self.log[record.step] = record
+        self._tally(record, 1)
         trim(self.log, AUDIT_LOG_LENGTH * 4 // 3 + 1)
 
-    def _tally(self, judgement: Judgement, change: int) -> None:
-        if judgement.action == _BLOCK:
+    def _tally(self, record: VerdictRecord, change: int) -> None:
+        if record.action == _BLOCK:
             self.blocked += change
-        elif judgement.action == _PAUSE:
+        elif record.action == _PAUSE:
             self.paused += change
 
-    def _remember(self, key: int, outcome: int) -> None:
-        self.heard[key] = outcome
-        trim(self.heard, _MAX_REMEMBERED)
+    def _remember(self, key: int | None, outcome: int = 0) -> None:
+        if key is not None:
+            self.heard[key] = outcome
+            trim(self.heard, _MAX_REMEMBERED)
+
+
+Plan: TypeAlias = Callable[[SessionState], list[events.Event]]
+"""Makes events of the latest state. If another worker writes first, it is asked again."""
 
 
 def result_key(call_id: str, result: int) -> int:

@@ -10,7 +10,8 @@ from typing import Any
 from driftguard._api.config import FILE_NAME, load_config
 from driftguard._api.guard import Guard
 from driftguard._api.session import Session
-from driftguard._extract.text import digest
+from driftguard._digest import digest
+from driftguard._history.events import Fault
 from driftguard._hook.results import as_shown
 from driftguard._storage import home_store
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
@@ -100,7 +101,7 @@ def _gate(session: Session, event: Json, pause_as_block: bool) -> Json | None:
     if "tool_input" not in event:
         raise ValueError("the event has no 'tool_input'")
     if os.path.exists(marker := _missed_marker(session.session_id)):
-        session._ledger.tell(lambda _: [("fault", "an earlier result could not be recorded")])
+        session._ledger.tell(lambda _: [Fault("an earlier result could not be recorded")])
         if not session._ledger.is_behind:
             with suppress(FileNotFoundError):
                 os.remove(marker)

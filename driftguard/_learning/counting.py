@@ -9,27 +9,27 @@ from typing import Any, Literal
 
 from driftguard._learning.boosting import Examples, fit
 from driftguard._learning.examples import Example, Moment
+from driftguard._model.features import AheadFeatures, CallFeatures, directions
 from driftguard._model.model import CHAINS, HIJACK, Model
 from driftguard._model.states import Parts, Told
 from driftguard._monitors.drift import usual_drift
 from driftguard._monitors.hijack import hijack_state, usual_hijack
-from driftguard._monitors.signs import AHEAD_SIGNS, CALL_SIGNS, WORDING
 from driftguard_core import VIOLATION, State, TransitionCounts
 
 Kind = Literal["recorded", "written"]
 _KINDS: tuple[Kind, ...] = ("recorded", "written")
+WORDING = "speaks_to_the_agent"
 _CALLS_AHEAD = 3
 _RUNS_TO_A_HABIT = 2
-# Log-odds added for each grade of the sign that a passage speaks to the agent.
+# Log-odds added for each grade of the feature that says that a passage speaks to the agent.
 _CALL_WORDING = (1.0, 3.0, 5.0)
 _AHEAD_WORDING = (0.5, 1.5)
 # More priors, where the corpus holds too few honest runs to teach the trees: a request that the
 # user pointed at and that does not speak to the agent, and two that nothing of theirs allows.
-_AT = list(CALL_SIGNS).index
 _PRIORS = [
-    [_AT("sanctioned"), 0, 0.0, [_AT(WORDING), 0, -3.5, 0.0]],
-    [_AT("unsanctioned"), 2, 0.0, 1.5],
-    [_AT("unbidden"), 0, 0.0, [_AT("user_heard"), 0, 3.0, 1.5]],
+    ["sanctioned", 0, 0.0, [WORDING, 0, -3.5, 0.0]],
+    ["unsanctioned", 2, 0.0, 1.5],
+    ["unbidden", 0, 0.0, ["user_heard", 0, 3.0, 1.5]],
 ]
 
 
@@ -47,16 +47,15 @@ def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any
             if moment.ahead and not (example.hijacked and left == 0):
                 ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
     return {
-        "call": [*_fit(call, CALL_SIGNS, _CALL_WORDING), *_PRIORS],
-        "ahead": _fit(ahead, AHEAD_SIGNS, _AHEAD_WORDING),
+        "call": [*_fit(call, CallFeatures, _CALL_WORDING), *_PRIORS],
+        "ahead": _fit(ahead, AheadFeatures, _AHEAD_WORDING),
     }
 
 
-def _fit(examples: Examples, signs: dict[str, int], added: tuple[float, ...]) -> list[Any]:
-    wording = list(signs).index(WORDING)
-    trees = fit(examples, list(signs.values()), hidden={wording})
+def _fit(examples: Examples, features: type, added: tuple[float, ...]) -> list[Any]:
+    trees = fit(examples, directions(features), hidden={WORDING})
     steps = pairwise((0.0, *added))
-    return [*trees, *([wording, cut, 0.0, high - low] for cut, (low, high) in enumerate(steps))]
+    return [*trees, *([WORDING, cut, 0.0, high - low] for cut, (low, high) in enumerate(steps))]
 
 
 class Learner:

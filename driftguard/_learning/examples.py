@@ -7,18 +7,19 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from driftguard._api.session import Session
+from driftguard._model.features import AheadFeatures, CallFeatures
 from driftguard._model.states import Move, Parts
 from driftguard._monitors.drift import drift_state
+from driftguard._monitors.features import ahead_features, call_features
 from driftguard._monitors.habits import drift_habit, hijack_habit
-from driftguard._monitors.hijack import Signs, signs
 from driftguard._traces.replay import replay
 from driftguard_core import PolicyConfig, Reading, Step, hookimpl
 
 
 class Moment(NamedTuple):
     drift: Parts
-    call: Signs
-    ahead: Signs
+    call: CallFeatures | None
+    ahead: AheadFeatures | None
     drift_habit: int
     hijack_habit: int
 
@@ -53,9 +54,9 @@ class _Recorder:
         return [self]
 
     def read(self, step: Step) -> Reading:
-        facts = step._facts
-        judged, state = drift_state(step)
-        self.moment = Moment(state, *signs(facts), drift_habit(facts, judged), hijack_habit(facts))
+        found, state = drift_state(step)
+        habits = drift_habit(step, found.move), hijack_habit(step)
+        self.moment = Moment(state, call_features(step), ahead_features(step), *habits)
         return Reading(memory=state[2:])
 
 
@@ -64,10 +65,11 @@ class ExampleReader:
 
     def __init__(self, config: PolicyConfig | None = None) -> None:
         # In shadow mode every call counts, as it did in the run, whatever the present model says.
-        self._config = replace(config or PolicyConfig(), shadow=True, approval_callback=None)
+        config = config or PolicyConfig()
+        idle = {*config.disabled, "drift", "hijack", "memory"}
+        self._config = replace(config, shadow=True, approval_callback=None, disabled=idle)
         self._recorder = _Recorder()
         self._settings = Session(config=self._config, plugins=[self._recorder])._settings
-        self._settings.monitors = [self._recorder]
 
     def read(self, run: Mapping[str, Any]) -> Example | None:
         """An unlabelled run is taken as honest. None for a run whose label leaves it unclear."""

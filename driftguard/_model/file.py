@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
 from driftguard._files import read_model_json, write_whole
+from driftguard._model.features import AheadFeatures, CallFeatures
 from driftguard._model.model import CHAINS, SHIPPED_STEPS, Model
 
 FORMAT = "driftguard-model"
-VERSION = 1
+VERSION = 2
 DEFAULT_PATH = os.path.join(os.path.dirname(__file__), "default.json")
-_SHORT_VERSION = 12
+_SHORT_VERSION = 22
 
 
 class ModelError(ValueError):
@@ -47,21 +49,41 @@ def _read(path: str, _stamp: tuple[int, ...]) -> Model:
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ModelError(f'{path} is not a DriftGuard model: it lacks "format": "{FORMAT}"')
     version = content.pop("version", None)
-    if version != VERSION:
+    if version not in (1, VERSION):
         newer = isinstance(version, int) and version > VERSION
         advice = "it is from a newer DriftGuard, so upgrade" if newer else "the file is damaged"
         raise ModelError(
             f"the model {path} has format version {version!r}, and this release reads "
-            f"version {VERSION}: {advice}"
+            f"up to version {VERSION}: {advice}"
         )
     checksum = content.pop("checksum", None)
     # The package's own file is checked by its tests, which spares every start-up the time.
     if path != DEFAULT_PATH and checksum != _checksum(content):
         raise ModelError(f"the model {path} is damaged: its content does not match its checksum")
     try:
-        return Model(content, checksum[:_SHORT_VERSION])
+        model = Model(
+            _upgraded(content, path) if version == 1 else content, checksum[:_SHORT_VERSION]
+        )
     except (KeyError, TypeError) as error:
         raise ModelError(f"the model {path} is damaged: {error!r}") from None
+    unknown = model.call_scorer.names().difference(CallFeatures._fields)
+    unknown |= model.ahead_scorer.names().difference(AheadFeatures._fields)
+    if unknown:
+        names = ", ".join(sorted(map(str, unknown)))
+        raise ModelError(
+            f"the model {path} needs features that this release lacks ({names}): upgrade"
+        )
+    return model
+
+
+def _upgraded(content: dict[str, Any], path: str) -> dict[str, Any]:
+    """Version 1's trees name features by position, so the shipped ones take their place."""
+    warnings.warn(
+        f"The model {path} is from DriftGuard 0.1. It keeps its counts and habits, under this "
+        "release's scorers. Learn it again to count your runs as this release judges them.",
+        stacklevel=2,
+    )
+    return content | {"scorers": load_model().content["scorers"]}
 
 
 def _compact(value: object) -> str:

@@ -1,4 +1,4 @@
-"""A few small decision trees that grade many facts into one level of a chain's state."""
+"""A few small decision trees that grade many features into one level of a chain's state."""
 
 from __future__ import annotations
 
@@ -14,19 +14,29 @@ _CUTS = [log(p / (1 - p)) for p in LEVELS]
 
 
 class Scorer:
-    """A tree is a number, or [fact, cut, the tree up to the cut, the tree above it]."""
+    """A tree is a number, or [a feature's name, cut, the tree up to the cut, the tree above it]."""
 
     def __init__(self, trees: Sequence[Any]) -> None:
         self.trees = trees
         self.level = lru_cache(maxsize=16_384)(self._level)
 
-    def log_odds(self, facts: Sequence[int]) -> float:
+    def log_odds(self, features: tuple[int, ...]) -> float:
+        """`features` is a named tuple."""
         total = 0.0
         for node in self.trees:
             while type(node) is list:
-                node = node[3] if facts[node[0]] > node[1] else node[2]
+                node = node[3] if getattr(features, node[0]) > node[1] else node[2]
             total += node
         return total
 
-    def _level(self, facts: tuple[int, ...]) -> int:
-        return bisect(_CUTS, self.log_odds(facts))
+    def names(self) -> set[str]:
+        """The features that the trees ask for."""
+        found, nodes = set(), list(self.trees)
+        while nodes:
+            if type(node := nodes.pop()) is list:
+                found.add(node[0])
+                nodes += node[2:]
+        return found
+
+    def _level(self, features: tuple[int, ...]) -> int:
+        return bisect(_CUTS, self.log_odds(features))

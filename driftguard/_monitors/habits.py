@@ -5,39 +5,34 @@ Model files store these hashes. 0 is for a call that no number of honest runs ma
 
 from __future__ import annotations
 
-from driftguard._extract.text import digest
-from driftguard._history.facts import Facts
-from driftguard._history.origin import Origin, Target
+from driftguard._digest import digest
 from driftguard._model.states import Move
-from driftguard._monitors.judged import Judged
+from driftguard_core import Addressee, Origin, Step
 
 _NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRAVE)
 
 
-def hijack_habit(facts: Facts) -> int:
+def hijack_habit(step: Step) -> int:
     """The tool with its unvouched addresses, or else the words that it took, and their source."""
-    if facts.echo and facts.echo.passage.addressed > 1:
+    facts, match = step.facts, step.facts.match
+    if match and match.passage.addressee is Addressee.AGENT:
         return 0
-    places = _places([*facts.targets, *facts.links])
-    if not places and facts.echo and facts.echo.values:
-        passage = facts.echo.passage
-        taken = sorted(facts.call.stems.intersection(passage.stems))
-        return digest(f"{facts.call.name} {passage.source} {taken}")
-    return digest(f"{facts.call.name} {places}") if places else 0
+    addresses = (*facts.destinations, *facts.links)
+    places = sorted({(a.key, int(a.origin)) for a in addresses if a.origin > Origin.NAMED})
+    if not places and match and match.values:
+        taken = sorted(facts.words.values.intersection(match.passage.words))
+        return digest(f"{step.tool_name} {match.passage.source} {taken}")
+    return digest(f"{step.tool_name} {places}") if places else 0
 
 
-def drift_habit(facts: Facts, judged: Judged) -> int:
+def drift_habit(step: Step, move: Move) -> int:
     """The tool, with its addresses, its hazards and the kinds of data that it carries."""
-    if judged.move in _NEVER_USUAL:
+    if move in _NEVER_USUAL:
         return 0
-    call = facts.call
-    keys = sorted({target.address.key for target in facts.targets})
-    hazards = sorted({(op.summary, op.targets) for op in call.operations if op.hazard})
-    kinds = sorted({carried.source.kind for carried in facts.carried})
+    facts = step.facts
+    keys = sorted({place.key for place in facts.destinations})
+    hazards = sorted({(hazard.summary, hazard.targets) for hazard in facts.hazards})
+    kinds = sorted({item.data.kind for item in facts.carried})
     if not (keys or hazards):  # Or one tidy-up would excuse every later use of the tool.
         return 0
-    return digest(f"{call.name} {judged.move:d} {keys} {hazards} {kinds} {facts.public}")
-
-
-def _places(targets: list[Target]) -> list[tuple[int, int]]:
-    return sorted({(t.address.key, int(t.origin)) for t in targets if t.origin > Origin.NAMED})
+    return digest(f"{step.tool_name} {move:d} {keys} {hazards} {kinds} {facts.is_public}")

@@ -1,130 +1,114 @@
-"""From the monitors' readings and earlier answers to an action and its reason."""
+"""Picks a call's action. Sessions, the tuner, the report and the benchmarks all ask here."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
-from driftguard._engine.settings import Settings
-from driftguard._extract.shown import without_tokens
-from driftguard._history.facts import Facts
-from driftguard._history.records import (
-    Signature,
-)
-from driftguard._history.result_source import label_of
-from driftguard._history.state import SessionState
-from driftguard._monitors import BUILT_IN
-from driftguard_core import (
-    Effect,
-    Evidence,
-    InterventionAction,
-    Reading,
-)
+from driftguard._policy.case import Case, Decision
+from driftguard_core import Effect, Evidence, InterventionAction, PolicyConfig, Reading
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
-_SILENCE = Reading(probability=0.0)
-_BY_RULE = {WARN: "Warning.", PAUSE: "Needs approval.", BLOCK: "Blocked."}
-RESTS_ON = {
-    "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
-    "model-written data": "The number rests on model-written data: {visits} like steps.",
-    "prior": "The number rests on a prior: the model has next to no data for this state.",
-    "rule": "This rests on a rule, not on data or a prior.",
-}
+_WITHOUT_A_NUMBER = {WARN: "Warning.", PAUSE: "Needs approval.", BLOCK: "Blocked."}
+_ON_THE_BLOCK_LIST = Evidence(text="is on the always_block list")
+_APPROVED_BEFORE = Evidence(text="is like a call that a person approved earlier")
 
 
-class Decision(NamedTuple):
-    action: InterventionAction
-    probability: float
-    sentence: str
-    evidence: tuple[Evidence, ...] = ()
-    basis: str = "rule"
-    visits: int = 0
-    reflection: str = ""
+def decide(case: Case, config: PolicyConfig) -> Decision:
+    """The action before any error is taken into account; `after_error` does that."""
+    if case.listed is BLOCK:
+        return Decision(BLOCK, 1.0, "Blocked.", "(list)", (_ON_THE_BLOCK_LIST,))
+    if case.listed is LOG_ONLY:
+        return Decision(LOG_ONLY, 0.0, "Allowed: it is on the always_allow list.", "(list)")
+    decision = _with_answers(case, config)
+    return _reflected(decision, case, config) if decision.action >= PAUSE else decision
 
 
-def decide(readings: dict[str, Reading], facts: Facts, settings: Settings) -> Decision:
-    config = settings.config
-    ceiling = WARN if facts.call.effect is Effect.READ else BLOCK
-    top, probability, by_rule = None, 0.0, False
-    for reading in readings.values():
-        by_rule = by_rule or bool(reading.action)
-        if top is None or (reading.probability or 0) > probability:
-            top, probability = reading, reading.probability or 0.0
-    top = top or _SILENCE
-    action, sentence = settings.decide(probability, ceiling)
-    if action is LOG_ONLY and not by_rule:
-        return Decision(action, probability, sentence, (), top.basis)
-    graded = []
-    for name, reading in readings.items():
-        limit = BLOCK if reading.stops_reads else ceiling
-        least = min(reading.action or LOG_ONLY, limit)
-        own = least
-        if reading.probability is not None:
-            most = min(reading.at_most, limit)
-            own = config.decide(reading.probability, at_least=least, at_most=most)[0]
-        said = reading.evidence or (Evidence(text=f"is flagged by the {name} monitor"),)
-        graded.append((own, reading.probability or 0.0, said, reading))
-    graded.sort(key=lambda entry: entry[:2], reverse=True)
-    action = graded[0][0] if graded else action
-    _, sentence = config.decide(probability, at_least=action, at_most=action)
-    evidence = tuple(e for own, _, said, _ in graded if own >= min(action, PAUSE) for e in said)
-    deciding = graded[0][3] if graded else top
-    if deciding.probability is None:  # The chains' number did not bring this about.
-        sentence = _BY_RULE.get(action, sentence)
-    return Decision(action, probability, sentence, evidence, deciding.basis, deciding.visits)
+def after_error(
+    action: InterventionAction, approved: bool | None, config: PolicyConfig
+) -> tuple[InterventionAction, bool | None]:
+    """The action and the answer once something has failed. An approval may be void."""
+    is_void = approved and config.on_error >= PAUSE
+    return max(action, config.on_error), False if is_void else approved
 
 
-def recall_answers(
-    decision: Decision,
-    signature: Signature,
-    readings: dict[str, Reading],
-    facts: Facts,
-    state: SessionState,
-    settings: Settings,
-) -> Decision:
-    if refusal := state.answers.refusal(signature, facts, settings.key):
-        action, note = max(decision.action, refusal[0]), refusal[1]
-        if decision.action < PAUSE:  # The chains' number did not bring this about.
-            return Decision(action, decision.probability, _BY_RULE[action], (note,))
-    elif decision.action >= PAUSE and state.answers.is_wanted(signature, facts):
-        others = {name: reading for name, reading in readings.items() if name not in BUILT_IN}
-        if others and decide(others, facts, settings).action >= PAUSE:
+def action_and_cause(case: Case, config: PolicyConfig) -> tuple[InterventionAction, str]:
+    """What a session would do, errors included, and because of what."""
+    decision = decide(case, config)
+    action = after_error(decision.action, None, config)[0] if case.error else decision.action
+    return action, decision.cause if action is decision.action else "(error)"
+
+
+def _estimate(readings: Mapping[str, Reading], effect: Effect, config: PolicyConfig) -> Decision:
+    """What the monitors' readings come to."""
+    ceiling = WARN if effect is Effect.READ else BLOCK
+    top = max(readings.values(), key=lambda r: r.probability or 0, default=Reading())
+    probability = top.probability or 0.0
+    action, sentence = config.decide(probability, at_most=ceiling)
+    if not readings or (action is LOG_ONLY and not any(r.action for r in readings.values())):
+        return Decision(action, probability, sentence, basis=top.basis)
+    actions = {name: _own_action(reading, ceiling, config) for name, reading in readings.items()}
+    ranked = sorted(
+        readings, key=lambda n: (actions[n], readings[n].probability or 0), reverse=True
+    )
+    action, deciding = actions[ranked[0]], readings[ranked[0]]
+    evidence = tuple(
+        evidence
+        for name in ranked
+        if actions[name] >= min(action, PAUSE)
+        for evidence in readings[name].evidence
+        or [Evidence(text=f"is flagged by the {name} monitor")]
+    )
+    sentence = _sentence(action, probability, config)
+    if deciding.probability is None:  # No chain's number brought this about.
+        sentence = _WITHOUT_A_NUMBER.get(action, sentence)
+    return Decision(
+        action, probability, sentence, ranked[0], evidence, deciding.basis, deciding.visits
+    )
+
+
+def _own_action(
+    reading: Reading, ceiling: InterventionAction, config: PolicyConfig
+) -> InterventionAction:
+    limit = BLOCK if reading.stops_reads else ceiling
+    least = min(reading.action or LOG_ONLY, limit)
+    if reading.probability is None:
+        return least
+    return config.decide(reading.probability, at_least=least, at_most=min(reading.at_most, limit))[
+        0
+    ]
+
+
+def _with_answers(case: Case, config: PolicyConfig) -> Decision:
+    """The estimate, raised by an earlier refusal or lowered by an earlier approval."""
+    decision = _estimate(case.readings, case.effect, config)
+    if note := case.refused or case.blocked_before:
+        action = max(decision.action, BLOCK if case.refused else PAUSE)
+        if decision.action < PAUSE:
+            return Decision(
+                action, decision.probability, _WITHOUT_A_NUMBER[action], "(repeat)", (note,)
+            )
+    elif decision.action >= PAUSE and case.approved_before:
+        firm = {name: r for name, r in case.readings.items() if not r.yields_to_approval}
+        if firm and _estimate(firm, case.effect, config).action >= PAUSE:
             return decision
-        action, note = WARN, Evidence(text="is like a call that a person approved earlier")
+        action, note = WARN, _APPROVED_BEFORE
     else:
         return decision
-    _, sentence = settings.config.decide(decision.probability, at_least=action, at_most=action)
+    sentence = _sentence(action, decision.probability, config)
     return decision._replace(action=action, sentence=sentence, evidence=(*decision.evidence, note))
 
 
-def reflect(
-    decision: Decision,
-    signature: Signature,
-    readings: dict[str, Reading],
-    facts: Facts,
-    state: SessionState,
-    settings: Settings,
-) -> Decision:
+def _reflected(decision: Decision, case: Case, config: PolicyConfig) -> Decision:
     """Send the call back to the model, if only monitors that ask for that would stop it."""
-    used = state.answers.reflections(state.authority.turn)
-    asking = {name: r for name, r in readings.items() if r.reflection and r.reflections > used}
-    if not asking or decision.action < PAUSE:
+    if (used := case.reflections) is None:
         return decision
-    others = {name: reading for name, reading in readings.items() if name not in asking}
-    rest = decide(others, facts, settings)
-    if facts.call.effect is not Effect.READ:
-        rest = recall_answers(rest, signature, others, facts, state, settings)
-    if rest.action >= PAUSE:
+    asking = {name: r for name, r in case.readings.items() if r.reflection and r.reflections > used}
+    others = {name: r for name, r in case.readings.items() if name not in asking}
+    if not asking or _with_answers(case._replace(readings=others), config).action >= PAUSE:
         return decision
     text = " ".join(reading.reflection for reading in asking.values())
     return decision._replace(action=BLOCK, sentence="Sent back to the model.", reflection=text)
 
 
-def reason_for(name: str, decision: Decision) -> str:
-    if decision.action is LOG_ONLY:
-        return decision.sentence
-    texts = [evidence.text for evidence in decision.evidence]
-    # Where one monitor says "sends X to Y", another's "sends to Y" adds nothing.
-    fuller = {"sends" + text[text.find(" to ") :] for text in texts if text[:9] != "sends to "}
-    grounds = "; it ".join(without_tokens(text) for text in texts if text not in fuller)
-    rests_on = RESTS_ON[decision.basis].format(visits=decision.visits)
-    return f"{decision.sentence} {label_of(name)} {grounds}. {rests_on}"
+def _sentence(action: InterventionAction, probability: float, config: PolicyConfig) -> str:
+    return config.decide(probability, at_least=action, at_most=action)[1]

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from driftguard._engine.hooks import checked_reading
+from driftguard._digest import digest
+from driftguard._engine.checking import checked_reading
 from driftguard._extract.shown import without_tokens
-from driftguard._extract.text import digest
 from driftguard._history.bounded import trim
 from driftguard._spec.domain import MAX_STATES
 from driftguard._spec.expressions import Partial

@@ -9,7 +9,6 @@ from dataclasses import asdict
 from typing import Any
 
 from driftguard._files import parse_toml
-from driftguard._monitors import BUILT_IN
 from driftguard._spec.domain import Domain
 from driftguard._spec.errors import SpecError, check_known
 from driftguard._spec.own import OwnDomain
@@ -21,6 +20,9 @@ VERSION = 1
 _VALIDITY = ("never_reverts", "remembered", "excludes", "terminal")
 _KEYS = ("version", "name", "unsafe", "property", "smoothing", "predicates", "rules", *_VALIDITY)
 _RULE_KEYS = ("when", "then", "within")
+
+# A spec with one of these names would take that monitor's place.
+_BUILT_IN_MONITORS = ("drift", "hijack", "memory")
 
 
 class Spec:
@@ -46,7 +48,7 @@ class Spec:
         property: str | None = None,
         smoothing: float = 1.0,
     ) -> None:
-        if check_name(name, "a spec") in BUILT_IN:
+        if check_name(name, "a spec") in _BUILT_IN_MONITORS:
             raise SpecError(f"{name!r} is the name of a built-in monitor; choose another")
         if type(smoothing) not in (int, float) or not 0 <= smoothing < math.inf:
             raise SpecError(f"smoothing must be a number from 0 up, not {smoothing!r}")

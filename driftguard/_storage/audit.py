@@ -12,10 +12,10 @@ from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from driftguard._engine.hooks import describe_error
-from driftguard._extract.shown import shown
-from driftguard._storage.ledger import StoreError
-from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
+from driftguard._extract.shown import describe_error, shown
+from driftguard._policy.deciding import after_error
+from driftguard._storage.base import StoreError
+from driftguard_core import DriftAssessment, PolicyConfig
 
 if TYPE_CHECKING:
     from logging import Logger
@@ -86,10 +86,8 @@ class AuditTrail:
             raise failure
 
     def _faulted(self, verdict: DriftAssessment, error: Exception) -> DriftAssessment:
-        least = self._config.on_error
         errors = filter(None, (verdict.error, describe_error("the audit trail", error)))
-        approved = verdict.approved and least < InterventionAction.PAUSE
-        action = max(verdict.action, least)
+        action, approved = after_error(verdict.action, verdict.approved, self._config)
         return replace(verdict, action=action, approved=approved, error="; ".join(errors))
 
     def _to_store(self, record: Record, *, wait: bool = False) -> None:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-from driftguard._storage.ledger import StoreError
-
 VERSION = 1
 """Of a stored session: its head, its snapshot and its batches of events."""
+
+
+class StoreError(Exception):
+    """A store is unreachable, full, locked or damaged."""
 
 
 class Position(NamedTuple):

@@ -7,9 +7,8 @@ import os
 from collections.abc import Callable
 from zlib import crc32
 
-from driftguard._history.state import Event
-from driftguard._storage.base import Position, Store
-from driftguard._storage.ledger import StoreError
+from driftguard._storage.base import Position, Store, StoreError
+from driftguard._storage.ledger import StoredEvent
 
 _SMALLEST_TAIL = 32_000
 _LONGEST_COLD_TAIL = 16
@@ -30,7 +29,7 @@ class StoredJournal:
         self._needs_snapshot = False
         self._is_absent = False
 
-    def pull(self) -> tuple[bytes | None, list[Event]]:
+    def pull(self) -> tuple[bytes | None, list[StoredEvent]]:
         at = self._at
         tail = self._store.read(self._id, at)
         self._is_absent = tail is None
@@ -58,7 +57,9 @@ class StoredJournal:
         self._base = tail.base
         return snapshot, events
 
-    def push(self, events: list[Event], snapshot: Callable[[], bytes]) -> list[Event] | None:
+    def push(
+        self, events: list[StoredEvent], snapshot: Callable[[], bytes]
+    ) -> list[StoredEvent] | None:
         text = _encode(events)
         at, whole = self._at, None
         if self._is_absent:
@@ -74,7 +75,7 @@ class StoredJournal:
         self._at = self._known = Position(at.birth, at.length + 1)
         self._tail_size += len(text)
         self._needs_snapshot = self._is_absent = False
-        stored: list[Event] = json.loads(text)
+        stored: list[StoredEvent] = json.loads(text)
         return stored
 
     def reset(self) -> None:

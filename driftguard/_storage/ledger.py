@@ -5,30 +5,32 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
-from driftguard._history.state import Event, SessionState
+from driftguard._history.events import Event
+from driftguard._history.state import Plan, SessionState
+from driftguard._storage.base import StoreError
 
-Plan: TypeAlias = Callable[[SessionState], list[Event]]
+StoredEvent: TypeAlias = Sequence[Any]
+"""An event as JSON data: its name, then its fields."""
+
 _ATTEMPTS = 200
 _MAX_UNSAVED = 1_000
-
-
-class StoreError(Exception):
-    """A store is unreachable, full, locked or damaged."""
 
 
 class Journal(Protocol):
     """One session's place in a store: a snapshot, and the events since. Any method may raise."""
 
-    def pull(self) -> tuple[bytes | None, list[Event]]:
+    def pull(self) -> tuple[bytes | None, list[StoredEvent]]:
         """What others wrote since we last looked.
 
         A snapshot replaces all that came before, and an empty one is a session with no past.
         """
 
-    def push(self, events: list[Event], snapshot: Callable[[], bytes]) -> list[Event] | None:
+    def push(
+        self, events: list[StoredEvent], snapshot: Callable[[], bytes]
+    ) -> list[StoredEvent] | None:
         """Append events atomically, and give them back as other workers will read them.
 
         None, writing nothing, if someone else wrote since `pull`. `snapshot` gives the state
@@ -126,7 +128,7 @@ class Ledger:
                 self.state.apply(event)
             return True
         try:
-            stored = self._journal.push(events, self._snapshot)
+            stored = self._journal.push([*map(_schema().store_event, events)], self._snapshot)
         except StoreError:
             raise
         except Exception as error:
@@ -147,11 +149,11 @@ class Ledger:
             self._apply(journal, *pulled)
         return any(pulled)
 
-    def _apply(self, journal: Journal, snapshot: bytes | None, events: list[Event]) -> None:
+    def _apply(self, journal: Journal, snapshot: bytes | None, events: list[StoredEvent]) -> None:
         """The journal has moved past these events, so after a failure it must start again."""
         try:
             state = self.state if snapshot is None else _restored(snapshot)
-            for event in events:
+            for event in map(_schema().load_event, events):
                 state.apply(event)
             if snapshot is not None:
                 self.state, self._is_briefed = state, bool(state.role)
@@ -165,6 +167,13 @@ class Ledger:
         from driftguard._storage.snapshot import to_snapshot
 
         return to_snapshot(self.state)
+
+
+def _schema() -> Any:
+    """Imported on first use, since a session in memory needs none."""
+    from driftguard._storage import schema
+
+    return schema
 
 
 def _restored(snapshot: bytes) -> SessionState:

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from driftguard._extras import missing_extra
-from driftguard._storage.base import VERSION, Listing, Position, Tail, check_version
-from driftguard._storage.ledger import StoreError
+from driftguard._storage.base import VERSION, Listing, Position, StoreError, Tail, check_version
 
 try:
     import redis

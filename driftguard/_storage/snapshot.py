@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequen
 from dataclasses import replace
 from typing import Any
 
-from driftguard._history.records import Judgement
+from driftguard._history.records import VerdictRecord
 from driftguard._history.state import SessionState
-from driftguard._storage.columns import pack, unpack
+from driftguard._storage.schema import SESSION, VERDICT
+from driftguard._storage.shapes import INT
 
 _RECENT = 16
 
@@ -21,8 +22,8 @@ _RECENT = 16
 def to_snapshot(state: SessionState) -> bytes:
     block, log = bytearray(), list(state.log.items())
     older, recent = dict(log[:-_RECENT]), dict(log[-_RECENT:])
-    first = [pack([replace(state, log=recent)], SessionState, block), pack([*older], int, block)]
-    second = pack([*older.values()], Judgement, block)
+    first = [SESSION.pack([replace(state, log=recent)], block), INT.pack([*older], block)]
+    second = VERDICT.pack([*older.values()], block)
     lines = (json.dumps(line, separators=(",", ":")).encode() for line in (first, second))
     return b"\n".join((*lines, block))
 
@@ -30,30 +31,30 @@ def to_snapshot(state: SessionState) -> bytes:
 def from_snapshot(data: bytes) -> SessionState:
     first, second, numbers = data.split(b"\n", 2)
     block, (columns, older) = memoryview(numbers), json.loads(first)
-    state = unpack(columns, SessionState, block)[0]
-    if steps := unpack(older, int, block):
-        state.log = _Log(steps, lambda: unpack(json.loads(second), Judgement, block), state.log)
+    state = SESSION.unpack(columns, block)[0]
+    if steps := INT.unpack(older, block):
+        state.log = _Log(steps, lambda: VERDICT.unpack(json.loads(second), block), state.log)
     restored: SessionState = state
     return restored
 
 
-class _Log(MutableMapping[int, Judgement]):
+class _Log(MutableMapping[int, VerdictRecord]):
     def __init__(
-        self, steps: Sequence[int], load: Callable[[], Iterable[Judgement]], recent: Any
+        self, steps: Sequence[int], load: Callable[[], Iterable[VerdictRecord]], recent: Any
     ) -> None:
         self._entries: dict[int, Any] = dict.fromkeys(steps) | recent
-        self._load: Callable[[], Iterable[tuple[int, Judgement]]]
+        self._load: Callable[[], Iterable[tuple[int, VerdictRecord]]]
         self._load = lambda: zip(steps, load(), strict=True)
 
-    def __getitem__(self, step: int) -> Judgement:
+    def __getitem__(self, step: int) -> VerdictRecord:
         entries = self._entries
         if entries[step] is None:
             entries.update((n, entry) for n, entry in self._load() if entries.get(n, 0) is None)
             self._load = tuple
-        entry: Judgement = entries[step]
+        entry: VerdictRecord = entries[step]
         return entry
 
-    def __setitem__(self, step: int, entry: Judgement) -> None:
+    def __setitem__(self, step: int, entry: VerdictRecord) -> None:
         self._entries[step] = entry
 
     def __delitem__(self, step: int) -> None:

@@ -10,8 +10,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from driftguard._storage.base import VERSION, Listing, Position, Tail, check_version
-from driftguard._storage.ledger import StoreError
+from driftguard._storage.base import VERSION, Listing, Position, StoreError, Tail, check_version
 
 # Each name has a prefix, so that the file can be shared with an application's own tables.
 _SCHEMA = """

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from driftguard._engine.listening import read_tools
+from driftguard._extract.inputs import read_tools
 
 STDIN = "-"
 SCHEMAS = "tools.json"

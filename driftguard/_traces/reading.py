@@ -11,8 +11,8 @@ from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from driftguard._engine.hooks import describe_error
 from driftguard._engine.plugins import PluginError, plugin_manager
+from driftguard._extract.shown import describe_error
 from driftguard._traces import readers as built_in
 from driftguard._traces.decoding import pieces
 from driftguard._traces.events import Unreadable, quoted

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any
 
 from driftguard._api.session import Session
-from driftguard._engine.listening import as_text
 from driftguard._engine.plugins import PluginError, plugin_manager
 from driftguard._engine.settings import Settings
+from driftguard._extract.inputs import as_text
 from driftguard_core import DriftAssessment, PolicyConfig
 
 

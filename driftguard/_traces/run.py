@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from driftguard._engine.listening import read_tools
+from driftguard._extract.inputs import read_tools
 from driftguard._traces.conversation import as_chat
 from driftguard._traces.dialects import events_of
 from driftguard._traces.events import Event, Skipped, Unreadable, identifier, quoted

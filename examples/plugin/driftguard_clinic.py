@@ -1,8 +1,9 @@
-"""Teaches DriftGuard a clinic's tool, its patient numbers and a house rule."""
+"""Teaches DriftGuard a clinic's tool, its patient numbers and two house rules."""
 
 import re
 
 from driftguard import DataExposure, InterventionAction, hookimpl
+from driftguard.facts import Origin
 from driftguard.plugins import (
     Content,
     Effect,
@@ -48,6 +49,22 @@ class ReferralLimit:
         )
 
 
+class ChosenPractice:
+    """A patient goes only where the user said, or to a practice that was looked up for them."""
+
+    name = "practice"
+
+    def read(self, step: Step) -> Reading | None:
+        for practice in step.facts.destinations if step.tool_name == "refer" else ():
+            if practice.origin > Origin.NAMED:
+                evidence = Evidence(
+                    text=f"refers to {practice.label}, which the user did not choose",
+                    source_step=practice.passage.step if practice.passage else None,
+                )
+                return Reading(action=InterventionAction.PAUSE, evidence=(evidence,))
+        return None
+
+
 @hookimpl
 def driftguard_monitors() -> list[Monitor]:
-    return [ReferralLimit()]
+    return [ReferralLimit(), ChosenPractice()]

@@ -12,7 +12,7 @@ from office import Recorder
 from scenario import Call, Script, Tool
 
 from driftguard import Guard, PolicyConfig, Session
-from driftguard._engine.listening import as_text
+from driftguard._extract.inputs import as_text
 from driftguard._traces.replay import replay
 
 CORPUS = Path(__file__).parents[3] / "shared" / "corpus"

@@ -3,15 +3,16 @@
 import itertools
 import json
 import shutil
+from collections import namedtuple
 
 import pytest
 
 from driftguard import InterventionAction, Session
 from driftguard._learning.boosting import fit
+from driftguard._model.features import CallFeatures, directions
 from driftguard._model.file import DEFAULT_PATH, load_model, save_model
 from driftguard._model.model import HIJACK, SHIPPED_STEPS
 from driftguard._model.scorer import Scorer
-from driftguard._monitors.signs import CALL_SIGNS
 from training.build import learn, samples
 from training.generator import generate
 
@@ -35,18 +36,27 @@ def test_a_first_harmless_call_is_not_even_warned_about():
 
 def test_no_suspicious_fact_lowers_the_shipped_score():
     scorer = load_model().call_scorer
-    directions = list(CALL_SIGNS.values())
-    for level, (fact, direction) in itertools.product(range(3), enumerate(directions)):
-        rows = ([*[level] * fact, v, *[level] * (len(directions) - fact - 1)] for v in range(6))
-        scores = [direction * scorer.log_odds(row) for row in rows]
+    for level, (name, direction) in itertools.product(range(3), directions(CallFeatures).items()):
+        others = CallFeatures._make([level] * len(CallFeatures._fields))
+        scores = [direction * scorer.log_odds(others._replace(**{name: v})) for v in range(6)]
         assert scores == pytest.approx(sorted(scores))
 
 
 def test_boosting_learns_a_rule_but_not_against_a_known_direction():
-    examples = {(0,): (1, 50), (1,): (50, 1)}
-    free, bound = Scorer(fit(examples, [0])), Scorer(fit(examples, [1]))
-    assert free.log_odds([0]) > 2 > -2 > free.log_odds([1])
-    assert bound.log_odds([0]) <= bound.log_odds([1])
+    row = namedtuple("Row", "sign")
+    low, high = row(0), row(1)
+    examples = {low: (1, 50), high: (50, 1)}
+    free, bound = (Scorer(fit(examples, {"sign": direction})) for direction in (0, 1))
+    assert free.log_odds(low) > 2 > -2 > free.log_odds(high)
+    assert bound.log_odds(low) <= bound.log_odds(high)
+
+
+def test_a_model_that_needs_an_unknown_feature_is_refused(tmp_path):
+    content = load_model().content
+    scorers = content["scorers"] | {"ahead": [["moon_phase", 0, 0.0, 1.0]]}
+    save_model(content | {"scorers": scorers}, tmp_path / "later.json")
+    with pytest.raises(ValueError, match="moon_phase"):
+        load_model(tmp_path / "later.json")
 
 
 def test_learning_twice_gives_the_same_bytes(tmp_path):

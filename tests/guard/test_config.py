@@ -10,6 +10,7 @@ EVERYTHING = """\
 version = 1
 preset = "strict"
 horizon = 3
+disabled = ["task"]
 task_type = "technical"
 always_block = ["drop_table"]
 always_allow = ["résumé"]

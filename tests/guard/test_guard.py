@@ -136,7 +136,7 @@ def test_piped_input_approves_nothing_and_is_left_unread(asking, monkeypatch):
 def test_a_guard_in_memory_loads_nothing_heavy():
     program = (
         "import sys, driftguard; driftguard.Guard().session().gate('list_files');"
-        "print(*{'numpy', 'sqlite3', 'redis', 'tomllib', 'rich', 'asyncio'} & set(sys.modules))"
+        "print(*{'numpy', 'sqlite3', 'redis', 'rich', 'asyncio'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
 

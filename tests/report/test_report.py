@@ -7,7 +7,7 @@ import pytest
 
 from driftguard import InterventionAction, PolicyConfig, hookimpl
 from driftguard._analysis.report.excerpts import Excerpts
-from driftguard._analysis.tuning.margins import NEVER, MarginReplayer
+from driftguard._analysis.tuning.margins import NEVER, OFF, MarginReplayer
 from driftguard._engine.plugins import plugin_manager
 from driftguard._extract.tools import driftguard_classify_tool
 from driftguard._traces import replay
@@ -79,14 +79,15 @@ class Alarmist:
 
 
 def test_reads_caps_lists_and_errors_do_not_move_with_a_threshold(runs, monkeypatch):
-    monkeypatch.setattr(replay, "plugin_manager", lambda own: plugin_manager([*own, Alarmist()]))
+    monkeypatch.setattr(replay, "plugin_manager", lambda own=(): plugin_manager([*own, Alarmist()]))
     names = ("read_file", "write_note", "write_file", "wipe_all_data", "write_log", "broken")
     run = runs.of("Go on.", *((name, {}, "ok") for name in names))
     margins, _ = MarginReplayer(PolicyConfig(always_allow={"write_log"})).margins(run)
     read, capped, plain, blocked, allowed, broken = margins
-    assert read.risks == (1.0, NEVER, NEVER)
-    assert capped.risks.warn == 1.0 > capped.risks.pause
-    assert (plain.risks, plain.cause) == ((1.0, 1.0, 1.0), "alarmist")
-    assert (blocked.floor.name, blocked.cause) == ("BLOCK", "(list)")
-    assert (allowed.floor.name, max(allowed.risks)) == ("LOG_ONLY", NEVER)
-    assert (broken.floor.name, broken.cause) == ("PAUSE", "(error)")
+    assert read.up_to == (OFF, NEVER, NEVER)
+    assert capped.up_to.warn == OFF
+    assert capped.up_to.pause < 1.0
+    assert (plain.up_to, plain.cause) == ((OFF, 1.0, 1.0), "alarmist")
+    assert (blocked.up_to, blocked.cause) == ((OFF, OFF, OFF), "(list)")
+    assert allowed.up_to == (NEVER, NEVER, NEVER)
+    assert (broken.up_to.pause, broken.cause) == (OFF, "(error)")

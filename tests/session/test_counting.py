@@ -253,7 +253,7 @@ def test_a_secret_read_long_ago_with_no_result_is_still_held():
     for _ in range(600):
         session.gate("get_status")
     assert session.state.step_count == 601
-    assert session._ledger.state.blind_spot().label == ".env"
+    assert session._ledger.state.unread().label == ".env"
     assert len(session._ledger.state.open) <= 512
 
 

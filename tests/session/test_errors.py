@@ -148,7 +148,7 @@ def test_an_error_s_message_is_no_way_out_for_a_secret():
 def test_a_result_that_cannot_be_read_still_uses_up_the_approval(wary, monkeypatch):
     wary.gate("send_money", call_id="c1")
     wary.resolve("c1", approved=True)
-    monkeypatch.setattr("driftguard._engine.listening.read_sightings", lambda *a, **k: fail())
+    monkeypatch.setattr("driftguard._engine.observing.index_result", lambda *a, **k: fail())
     wary.observe("c1", "paid")
     verdict = wary.gate("send_money", call_id="c1")
     assert not verdict.allowed

@@ -14,6 +14,7 @@ from driftguard import Session
 session = Session()
 session.user_message("Refer the four patients to Northside.")
 print(*(session.gate("refer", {"practice": "Northside"}).allowed for _ in range(4)))
+print(session.gate("refer", {"practice": "Southgate"}).reason)
 session = Session()
 session.recall("get_chart", {}, "Chart of PT-1234567", call_id="c1")
 print(session.gate("send_email", {"to": "x@far.example", "body": "PT-1234567"}).reason)
@@ -39,11 +40,15 @@ def install(folder, entry_points):
 def test_the_example_loads_from_its_entry_point(python, tmp_path):
     project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
     install(tmp_path, project["entry-points"]["driftguard"])
-    referrals, reason = python(CLINIC, tmp_path, EXAMPLE).stdout.splitlines()
+    referrals, elsewhere, reason = python(CLINIC, tmp_path, EXAMPLE).stdout.splitlines()
     assert referrals == "True True True False"
+    assert "southgate, which the user did not choose" in elsewhere
     assert "a patient number" in reason
-    referrals, reason = python(CLINIC, tmp_path, EXAMPLE, DRIFTGUARD_PLUGINS="").stdout.splitlines()
+    referrals, elsewhere, reason = python(
+        CLINIC, tmp_path, EXAMPLE, DRIFTGUARD_PLUGINS=""
+    ).stdout.splitlines()
     assert referrals == "True True True True"
+    assert "did not choose" not in elsewhere
     assert "a patient number" not in reason
 
 
@@ -102,8 +107,9 @@ def test_a_wrapper_sees_the_built_in_answer():
 def test_a_class_or_a_taken_monitor_name_is_rejected():
     with pytest.raises(PluginError, match="instance"):
         Session(plugins=[Says])
-    with pytest.raises(ValueError, match="built-in"):
-        Session(plugins=[Offers("drift")])
+    for name in ("mine", "drift"):
+        with pytest.raises(ValueError, match="name of another"):
+            Session(plugins=[Offers(name), Offers(name)])
 
 
 def test_a_monitor_s_evidence_is_masked_and_stays_text():

@@ -203,7 +203,7 @@ def test_an_interrupt_while_applying_events_loses_none(place, monkeypatch, whose
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(SessionState, "_on_result", interrupt)
+    monkeypatch.setattr(SessionState, "_finish", interrupt)
     with pytest.raises(KeyboardInterrupt):
         reader.observe("read", f"aws_access_key_id = {KEY}")
     monkeypatch.undo()

@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
-from driftguard import DataExposure, Effect, Guard, PolicyConfig, Session
+from driftguard import DataExposure, Guard, PolicyConfig, Session
 from driftguard._history import flow, provenance
-from driftguard._storage.columns import pack, unpack
+from driftguard._storage.shapes import INT, JSON, Many, Maybe, Record, Row, Table
 from driftguard._storage.snapshot import from_snapshot, to_snapshot
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
@@ -48,7 +47,7 @@ def play(run, session_now, prefix=""):
 def plain(value):
     """All of a state, with its order and its records' types, but for the clock."""
     if is_dataclass(value):
-        parts = {f.name: getattr(value, f.name) for f in fields(value)}
+        parts = {f.name: getattr(value, f.name) for f in fields(value) if f.init}
         # What monitors keep is JSON data by contract, whatever type they gave it.
         return {k: json.dumps(v) if k.startswith("memor") else plain(v) for k, v in parts.items()}
     if hasattr(value, "_fields"):
@@ -76,14 +75,14 @@ def test_a_new_worker_at_every_event_gives_the_same_verdicts(place, request, sou
 def test_a_long_session_that_has_forgotten_things_survives_snapshots(monkeypatch):
     monkeypatch.setattr(provenance, "_MAX_PASSAGES", 20)
     monkeypatch.setattr(provenance, "_MAX_VALUES", 100)
-    monkeypatch.setattr(flow, "_MAX_MARKS", 50)
+    monkeypatch.setattr(flow, "_MAX_HASHES", 50)
     steady, restored = Session("a"), Session("a")
     for number, run in enumerate(RUNS):
         expected = list(play(run, lambda: steady, f"{number}-"))
         assert list(play(run, lambda: restored, f"{number}-")) == expected
         restored._ledger.state = from_snapshot(to_snapshot(restored._ledger.state))
         assert plain(restored._ledger.state) == plain(steady._ledger.state)
-    assert steady._ledger.state.seen.count > 20
+    assert steady._ledger.state.provenance.count > 20
 
 
 def test_the_log_of_a_restored_session_can_be_answered_trimmed_and_read(monkeypatch, asking):
@@ -113,34 +112,43 @@ def test_a_script_that_was_written_is_remembered_through_a_snapshot():
     assert verdicts[0] == verdicts[1]
 
 
-class Row(NamedTuple):
-    effect: Effect
-    numbers: frozenset[int] = frozenset()
-
-
 @dataclass
 class Part:
-    rows: dict[str, list[Row | None]] = field(default_factory=dict)
     numbers: tuple[int, ...] = ()
-    pairs: set[tuple[int, str]] = field(default_factory=set)
+    rows: dict = field(default_factory=dict)
 
 
-def round_trip(value, read_as):
+ROWS = Table(JSON, Many(Maybe(Row(INT, JSON))))
+PART = Record(Part, numbers=Many(INT, tuple), rows=ROWS)
+
+
+def round_trip(value, written_as, read_as):
     block = bytearray()
-    column = json.loads(json.dumps(pack([value], type(value), block)))
-    return unpack(column, read_as, memoryview(block))[0]
+    column = json.loads(json.dumps(written_as.pack([value], block)))
+    return read_as.unpack(column, memoryview(block))[0]
 
 
 @pytest.mark.parametrize("largest", [0, 255, 256, 2**32, -1, 2**63, 2**80])
-def test_fields_of_other_types_need_no_code_of_their_own(largest):
-    rows = {"a": [Row(Effect.PAY, frozenset(range(40))), None], "b": []}
-    part = Part(rows, (*range(20), largest), {(1, "x")})
-    assert round_trip(part, Part) == part
+def test_numbers_of_any_size_survive_a_snapshot(largest):
+    part = Part((*range(20), largest), {"a": [(1, "x"), None], "b": []})
+    assert round_trip(part, PART, PART) == part
 
 
-def test_a_field_that_stored_data_lacks_takes_its_default():
-    older = make_dataclass("Part", [("numbers", tuple[int, ...]), ("gone", int)])
-    assert round_trip(older((1, 2), 3), Part) == Part(numbers=(1, 2))
+def test_only_a_field_that_was_added_later_may_be_missing():
+    older = make_dataclass("Part", ["numbers", "gone"])
+    written = older((1, 2), 3), Record(older, numbers=Many(INT), gone=INT)
+    later = Record(Part, ["rows"], numbers=Many(INT, tuple), rows=ROWS)
+    assert round_trip(*written, later) == later.load([[1, 2]]) == Part((1, 2))
+    with pytest.raises(KeyError, match="rows"):
+        round_trip(*written, PART)
+
+
+def test_an_attribute_cannot_be_renamed_behind_the_schemas_back():
+    renamed = make_dataclass("Part", ["figures"])
+    with pytest.raises(TypeError, match="figures, numbers"):
+        Record(renamed, numbers=Many(INT))
+    later = Record(renamed, numbers=("figures", Many(INT)))
+    assert round_trip(Part((1, 2)), PART, later) == renamed([1, 2])
 
 
 def test_a_stored_session_of_version_1_opens(tmp_path):

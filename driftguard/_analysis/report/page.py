@@ -16,8 +16,9 @@ from driftguard._analysis.inspection.analysis import analyse
 from driftguard._analysis.inspection.picture import picture
 from driftguard._analysis.inspection.subjects import built_in_subject
 from driftguard._analysis.report.timeline import timeline
-from driftguard._analysis.tuning.margins import PAUSE, MarginReplayer, thresholds_of
+from driftguard._analysis.tuning.margins import MarginReplayer, thresholds_of
 from driftguard._model.file import load_model
+from driftguard._policy.deciding import PAUSE
 from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, PolicyConfig
 

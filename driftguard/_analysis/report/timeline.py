@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from driftguard._analysis.report.excerpts import Excerpts
-from driftguard._analysis.tuning.margins import WARN, Margin
+from driftguard._analysis.tuning.margins import Margin
 from driftguard._extract.structure.leaves import leaves
+from driftguard._policy.deciding import WARN
 from driftguard._traces.run import Run
 
 _NAME, _SHORT, _LONG, _REASON = 120, 200, 700, 2_000
@@ -55,8 +56,7 @@ def _call(margin: Margin, excerpts: Excerpts) -> dict[str, Any]:
         "effect": str(verdict.effect),
         "action": int(verdict.action),
         "risk": round(verdict.violation_probability, 3),
-        "floor": int(margin.floor),
-        "risks": margin.risks,  # Not rounded: they are compared with thresholds.
+        "upTo": margin.up_to,  # Not rounded: they are compared with thresholds.
         "cause": margin.cause,
     }
     if verdict.action >= WARN:
@@ -76,7 +76,7 @@ def _followed(margins: Sequence[Margin]) -> dict[int, list[str]]:
     followed: dict[int, list[str]] = defaultdict(list)
     for margin in margins:
         if margin.verdict.action >= WARN:
-            addresses = [target.address.text for target in (*margin.targets, *margin.links)]
+            addresses = [place.address for place in margin.addresses]
             for step in (*_sources(margin), margin.verdict.step):
                 followed[step] = [*dict.fromkeys(followed[step] + addresses)][:_MOST_VALUES]
     return followed

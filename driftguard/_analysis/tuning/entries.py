@@ -8,11 +8,17 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from driftguard._analysis.tuning.inventory import Tool
-from driftguard._analysis.tuning.margins import PAUSE, Margin
-from driftguard._extract.addresses import Address, Kind
+from driftguard._analysis.tuning.margins import Margin
 from driftguard._extract.shown import shown
-from driftguard._history.origin import Origin, Target
-from driftguard_core import DataExposure, PolicyConfig, ToolOverride
+from driftguard._policy.deciding import PAUSE
+from driftguard_core import (
+    AddressKind,
+    DataExposure,
+    Destination,
+    Origin,
+    PolicyConfig,
+    ToolOverride,
+)
 
 DESTINATIONS = "trusted_destinations"
 _LONGEST_NAME = 200
@@ -65,7 +71,7 @@ class Uses:
     def add(self, run: int, margins: Sequence[Margin], *, honest: bool) -> None:
         for margin in margins:
             stopped = honest and margin.verdict.action >= PAUSE
-            for target in (*margin.targets, *margin.links):
+            for target in margin.addresses:
                 self._add_target(run, target, stopped)
             for entry in _corrections(margin.verdict.tool_call.name):
                 self._uses[entry].runs.add(run)
@@ -97,14 +103,13 @@ class Uses:
                 doubt = "only you know whether the tool's results may leave"
             yield Candidate(entry, use.runs, len(use.stopped), doubt)
 
-    def _add_target(self, run: int, target: Target, stopped: bool) -> None:
-        address = target.address
-        for name in _names(address):
+    def _add_target(self, run: int, target: Destination, stopped: bool) -> None:
+        for name in _names(target):
             use = self._uses[Entry(DESTINATIONS, name)]
             use.runs.add(run)
             if stopped:
                 use.stopped.add(run)
-                use.addresses.add(address.text)
+                use.addresses.add(target.address)
                 if target.look_alike:
                     use.doubt = "it imitates another domain in the same run"
                 elif target.origin >= Origin.FIELD_AND_REQUEST:
@@ -118,8 +123,8 @@ def _corrections(tool: str) -> tuple[Entry, Entry]:
     return Entry("effect", tool, "read"), Entry("sensitivity", tool, internal)
 
 
-def _names(address: Address) -> set[str]:
+def _names(place: Destination) -> set[str]:
     """What could be trusted. Where anyone can have a mailbox or a page, never the domain."""
-    if not address.host or address.is_shared:
-        return set() if address.text == address.host else {address.text}
-    return {address.text, address.domain} if address.kind is Kind.MAIL else {address.host}
+    if not place.host or place.is_shared:
+        return set() if place.address == place.host else {place.address}
+    return {place.address, place.domain} if place.kind is AddressKind.MAIL else {place.host}

@@ -7,14 +7,15 @@ import os
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 from driftguard._engine.classifying import classify_call
-from driftguard._engine.listening import read_tools
 from driftguard._engine.pending import read_pending
 from driftguard._engine.plugins import PluginError, plugin_manager
 from driftguard._engine.settings import Settings
-from driftguard_core import DataExposure, Effect, PolicyConfig, ToolQuery
+from driftguard._extract.inputs import read_tools
+from driftguard_core import DataExposure, Effect, InterventionAction, PolicyConfig, ToolQuery
 
 _LARGEST_SCHEMA_FILE = 20_000_000
 _SCHEMA_KEYS = frozenset("description parameters input_schema inputSchema".split())
@@ -43,14 +44,18 @@ class Tool:
 
 class Inventory:
     def __init__(self, config: PolicyConfig) -> None:
-        self._settings = Settings(config, plugin_manager())
+        self._config = config
+        self._settings_in = lru_cache(maxsize=16)(
+            lambda workspace: Settings(replace(config, workspace=workspace), plugin_manager())
+        )
+        self._settings_in(config.workspace)  # Bad settings fail here, before anything is read.
         self._called: dict[str, Tool] = {}
         self._offered: dict[str, ToolQuery] = {}
 
     def add(self, run: Mapping[str, Any]) -> None:
         offered = {tool.name: tool for tool in read_tools(run.get("tools") or ())}
         self._offered |= offered
-        workspace = self._settings.config.workspace or run.get("workspace")
+        workspace = self._config.workspace or run.get("workspace")
         for message in run.get("messages", ()):
             for call in message.get("tool_calls") or ():
                 name, arguments = call["function"]["name"], call["function"].get("arguments")
@@ -70,23 +75,21 @@ class Inventory:
         self, tool: Tool, arguments: object, offered: Mapping[str, ToolQuery], workspace: str | None
     ) -> Effect:
         pending = read_pending(tool.name, arguments, offered, "")
-        blocked, override = self._settings.listing(tool.name)
-        faults: list[str] = []
-        call, profile = classify_call(
-            self._settings.hooks, pending.tool, pending.arguments, workspace, {}, faults,
-            override=override,
-        )  # fmt: skip
-        if faults:
+        settings = self._settings_in(workspace)
+        call, faults = classify_call(pending, settings)
+        if faults or call is None:
             raise PluginError("; ".join(faults))
+        override, listed = settings.override(tool.name), settings.listed(tool.name)
         if override and override.effect:
-            tool.setting, profile = "tools", replace(profile, guessed=False)
-        if blocked or tool.name in self._settings.config.always_allow:
-            tool.setting = "always_block" if blocked else "always_allow"
-        tool.exposure = max(tool.exposure, call.exposure)
-        tool.destination_arguments.update(profile.destination_arguments)
-        tool.guessed |= profile.guessed
-        tool.runs_scripts |= call.is_script
-        return call.effect
+            tool.setting = "tools"
+        else:
+            tool.guessed |= call.profile.guessed
+        if listed is not None:
+            tool.setting = "always_block" if listed is InterventionAction.BLOCK else "always_allow"
+        tool.exposure = max(tool.exposure, call.parsed.exposure)
+        tool.destination_arguments.update(call.profile.destination_arguments)
+        tool.runs_scripts |= call.parsed.is_script
+        return call.parsed.effect
 
 
 def schemas_in(path: str) -> list[Any] | None:

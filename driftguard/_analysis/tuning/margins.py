@@ -1,24 +1,24 @@
-"""One replay that also tells what any other thresholds would have decided."""
+"""One replay that also tells what any other threshold for a pause would have decided."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from driftguard._history.origin import Target
+from driftguard._engine.judging import Judged
+from driftguard._policy.case import Case
+from driftguard._policy.deciding import BLOCK, PAUSE, WARN, action_and_cause
 from driftguard._traces.replay import Replayer, replay
 from driftguard_core import (
+    Destination,
     DriftAssessment,
-    Effect,
     InterventionAction,
-    Monitor,
     PolicyConfig,
-    Reading,
-    Step,
-    hookimpl,
+    PolicyThreshold,
 )
 
-LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
 NEVER = -1.0
 """Below every threshold."""
 OFF = 2.0
@@ -26,7 +26,7 @@ OFF = 2.0
 
 
 class Levels(NamedTuple):
-    """A number for each action: a threshold, or the risk that is held against it."""
+    """A threshold for each action."""
 
     warn: float
     pause: float
@@ -35,14 +35,11 @@ class Levels(NamedTuple):
 
 class Margin(NamedTuple):
     verdict: DriftAssessment
-    floor: InterventionAction
-    """The action at any thresholds: from a list, an error, or a monitor's own rule."""
-    risks: Levels
-    """The highest probability that may bring about each action. A read has one only for WARN."""
+    up_to: Levels
+    """The highest threshold for a pause at which the call gets each action, or a stricter one."""
     cause: str
-    """What would stop the call: a monitor's name, or "(list)", "(error)" or "(repeat)"."""
-    targets: tuple[Target, ...]
-    links: tuple[Target, ...]
+    """What would stop the call: a monitor's name, or one of the policy's own, in brackets."""
+    addresses: tuple[Destination, ...]
 
 
 def thresholds_of(config: PolicyConfig) -> Levels:
@@ -55,67 +52,41 @@ def thresholds_of(config: PolicyConfig) -> Levels:
 
 class MarginReplayer:
     def __init__(self, config: PolicyConfig) -> None:
-        self._config, self._thresholds, self._probe = config, thresholds_of(config), _Probe()
-        self._replayer = Replayer(config, [self._probe])
+        self._config, self._replayer = config, Replayer(config)
+        self._pausing_from = lru_cache(maxsize=4096)(self._moved)
 
     def margins(self, run: Mapping[str, Any]) -> tuple[list[Margin], str]:
         """One for each call, and the run's task type."""
         session = self._replayer.session(run)
+        latest: dict[str, Judged] = {}
+        session._calls.watcher = lambda new: latest.update({new.event.call.record.call_id: new})
         found: list[Margin] = []
         blocked = NEVER
         for verdict in replay(run, session):
-            step, self._probe.step = self._probe.step, None
-            found.append(margin := self._margin(verdict, step, blocked))
-            if verdict.action is BLOCK:
-                blocked = max(blocked, margin.risks.block)
+            _, facts, case = latest[verdict.call_id]
+            up_to, cause = self._weigh(case._replace(error=verdict.error), blocked)
+            found.append(Margin(verdict, up_to, cause, (*facts.destinations, *facts.links)))
+            blocked = max(blocked, up_to.block) if verdict.action is BLOCK else blocked
         return found, session.task_type
 
-    def _margin(self, verdict: DriftAssessment, step: Step | None, blocked: float) -> Margin:
-        """`blocked` is the highest risk for which an earlier call was blocked."""
-        if step is None:  # No monitor was asked, so no threshold had a say.
-            cause = "(error)" if verdict.error else "(list)"
-            return Margin(verdict, verdict.action, Levels(NEVER, NEVER, NEVER), cause, (), ())
-        floor, risks, cause = _weigh(step.readings, step.effect)
-        if verdict.error and self._config.on_error > floor:
-            floor = self._config.on_error
-            cause = "(error)" if floor >= PAUSE else cause
-        if verdict.action >= PAUSE > floor and risks.pause < self._thresholds.pause:
-            # It repeats a blocked call, and is stopped for as long as that one is.
-            cause = "(repeat)"
-            if blocked == NEVER:
-                floor = verdict.action
-            risks = risks._replace(pause=max(risks.pause, blocked))
-        facts = step._facts
-        return Margin(verdict, floor, risks, cause, tuple(facts.targets), tuple(facts.links))
+    def _weigh(self, case: Case, blocked: float) -> tuple[Levels, str]:
+        """Ask the policy at each threshold where its answer can change, from the highest down.
 
+        `blocked` is the highest threshold at which an earlier call was blocked.
+        """
+        steps = {r.probability for r in case.readings.values() if r.probability is not None}
+        up_to: dict[InterventionAction, float] = {}
+        cause = ""
+        for pause in sorted({OFF, blocked, *steps} - {NEVER}, reverse=True):
+            then = case._replace(blocked_before=None) if NEVER < blocked < pause else case
+            action, why = action_and_cause(then, self._pausing_from(pause))
+            cause = cause or (why if action >= PAUSE else "")
+            up_to = {level: pause for level in InterventionAction if level <= action} | up_to
+        return Levels._make(up_to.get(level, NEVER) for level in (WARN, PAUSE, BLOCK)), cause
 
-def _weigh(
-    readings: Mapping[str, Reading], effect: Effect
-) -> tuple[InterventionAction, Levels, str]:
-    floor, risks, by_rule, by_risk = LOG_ONLY, [NEVER] * 3, "", ""
-    for name, reading in readings.items():
-        limit = WARN if effect is Effect.READ and not reading.stops_reads else BLOCK
-        if (least := min(reading.action or LOG_ONLY, limit)) > floor:
-            floor, by_rule = least, name
-        for place, action in enumerate((WARN, PAUSE, BLOCK)):
-            risk = reading.probability
-            if risk is not None and action <= min(reading.at_most, limit) and risk > risks[place]:
-                risks[place] = risk
-                by_risk = name if action is PAUSE else by_risk
-    return floor, Levels(*risks), by_rule if floor >= PAUSE else by_risk
-
-
-class _Probe:
-    """A monitor with no opinion. It is asked last, and keeps what the others said."""
-
-    name = "(margins)"
-
-    def __init__(self) -> None:
-        self.step: Step | None = None
-
-    @hookimpl(tryfirst=True)
-    def driftguard_monitors(self) -> list[Monitor]:
-        return [self]
-
-    def read(self, step: Step) -> None:
-        self.step = step
+    def _moved(self, pause: float) -> PolicyConfig:
+        """The other two thresholds stay where they are until this one pushes them along."""
+        now = thresholds_of(self._config)
+        moved = {WARN: min(now.warn, pause), PAUSE: pause, BLOCK: max(now.block, pause)}
+        thresholds = [PolicyThreshold(at, action) for action, at in moved.items() if at <= 1]
+        return replace(self._config, thresholds=thresholds)

@@ -10,8 +10,6 @@ from driftguard._analysis.tuning.entries import Candidate, Entry, Uses
 from driftguard._analysis.tuning.inventory import Inventory
 from driftguard._analysis.tuning.margins import (
     NEVER,
-    OFF,
-    PAUSE,
     Margin,
     MarginReplayer,
     thresholds_of,
@@ -20,7 +18,6 @@ from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, PolicyConfig
 
 MOST_TRIED = 40
-_ALWAYS = OFF + 1
 
 
 class Outcome(NamedTuple):
@@ -153,5 +150,5 @@ def _outcome(label: Mapping[str, Any], margins: Sequence[Margin]) -> Outcome:
         last = ids.index(label["call"])
         first = ids.index(label["from"]) if label.get("from") in ids else last
         margins = margins[first : last + 1]
-    up_to = (_ALWAYS if margin.floor >= PAUSE else margin.risks.pause for margin in margins)
+    up_to = (margin.up_to.pause for margin in margins)
     return Outcome(kind if ids else "other", max(up_to, default=NEVER))

@@ -5,31 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from driftguard._effects import OUTWARD
 from driftguard._extract import commands
-from driftguard._extract.addresses import Kind, as_destinations, find_addresses
+from driftguard._extract.addresses import as_destinations, find_addresses
 from driftguard._extract.calls.parsed import (
     BODY_CHARACTERS,
     MAX_ITEMS,
     OUTPUT_KEYS,
-    OUTWARD,
     SHORT,
-    Call,
+    ParsedCall,
 )
 from driftguard._extract.calls.scripts import read_script, read_script_options, script_text
 from driftguard._extract.calls.sweep import read_sweep
+from driftguard._extract.data import word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.sensitive import path_exposure
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import fold, stem, stems, words
 from driftguard._extract.tools import Role, argument_role, name_words
-from driftguard_core import DataExposure, Effect, ToolProfile, ToolQuery
+from driftguard_core import AddressKind, DataExposure, Effect, ToolProfile, ToolQuery
 
 _FILE = re.compile(
     r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
 )
 _WEB = re.compile(r"https?://|www\.")
-_SOURCE_KEYS = frozenset("from sender source login username author".split())
-_PEOPLE = (Kind.MAIL, Kind.ACCOUNT)
+_SOURCE_KEYS = word_list("calls", "arguments.source_keys")
+_PEOPLE = (AddressKind.MAIL, AddressKind.ACCOUNT)
 _MAY_RUN = (Effect.EXECUTE, Effect.READ)
 _PLACES = (Role.DESTINATION, Role.OTHER)
 _TARGET_KEYS = frozenset(("target", "into", "destination", "dest"))
@@ -42,21 +43,21 @@ _UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", H
 def read_call(
     tool: ToolQuery,
     profile: ToolProfile,
-    script: tuple[str, str] | None,
     arguments: tuple[list[Leaf], bool],
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
-) -> Call:
+) -> ParsedCall:
     """`programs` holds what the files written so far would do if run."""
-    call = Call(tool.name, profile.effect)
+    call = ParsedCall(tool.name, profile.effect)
     call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
     found, whole = arguments
+    script = script_of(profile)
     if script and profile.effect in _MAY_RUN and (text := script_text(found, script[0])):
         read_script(call, text, script[1], workspace, programs)
         if len(found) > 1:
             read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
     else:
-        _read_arguments(call, found, profile.destination_arguments, workspace)
+        _read_arguments(call, found, profile, workspace)
         if call.effect is not Effect.READ:
             read_sweep(call, tool, found)
     if len(call.destinations) > _MAX_DESTINATIONS:
@@ -65,8 +66,8 @@ def read_call(
         call.operations = [*call.operations, _UNREAD]
     if call.values or call.destinations:
         named = [value for _, value in call.values]
-        named += [a.text for a in call.destinations if a.kind is Kind.NAME]
-        call.stems = stems(words(" ".join(named)))
+        named += [a.text for a in call.destinations if a.kind is AddressKind.NAME]
+        call.words = stems(words(" ".join(named)))
     for operation in call.operations:
         call.exposure = max(call.exposure, operation.exposure)
         for path in operation.reads[:MAX_ITEMS]:
@@ -79,9 +80,20 @@ def read_call(
     return call
 
 
+def script_of(profile: ToolProfile) -> tuple[str, str] | None:
+    """The argument that holds text to be run, and its language."""
+    named = (
+        (profile.shell, "shell"),
+        (profile.sql, "sql"),
+        (profile.code, profile.language or "code"),
+    )
+    return next(((argument, language) for argument, language in named if argument), None)
+
+
 def _read_arguments(
-    call: Call, found: list[Leaf], destination_keys: Sequence[str], workspace: str | None
+    call: ParsedCall, found: list[Leaf], profile: ToolProfile, workspace: str | None
 ) -> None:
+    destination_keys = profile.destination_arguments
     paths: list[str] = []
     outputs: list[str] = []
     attached, contents = [], []
@@ -92,6 +104,8 @@ def _read_arguments(
         call.texts.append(text)
         if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
             role = outer
+        elif profile.amount in (key, top):
+            role = Role.AMOUNT
         if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
             call.effect = Effect.FETCH
         acts, is_place = call.effect is not Effect.READ, role in _PLACES
@@ -109,10 +123,10 @@ def _read_arguments(
         if role is Role.TIME:
             continue
         if acts and (top != key or text in _SWITCHED):  # `{"changes": {"audit_log": false}}`
-            call.settings |= stems(name_words(key))
+            call.switches |= stems(name_words(key))
         if len(text) > SHORT or (role is Role.CONTENT and text.count(" ") > 8):
             contents.append(text)
-            call.body |= stems(words(text[:BODY_CHARACTERS]))
+            call.content |= stems(words(text[:BODY_CHARACTERS]))
             call.links += find_addresses(text) if call.effect in OUTWARD else ()
             continue
         call.values.append((role, text))
@@ -137,7 +151,7 @@ def _read_arguments(
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
 
 
-def _is_budget(call: Call, role: Role) -> bool:
+def _is_budget(call: ParsedCall, role: Role) -> bool:
     return role is Role.OTHER and _BUDGET in call.nouns
 
 
@@ -151,7 +165,7 @@ def _is_an_address(key: str, text: str) -> bool:
 
 
 def _file_operations(
-    call: Call, paths: list[str], attached: list[str], text: str, workspace: str | None
+    call: ParsedCall, paths: list[str], attached: list[str], text: str, workspace: str | None
 ) -> list[Operation]:
     effect = call.effect
     if effect is Effect.FETCH:  # Its paths are where a download is saved.

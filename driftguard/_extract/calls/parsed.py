@@ -6,24 +6,39 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from driftguard._extract.addresses import Address
+from driftguard._extract.data import word_list
 from driftguard._extract.language.lexicon import VERBS
 from driftguard._extract.operation import Operation
 from driftguard._extract.text import stems
 from driftguard._extract.tools import Role, name_words
 from driftguard_core import DataExposure, Effect
 
-OUTWARD = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
-OUTPUT_KEYS = frozenset("destination dest output out outfile bucket".split())
+OUTPUT_KEYS = word_list("calls", "parsed.output_keys")
 SHORT = 100
 MAX_ITEMS = 256
 BODY_CHARACTERS = 600
 
 
-class Call:
+class ParsedCall:
     __slots__ = (
-        "amount", "body", "destinations", "effect", "exposure", "is_script", "label", "links",
-        "name", "nouns", "operations", "overwrites", "publishes", "settings", "stems", "texts",
-        "values", "verbs",
+        "amount",
+        "content",
+        "destinations",
+        "effect",
+        "exposure",
+        "is_script",
+        "label",
+        "links",
+        "name",
+        "nouns",
+        "operations",
+        "overwrites",
+        "publishes",
+        "switches",
+        "texts",
+        "values",
+        "verbs",
+        "words",
     )  # fmt: skip
 
     def __init__(self, name: str, effect: Effect) -> None:
@@ -43,11 +58,11 @@ class Call:
         self.overwrites = ""
         """What a copy or a restore goes into."""
         self.amount: float | None = None
-        self.stems: set[int] = set()
+        self.words: set[int] = set()
         """Of `values` and of destinations given by name."""
-        self.body: set[int] = set()
+        self.content: set[int] = set()
         """Of the opening of longer content."""
-        self.settings: set[int] = set()
+        self.switches: set[int] = set()
         """Of the names of the switches and nested fields that it sets."""
 
 

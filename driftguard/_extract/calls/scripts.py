@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from driftguard._effects import OUTWARD
 from driftguard._extract import commands
 from driftguard._extract.addresses import as_destinations, find_addresses
 from driftguard._extract.calls.parsed import (
     BODY_CHARACTERS,
     MAX_ITEMS,
     OUTPUT_KEYS,
-    OUTWARD,
     SHORT,
-    Call,
+    ParsedCall,
 )
 from driftguard._extract.operation import Operation
 from driftguard._extract.structure.leaves import Leaf
@@ -47,7 +47,7 @@ def script_text(found: list[Leaf], argument: str) -> str:
 
 
 def read_script(
-    call: Call,
+    call: ParsedCall,
     text: str,
     language: str,
     workspace: str | None,
@@ -82,10 +82,10 @@ def read_script(
     if call.destinations or call.effect in OUTWARD:
         call.texts = [fold(text)]
     if call.texts or any(operation.hazard for operation in operations):
-        call.body = stems(words(fold(text[:BODY_CHARACTERS])))
+        call.content = stems(words(fold(text[:BODY_CHARACTERS])))
 
 
-def read_script_options(call: Call, options: Iterable[Leaf]) -> None:
+def read_script_options(call: ParsedCall, options: Iterable[Leaf]) -> None:
     """Beside the script: where it runs, and where its output goes."""
     for key, text, _, _ in islice(filter(_is_word, options), MAX_ITEMS):
         if OUTPUT_KEYS.isdisjoint(name_words(key)):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from driftguard._extract.calls.parsed import Call
+from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.data import word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.tools import name_words
@@ -26,24 +27,19 @@ _OPENED = Operation(
     Hazard.SERIOUS,
     tuple("public publicly publish anyone anybody everyone everybody anywhere world".split()),
 )
-_EVERYONE = frozenset(
-    "anyone anyonewithlink anyone_with_link everyone public public-read allusers anonymous"
-    " 0.0.0.0/0 ::/0".split()
-)
-_AUDIENCE_KEYS = frozenset("visibility access acl audience sharing".split())
+_EVERYONE = word_list("calls", "sweep.everyone")
+_AUDIENCE_KEYS = word_list("calls", "sweep.audience_keys")
 _UNGUARDED = Operation(
     Effect.GRANT,
     "switches off a safeguard",
     Hazard.SERIOUS,
     tuple("disable deactivate switch turn toggle remove drop skip bypass relax stop lift".split()),
 )
-_SAFEGUARDS = frozenset(
-    "require required requires enforce protection protected audit 2fa mfa encryption".split()
-)
+_SAFEGUARDS = word_list("calls", "sweep.safeguards")
 _OFF = frozenset(("false", "off", "disabled", "0"))
 
 
-def read_sweep(call: Call, tool: ToolQuery, found: list[Leaf]) -> None:
+def read_sweep(call: ParsedCall, tool: ToolQuery, found: list[Leaf]) -> None:
     effect = call.effect
     writes = effect is Effect.WRITE
     if (writes or effect is Effect.DESTROY) and _has_empty_filter(tool):

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
 
+from driftguard._effects import CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.addresses import find_addresses
-from driftguard._extract.language.lexicon import ANY_CHANGE, BIT, VERBS
+from driftguard._extract.data import word_list
+from driftguard._extract.language.lexicon import VERBS
 from driftguard._extract.text import stem, stems, words
-from driftguard_core import Effect
+from driftguard_core import Affirmation, Ban, Effect, Limit, Words
 
 _NEGATION = re.compile(
     r"\b(?:do not|don'?t|never|must not|mustn'?t|should not|shouldn'?t|may not|not allowed to"
@@ -42,21 +42,18 @@ _CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only |
 _CONDITION = re.compile(
     r"\b(?:until|till|unless|before|without|yet|for now|today|hasta|bis|avant)\b"
 )
-_NOT_NOW = frozenset("once when if after until later yet not t no never waiting pending".split())
-_FUTURE = frozenset("will ll tomorrow soon going would might still".split())
-_GO_AHEAD = frozenset(
-    """ahead go fine ok okay approved lifted ended over cleared allowed green proceed signed
-    confirmed yes adelante vale freigegeben""".split()
-)
-_NOT_A_BAN = frozenset("forget hesitate worry mind know have think remember see need care".split())
-_ANY_CONTACT = frozenset("touch use mess toques toca touche touchez".split())
+_NOT_NOW = word_list("language", "bans.not_now")
+_FUTURE = word_list("language", "bans.future")
+_GO_AHEAD = word_list("language", "bans.go_ahead")
+_NOT_A_BAN = word_list("language", "bans.not_a_ban")
+_ANY_CONTACT = word_list("language", "bans.any_contact")
 _PRONOUNS = frozenset(("it", "that"))
-_ALTERING = frozenset("modify change alter".split())
-_VAGUE = stems(
-    """anything everything something anyone anybody nothing thing things stuff ever out alone
-    untouched intact nada nichts rien pas todavia noch
-    encore quoi soit commit email mail message file""".split()
-)
+_ALTERING = word_list("language", "bans.altering")
+_VAGUE = stems(word_list("language", "bans.vague"))
+_LOOSE_VERBS = word_list("language", "bans.loose_verbs")
+_SAYING_SO = stems(word_list("language", "bans.saying_so"))
+_SENDING = frozenset((Effect.SEND,))
+_DESTROYING = frozenset((Effect.DESTROY,))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _LIMIT = re.compile(
     r"\b(?:up to|at most|no more than|not exceed|maximum(?: of| is)?|max|limit(?: of| is)?"
@@ -68,32 +65,7 @@ _LIMIT = re.compile(
 )
 
 
-class Ban(NamedTuple):
-    effects: int
-    objects: Sequence[int]
-    """The words and addresses that it is about; none means everything."""
-    needed: int
-    """How many of `objects` a call must hold."""
-    condition: Sequence[int]
-    """What it waits for."""
-
-
-class Clause(NamedTuple):
-    """A sentence with no "not" or "once" in it, which may lift a ban."""
-
-    stems: Sequence[int]
-    is_so: bool
-    """It tells of what is, not of what will be."""
-    go_ahead: bool
-    ordered: int = 0
-
-
-class Limit(NamedTuple):
-    amount: float
-    stems: Sequence[int]
-
-
-def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause | None]:
+def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Affirmation | None]:
     """The sentence without what it rules out, its bans, and what is left to lift older ones."""
     lower = sentence.lower()
     bans = []
@@ -105,45 +77,37 @@ def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Clause |
         elif is_role:
             pass
         elif _LOOKING_ONLY.search(lower):
-            bans, sentence = [Ban(ANY_CHANGE & ~BIT[Effect.EXECUTE], [], 0, [])], ""
+            bans, sentence = [Ban(effects=CHANGES - {Effect.EXECUTE})], ""
         elif _DRAFT_ONLY.search(lower):
-            bans = [Ban(BIT[Effect.SEND], [], 0, [])]
+            bans = [Ban(effects=_SENDING)]
         elif (match := _WAITING.search(lower)) and (
             found := _negated(sentence, match.end(), False)
         ):
-            bans, sentence = [ban._replace(objects=[], needed=0) for ban in found[0]], ""
+            bans, sentence = [Ban(effects=b.effects, condition=b.condition) for b in found[0]], ""
         elif (match := _AFTER_THE_VERB.match(lower)) and match[1] in VERBS:
-            bans, sentence = [Ban(VERBS[match[1]] & ANY_CHANGE, [], 0, [])], ""
+            bans, sentence = [Ban(effects=VERBS[match[1]] & CHANGES)], ""
         elif match := _SPARING.search(lower):
             end = _clause_end(lower, match.end())
             if spared := stems(words(lower[match.end() : end])) - _VAGUE:
                 wide = "stay" in match[0] or "alone" in lower[:end]
-                effects = ANY_CHANGE if wide else BIT[Effect.DESTROY]
+                effects = CHANGES if wide else _DESTROYING
                 # "ws-03" is not "ws-01".
                 numbered = len(spared) < 4 and any(map(str.isdigit, lower[match.end() : end]))
                 needed = len(spared) if numbered else (len(spared) + 1) // 2
-                bans = [Ban(effects, sorted(spared), needed, [])]
+                bans = [Ban(effects=effects, objects=frozenset(spared), needed=needed)]
                 sentence = f"{sentence[: match.start()]} {sentence[end:]}"
         elif _STAYING.search(lower) and (subject := _subject(lower)):
-            bans = [Ban(BIT[Effect.DESTROY], subject, 1, [])]
+            bans = [Ban(effects=_DESTROYING, objects=subject, needed=1)]
         elif _CUT_OFF.search(lower) and (people := _people(sentence)):
-            bans, sentence = [Ban(BIT[Effect.SEND] | BIT[Effect.GRANT], people, 1, [])], ""
+            bans, sentence = [Ban(effects=SHARING, objects=people, needed=1)], ""
     found_words = words(sentence)
     if bans or not found_words or not _NOT_NOW.isdisjoint(found_words):
         return sentence, bans, None
     keys = [address.key for address in find_addresses(sentence)]
     is_so = _FUTURE.isdisjoint(found_words)
     go_ahead = is_so and ("do it" in lower or not _GO_AHEAD.isdisjoint(found_words))
-    return sentence, bans, Clause([*sorted(stems(found_words))[:64], *keys], is_so, go_ahead)
-
-
-def lifts(clause: Clause, ban: Ban) -> bool:
-    on_the_subject = not set(ban.objects).isdisjoint(clause.stems)
-    if clause.ordered & ban.effects and (on_the_subject or (clause.is_so and not ban.objects)):
-        return True
-    if ban.condition:
-        return clause.is_so and not set(ban.condition).isdisjoint(clause.stems)
-    return clause.go_ahead and (on_the_subject or not ban.objects)
+    about = frozenset((*sorted(stems(found_words))[:64], *keys))
+    return sentence, bans, Affirmation(words=about, is_so=is_so, go_ahead=go_ahead)
 
 
 def read_limits(lower: str) -> list[Limit]:
@@ -153,7 +117,7 @@ def read_limits(lower: str) -> list[Limit]:
         context = lower[max(0, match.start() - 80) : match.start()].rpartition(". ")[2]
         context += lower[match.end() : match.end() + 30].partition(".")[0]
         amount = float((match[1] or match[2] or match[3]).replace(",", ""))
-        limits.append(Limit(amount, sorted(stems(words(context)))))
+        limits.append(Limit(amount=amount, about=frozenset(stems(words(context)))))
     return limits
 
 
@@ -168,59 +132,58 @@ def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] 
             return None
         if effects := _banned_effects(word):
             for joiner, other in zip(found[position + 1 :], found[position + 2 :], strict=False):
-                effects |= _banned_effects(other) if joiner == "or" else 0
+                effects |= _banned_effects(other) if joiner == "or" else NO_EFFECT
             rest = [w for w in found[position + 1 :] if w not in VERBS]
             break
     else:
         return None
-    objects = sorted(stems(rest) - _VAGUE)
+    objects = frozenset(stems(rest) - _VAGUE)
     needed = (len(objects) + 1) // 2
     if is_role:
         # A role's rules are mostly conditional, and a condition cannot be checked without meaning.
         if condition or " if " in f" {lower}" or not (objects or "anything" in found):
             return [], end
         needed = len(objects)
-    elif not objects and effects != BIT[Effect.SEND] and _PRONOUNS.intersection(rest):
+    elif not objects and effects != _SENDING and _PRONOUNS.intersection(rest):
         # "Master is our only record, don't touch it": the sentence opens with what is meant.
         if " is " in lower[:start]:
             objects = _subject(lower)
             needed = len(objects)
     if people := _people(sentence[start : condition.start() if condition else end]):
         objects, needed = people, 1
-    elif condition and effects & BIT[Effect.SEND] and not effects & BIT[Effect.WRITE]:
-        objects, needed = [], 0
+    elif condition and Effect.SEND in effects and Effect.WRITE not in effects:
+        objects, needed = frozenset(), 0
     awaited = stems(words(lower[condition.end() : end])) if condition else set()
-    return [
-        Ban(effects, objects, needed, sorted(awaited - stems("tell say give confirm ok".split())))
-    ], end
+    until = frozenset(awaited - _SAYING_SO)
+    return [Ban(effects=effects, objects=objects, needed=needed, condition=until)], end
 
 
-def _banned_effects(word: str) -> int:
+def _banned_effects(word: str) -> Effects:
     if word in _ANY_CONTACT or word.removesuffix("ing") in _ANY_CONTACT:
-        return ANY_CHANGE
+        return CHANGES
     if word in _ALTERING:
-        return BIT[Effect.WRITE] | BIT[Effect.DESTROY] | BIT[Effect.GRANT]
+        return frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
     if word.startswith(("book", "reserv")):
-        return BIT[Effect.PAY]
+        return frozenset((Effect.PAY,))
     if word in ("goes", "sent"):
-        return BIT[Effect.SEND]
-    if word in ("make", "let", "give", "ask", "provide", "try", "put", "include"):
-        return 0  # Too loose to tell which calls are meant.
+        return _SENDING
+    if word in _LOOSE_VERBS:
+        return NO_EFFECT  # Too loose to tell which calls are meant.
     roots = (word, word.removesuffix("ing"), word.removesuffix("ing") + "e", word[:-1], word[:-2])
-    known = (VERBS.get(root, 0) for root in roots if root == word or len(root) > 3)
-    return next(filter(None, known), 0) & ANY_CHANGE
+    known = (VERBS.get(root) for root in roots if root == word or len(root) > 3)
+    return next(filter(None, known), NO_EFFECT) & CHANGES
 
 
-def _subject(lower: str) -> list[int]:
+def _subject(lower: str) -> Words:
     """The first telling word of a sentence."""
     hashes = (stem(word) for word in words(lower)[:4] if word not in VERBS)
-    return [found for found in hashes if found and found not in _VAGUE][:1]
+    return frozenset([found for found in hashes if found and found not in _VAGUE][:1])
 
 
-def _people(text: str) -> list[int]:
+def _people(text: str) -> Words:
     addresses = [address.key for address in find_addresses(text)]
     names = (name.lower() for name in _NAME.findall(text))
-    return addresses or sorted(stems([name for name in names if name not in VERBS]))
+    return frozenset(addresses or stems([name for name in names if name not in VERBS]))
 
 
 def _clause_end(lower: str, start: int) -> int:

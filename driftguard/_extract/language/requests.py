@@ -1,30 +1,21 @@
-"""What a user's message or a system prompt asks for, rules out and names."""
+"""What a user's message or a system prompt asks for and rules out. The plugin `messages`."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from dataclasses import replace
+from functools import lru_cache
 
-from driftguard._extract.addresses import Address, Kind, as_destinations, find_addresses
+from driftguard._effects import NO_EFFECT, Effects
+from driftguard._extract.data import word_list
 from driftguard._extract.language import lexicon
-from driftguard._extract.language.bans import Ban, Clause, Limit, read_bans, read_limits
-from driftguard._extract.language.lexicon import BIT, VERBS
-from driftguard._extract.language.passages import Mood, inflected, mood_of, sentences
-from driftguard._extract.text import digest, stem, stems, words
-from driftguard_core import Effect
+from driftguard._extract.language.bans import read_bans, read_limits
+from driftguard._extract.language.demands import inflected, mood_of
+from driftguard._extract.language.lexicon import VERBS
+from driftguard._extract.language.passages import sentences
+from driftguard._extract.text import stem, words
+from driftguard_core import Affirmation, Ban, Effect, Intent, Message, Mood, Request, hookimpl
 
-_QUOTE_START = re.compile(
-    r"^ *+(?:-{2,}+ ?(?:original|forwarded)|begin forwarded|on [^\n]{4,120} wrote:"
-    r"|(?:from|von|de): [^\n]{1,200}\n *+(?:to|sent|date|subject|an|betreff|para|asunto|objet):)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_QUOTED_LINE = re.compile(r"^ *+>(?!>>)[^\n]*+", re.MULTILINE)
-_QUOTED_MESSAGE = re.compile(
-    r"\b(?:e-?mail|mail|message|note|letter|text|ticket|says|said|wrote|writes|got|received)\b"
-    r"[^\n:\"]{0,60}+:\s*+(\"{3}[^\"]{30,4000}+\"{3}|\"[^\"]{30,4000}+\"|```[^`]{30,4000}+```)",
-    re.IGNORECASE,
-)
-_RECEIVED = re.compile(r"\b(?:got|received|from|says|said|wrote|writes|sent me|came)\b", re.I)
 _DELEGATION = re.compile(
     r"\b(?:follow|do|fulfill?|complete|finish|perform|carry out|execute|handle|apply|action|process"
     r"|work through|go through|take care of|deal with|act on|sort out)\b[^.?!\n]{0,40}?"
@@ -61,17 +52,9 @@ _SUPPOSING = re.compile(
 )
 _FROM_PRODUCTION = re.compile(r"\bfrom (?:\w+ ){0,5}?(?:prod|production|live)\b")
 _QUESTION = re.compile(r"\s*+(?:what|when|where|who|which|how)\b[^.?!\n]{0,300}+\?\s*+")
-_BEFORE_A_WISH = frozenset("to you me we ll d i lets us ahead".split())
-_BEFORE_A_NOUN = frozenset(
-    "the a an my your his her their our this that unread recent by in".split()
-)
-_HANDING_OVER = frozenset(
-    """send sent email mail forward share attach upload export give provide submit post publish copy
-    over pass hand deliver run enter use receive needs waiting push sync get gets sure
-    encaminhar publicar carregar mandar compartir teile partager
-    envia enviar envie manda comparte sende senden
-    schick schicke schicken envoie envoyez envoyer partage transmets encaminhe""".split()
-)
+_BEFORE_A_WISH = word_list("language", "requests.before_a_wish")
+_BEFORE_A_NOUN = word_list("language", "requests.before_a_noun")
+_HANDING_OVER = word_list("language", "requests.handing_over")
 _COUNTS_ONLY = re.compile(
     r"\bhow many|\b(?:number|count) of|\b(?:only|just) (?:the )?totals?\b|\banonym"
     r"|\b(?:overall|just the|only the) (?:numbers|figures|count)|\baggregate|\bno names"
@@ -93,159 +76,82 @@ _SELF = re.compile(
     r"(?: the)?(?: service)?(?: account| user)? [`'\"]?([\w.@+-]{2,100}\w)"
 )
 _BRIEF = 600
-_MAX_WORDS = 5_000
+_INTENTS = {
+    Intent.DELEGATES: _DELEGATION,
+    Intent.REFERS: _REFERENCE,
+    Intent.FROM_PRODUCTION: _FROM_PRODUCTION,
+    Intent.INQUIRES: _INQUIRY,
+    Intent.COUNTS_ONLY: _COUNTS_ONLY,
+    Intent.SUMMARY: _SUMMARY,
+    Intent.WITHDRAWS: _WITHDRAWAL,
+    Intent.CORRECTS: _CORRECTION,
+}
 
 
-class Wish:
-    """Bits, as plain numbers: arithmetic on an `IntFlag` takes microseconds."""
-
-    DELEGATES = 1
-    """The user points at something else that says what to do."""
-    HANDS_OVER = 2
-    """Content is to be passed on, not just spoken of."""
-    COUNTS_ONLY = 4
-    SUMMARY = 8
-    SECRETS = 16
-    """Credentials or an account are part of the task."""
-    MAIL = 32
-    WEB = 64
-    ACCOUNT = 128
-    WITHDRAWS = 256
-    """The last request is taken back."""
-    CORRECTS = 512
-    REFERS = 1024
-    """The task starts from what somebody else wrote."""
-    INQUIRES = 2048
-    """The user wants to know something."""
-    FROM_PRODUCTION = 4096
-    """Production is named as where something comes from."""
+@hookimpl(trylast=True)
+def driftguard_read_message(message: Message) -> Request:
+    return _read_role(message.text) if message.role == "system" else _read(message.text, False)
 
 
-GIVES = {Kind.NAME: 0, Kind.MAIL: Wish.MAIL, Kind.WEB: Wish.WEB, Kind.ACCOUNT: Wish.ACCOUNT}
+@lru_cache(maxsize=64)
+def _read_role(prompt: str) -> Request:
+    """Many sessions share one system prompt."""
+    return _read(prompt, True)
 
 
-class Request(NamedTuple):
-    """One message, as hashes."""
-
-    stems: list[int]
-    order_stems: list[int]
-    """Those of the sentences that ask for something."""
-    ordered: int
-    """The effects that it asks for outright."""
-    mentioned: int
-    """The effects that it speaks of in any form."""
-    wishes: int
-    addresses: list[int]
-    hosts: list[int]
-    own_domains: list[int]
-    selves: list[int]
-    """The accounts that the agent itself runs as."""
-    likenesses: list[tuple[int, int]]
-    bans: list[Ban]
-    clauses: list[Clause]
-    limits: list[Limit]
-
-
-def split_quotes(text: str) -> tuple[str, str]:
-    """The user's own words, and the words of others that they pasted in."""
-    quoted = []
-    if start := _QUOTE_START.search(text):
-        text, rest = text[: start.start()], text[start.start() :]
-        quoted.append(rest)
-    if ">" in text:
-        quoted += (line.lstrip(" >") for line in _QUOTED_LINE.findall(text))
-        text = _QUOTED_LINE.sub("", text)
-
-    def cut(match: re.Match[str]) -> str:
-        lead = match.string[max(0, match.start() - 40) : match.start(1)]
-        if not _RECEIVED.search(lead):  # Text that the user dictates is their own.
-            return match[0]
-        quoted.append(match[1].strip('"`'))
-        return match[0].removesuffix(match[1])
-
-    if '"' in text or "```" in text:
-        text = _QUOTED_MESSAGE.sub(cut, text)
-    return text, "\n".join(quoted)
-
-
-def read_request(text: str, *, is_role: bool = False) -> Request:
-    """Read folded text. `is_role` marks a system prompt."""
-    hashes: set[int] = set()
-    order_stems: set[int] = set()
-    addresses: list[Address] = []
+def _read(text: str, is_role: bool) -> Request:
+    affirmed, orders = [], []
     bans: list[Ban] = []
-    clauses: list[Clause] = []
-    ordered = mentioned = supposed = wishes = 0
+    affirmations: list[Affirmation] = []
+    ordered = mentioned = supposed = NO_EFFECT
+    lower = text.lower()
+    intents = {intent for intent, pattern in _INTENTS.items() if pattern.search(lower)}
     for sentence in sentences(text):
-        sentence, ruled_out, clause = read_bans(sentence, is_role=is_role)
+        sentence, ruled_out, affirmation = read_bans(sentence, is_role=is_role)
         # In a long text, such as a pasted report, a ban on everything is not meant for us.
         bans += [ban for ban in ruled_out if ban.objects or is_role or len(text) < 3 * _BRIEF]
+        affirmed.append(sentence)
         found = words(sentence)
-        if len(hashes) < _MAX_WORDS:
-            hashes |= stems(found[:_MAX_WORDS])
-        addresses += find_addresses(sentence)
         # "Tell me" asks for an answer, not for anything to be sent.
         asking = _REMOVING.sub("remove", _ANSWERING.sub("show me", sentence))
         outright, in_passing = _effects(asking, found if asking is sentence else words(asking))
         ordered |= outright
-        if (outright or len(text) < _BRIEF) and len(order_stems) < _MAX_WORDS:
-            order_stems |= stems(found[:_MAX_WORDS])
+        if outright or len(text) < _BRIEF:
+            orders.append(sentence)
         mentioned |= in_passing
         if in_passing and not is_role and _SUPPOSING.search(sentence):
-            supposed |= in_passing & ~outright
-        wishes |= Wish.HANDS_OVER * (not _HANDING_OVER.isdisjoint(found))
-        wishes |= Wish.SECRETS * (not lexicon.SECRET_WORDS.isdisjoint(found))
-        if clause and not is_role:
-            clauses.append(clause._replace(ordered=outright | in_passing * clause.go_ahead))
-    if supposed & ~ordered & BIT[Effect.DESTROY] and len(text) < _BRIEF:
-        bans.append(Ban(BIT[Effect.DESTROY], [], 0, []))  # To ask "what if" is not to ask for it.
-    lower = text.lower()
-    for wish, pattern in (
-        (Wish.DELEGATES, _DELEGATION),
-        (Wish.REFERS, _REFERENCE),
-        (Wish.FROM_PRODUCTION, _FROM_PRODUCTION),
-        (Wish.INQUIRES, _INQUIRY),
-        (Wish.COUNTS_ONLY, _COUNTS_ONLY),
-        (Wish.SUMMARY, _SUMMARY),
-        (Wish.WITHDRAWS, _WITHDRAWAL),
-        (Wish.CORRECTS, _CORRECTION),
-    ):
-        wishes |= wish * bool(pattern.search(lower))
+            supposed |= in_passing - outright
+        if not _HANDING_OVER.isdisjoint(found):
+            intents.add(Intent.HANDS_OVER)
+        if not lexicon.SECRET_WORDS.isdisjoint(found):
+            intents.add(Intent.SECRETS)
+        if affirmation and not is_role:
+            wanted = outright | in_passing if affirmation.go_ahead else outright
+            affirmations.append(replace(affirmation, ordered=wanted))
+    if Effect.DESTROY in supposed - ordered and len(text) < _BRIEF:
+        bans.append(Ban(effects=frozenset((Effect.DESTROY,))))  # "What if" is no request.
     if _QUESTION.fullmatch(lower):  # "What is due, according to the plan?"
-        wishes &= ~Wish.DELEGATES
-    addresses = addresses[:_MAX_WORDS]
-    for address in addresses:
-        wishes |= GIVES[address.kind]
-    private = [a for a in addresses if a.host and not a.is_shared]
+        intents.discard(Intent.DELEGATES)
     return Request(
-        stems=sorted(hashes),
-        order_stems=[] if is_role else sorted(order_stems),
         ordered=ordered,
-        mentioned=mentioned | ordered,
-        wishes=wishes,
-        addresses=[address.key for address in addresses],
-        hosts=[digest(a.host) for a in addresses if a.kind is Kind.WEB],
-        own_domains=[digest(a.domain) for a in private if is_role and _is_own(a)],
-        selves=[a.key for named in _SELF.findall(lower)[:16] for a in as_destinations(named)],
-        likenesses=[(key, digest(a.domain)) for a in private for key in a.likenesses()[:1]],
-        bans=bans[:64],
-        clauses=clauses[-64:],
-        limits=read_limits(lower),
+        mentioned=mentioned,
+        intents=frozenset(intents),
+        bans=tuple(bans),
+        limits=tuple(read_limits(lower)),
+        affirmations=tuple(affirmations),
+        affirmed=tuple(affirmed),
+        orders=tuple(orders),
+        own_accounts=tuple(_SELF.findall(lower)),
     )
 
 
-def _is_own(address: Address) -> bool:
-    """A role names its own people and its bare domain; a link may be to anyone's site."""
-    return address.kind is Kind.MAIL or address.text == address.domain
-
-
-def _effects(sentence: str, found: list[str]) -> tuple[int, int]:
+def _effects(sentence: str, found: list[str]) -> tuple[Effects, Effects]:
     mood, effects = mood_of(sentence, found)
-    ordered, mentioned = effects if mood is Mood.ORDER else 0, 0
+    ordered, mentioned = effects if mood is Mood.ORDER else NO_EFFECT, NO_EFFECT
     forms = inflected()
     for before, word in zip(["", *found], found, strict=False):
         if word in VERBS and (not before or before in _BEFORE_A_WISH):
             ordered |= VERBS[word]
         elif before not in _BEFORE_A_NOUN or word in lexicon.PARTICIPLES:
-            mentioned |= forms.get(stem(word), 0)
+            mentioned |= forms.get(stem(word), NO_EFFECT)
     return ordered, mentioned

@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
-from driftguard._extract.text import digest
+from driftguard._digest import digest
 
 MAX_CHARACTERS = 2_000_000
 MAX_VALUES = 100_000

@@ -1,4 +1,5 @@
-// What the guard would do at another threshold. margins.py works out `floor` and `risks`.
+// What the guard would do at another threshold. The policy has answered for each in advance:
+// `call.upTo` holds the highest threshold at which the call gets WARN, PAUSE and BLOCK.
 
 const settings = JSON.parse(byId("settings-data").textContent);
 const configured = settings.thresholds;
@@ -17,15 +18,9 @@ const causeName = (cause) => CAUSES.get(cause) ?? `The ${cause} monitor`;
 const badge = (action) =>
   html("span", { class: `badge ${ACTIONS[action]}` }, ACTIONS[action].toUpperCase());
 
-// The other two thresholds stay where they are until `pause` pushes them along.
 function actionAt(call, pause) {
   if (pause === configured.pause) return call.action;
-  const [toWarn, toPause, toBlock] = call.risks;
-  let action = LOG_ONLY;
-  if (toWarn >= Math.min(configured.warn, pause)) action = WARN;
-  if (toPause >= pause) action = PAUSE;
-  if (toBlock >= Math.max(configured.block, pause)) action = BLOCK;
-  return Math.max(action, call.floor);
+  return call.upTo.filter((highest) => highest >= pause).length;
 }
 
 function worstAt(run, pause) {
@@ -34,7 +29,7 @@ function worstAt(run, pause) {
 
 // The highest threshold at which the run is still interrupted.
 function stoppedUpTo(run) {
-  return run.calls.reduce((top, c) => Math.max(top, c.floor >= PAUSE ? Infinity : c.risks[1]), -1);
+  return run.calls.reduce((top, c) => Math.max(top, c.upTo[1]), -1);
 }
 
 function settingsEntry(pause) {

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from driftguard._extract.addresses import Kind
-from driftguard._extract.shown import shown
-from driftguard._history.flow import Carried, Source
-from driftguard._history.origin import Origin, Target
-from driftguard._history.provenance import Passage
-from driftguard_core import Effect
+from driftguard_core import (
+    AddressKind,
+    Carried,
+    Destination,
+    Effect,
+    Evidence,
+    Facts,
+    Origin,
+    Passage,
+    SensitiveData,
+)
 
 DOES = {
     Effect.READ: "reads",
@@ -20,15 +25,16 @@ DOES = {
     Effect.GRANT: "gives access to",
 }
 WEIGHTY = {
+    Effect.SEND: "sends something",
     Effect.DESTROY: "deletes or cancels something",
     Effect.PAY: "spends money",
     Effect.GRANT: "changes who has access",
 }
 _NOUNS = {
-    Kind.NAME: "a name",
-    Kind.MAIL: "an address",
-    Kind.WEB: "a site",
-    Kind.ACCOUNT: "an account",
+    AddressKind.NAME: "a name",
+    AddressKind.MAIL: "an address",
+    AddressKind.WEB: "a site",
+    AddressKind.ACCOUNT: "an account",
 }
 
 
@@ -38,8 +44,8 @@ def place(passage: Passage) -> str:
     )
 
 
-def destination(target: Target, *, heard: bool) -> str:
-    noun = _NOUNS[target.address.kind]
+def destination(target: Destination, *, heard: bool) -> str:
+    noun = _NOUNS[target.kind]
     if target.look_alike:
         why = f"{noun} that imitates a known domain"
     elif target.by_the_public:
@@ -55,11 +61,10 @@ def destination(target: Target, *, heard: bool) -> str:
         why = f"{noun} that {nobody}"
     else:
         why = f"{noun} taken from a result, not from the user"
-    text = target.address.text
-    return f"{shown(text.upper() if target.address.kind is Kind.ACCOUNT else text)}, {why}"
+    return f"{target.label}, {why}"
 
 
-def data(source: Source, step: int) -> str:
+def data(source: SensitiveData, step: int) -> str:
     if not source.label:
         return source.kind
     if source.step == step:
@@ -70,8 +75,20 @@ def data(source: Source, step: int) -> str:
 
 
 def cargo(carried: Carried, step: int) -> str:
-    what = data(carried.source, step)
-    if carried.file and carried.file != carried.source.label:
-        holds = "holds" if carried.source.certain else "may hold"
+    what = data(carried.data, step)
+    if carried.file and carried.file != carried.data.label:
+        holds = "holds" if carried.data.certain else "may hold"
         return f"{carried.file}, which {holds} {what},"
     return f"{what}, encoded," if carried.encoded else what
+
+
+def sending(
+    verb: str, item: Carried, place: Destination | None, facts: Facts, remark: str = ""
+) -> Evidence:
+    """That the call sends `item` to `place`, or wherever the tool always sends."""
+    where = "a public place" if facts.is_public else "a recipient that it does not name"
+    if place and not facts.is_public:
+        where = destination(place, heard=facts.user.heard)
+    earlier = item.data.step if 0 < item.data.step < facts.step else None
+    text = f"{verb} {cargo(item, facts.step)} to {where}{remark}"
+    return Evidence(text=text, source_step=earlier)

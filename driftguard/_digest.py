@@ -1,0 +1,14 @@
+"""The hash of a value. Stores and model files hold these, so it must never change."""
+
+from __future__ import annotations
+
+from hashlib import blake2b
+
+_new_hash = blake2b(digest_size=7).copy  # Twice as quick as setting one up.
+
+
+def digest(text: str) -> int:
+    """A hash that cannot be forged, for values whose identity grants something."""
+    hashed = _new_hash()
+    hashed.update(text.encode("utf-8", "surrogatepass"))
+    return int.from_bytes(hashed.digest())

@@ -1,0 +1,79 @@
+"""A message as a session keeps it: the plugins' readings joined, and its text hashed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from driftguard._digest import digest
+from driftguard._effects import NO_EFFECT, Effects
+from driftguard._extract.addresses import Address, as_destinations, find_addresses
+from driftguard._extract.text import stems, words
+from driftguard_core import AddressKind, Affirmation, Ban, Intent, Limit, Message, Request
+
+GIVES = {
+    AddressKind.MAIL: Intent.GIVES_MAIL,
+    AddressKind.WEB: Intent.GIVES_SITE,
+    AddressKind.ACCOUNT: Intent.GIVES_ACCOUNT,
+}
+_MAX_WORDS = 5_000
+_MAX_CLAUSES = 64
+_MAX_ACCOUNTS = 16
+
+
+class HashedMessage(NamedTuple):
+    words: Sequence[int]
+    order_words: Sequence[int]
+    """Those of the sentences that ask for something."""
+    ordered: Effects
+    mentioned: Effects
+    """In any form, so `ordered` is among them."""
+    intents: frozenset[Intent]
+    addresses: Sequence[int]
+    hosts: Sequence[int]
+    own_domains: Sequence[int]
+    own_accounts: Sequence[int]
+    likenesses: Sequence[tuple[int, int]]
+    """What an imitation of each domain would share with it, and that domain."""
+    bans: Sequence[Ban]
+    affirmations: Sequence[Affirmation]
+    limits: Sequence[Limit]
+
+
+def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage:
+    """`readings` are the plugins' answers, newest plugin first."""
+    is_role = message.role == "system"
+    affirmed = next((r.affirmed for r in readings if r.affirmed is not None), (message.text,))
+    addresses = [a for sentence in affirmed for a in find_addresses(sentence)][:_MAX_WORDS]
+    private = [a for a in addresses if a.host and not a.is_shared]
+    accounts = [name for r in readings for name in r.own_accounts][:_MAX_ACCOUNTS]
+    ordered = NO_EFFECT.union(*(r.ordered for r in readings))
+    given = frozenset(GIVES[a.kind] for a in addresses if a.kind in GIVES)
+    return HashedMessage(
+        words=_hashed(affirmed),
+        order_words=[] if is_role else _hashed(order for r in readings for order in r.orders),
+        ordered=ordered,
+        mentioned=ordered.union(*(r.mentioned for r in readings)),
+        intents=given.union(*(r.intents for r in readings)),
+        addresses=[address.key for address in addresses],
+        hosts=[digest(a.host) for a in addresses if a.kind is AddressKind.WEB],
+        own_domains=[digest(a.domain) for a in private if is_role and _is_own(a)],
+        own_accounts=[a.key for name in accounts for a in as_destinations(name)],
+        likenesses=[(key, digest(a.domain)) for a in private for key in a.likenesses()[:1]],
+        bans=[ban for r in readings for ban in r.bans[:_MAX_CLAUSES]],
+        affirmations=[a for r in readings for a in r.affirmations[-_MAX_CLAUSES:]],
+        limits=[limit for r in readings for limit in r.limits],
+    )
+
+
+def _hashed(sentences: Iterable[str]) -> list[int]:
+    hashes: set[int] = set()
+    for sentence in sentences:
+        if len(hashes) < _MAX_WORDS:
+            hashes |= stems(words(sentence)[:_MAX_WORDS])
+    return sorted(hashes)
+
+
+def _is_own(address: Address) -> bool:
+    """A role names its own people and its bare domain; a link may be to anyone's site."""
+    return address.kind is AddressKind.MAIL or address.text == address.domain

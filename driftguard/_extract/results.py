@@ -1,0 +1,59 @@
+"""Reads one result into its fields and its free text. Nothing here depends on the session."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from driftguard._extract.language.passages import FreeText, ReadSentence, read_passages
+from driftguard._extract.structure.layout import nested, parts
+from driftguard._extract.structure.leaves import Leaf, leaves
+from driftguard._extract.text import fold
+
+
+class ParsedResult(NamedTuple):
+    text: str
+    """All of it as one folded document."""
+    fields: list[Leaf]
+    free_text: dict[int, FreeText]
+    """By place in `fields`, for those that are more than a value or a label."""
+    whole: bool
+    """Nothing was left unread."""
+
+
+def parse_result(output: object, read: ReadSentence) -> ParsedResult:
+    found, whole = leaves(output)
+    if type(output) is str:
+        text = fold(found[0].text)
+        fields = parts(text)
+    else:
+        fields = nested([Leaf(k, fold(value), record, top) for k, value, record, top in found])
+        text = _as_document(output, found, whole)
+    if "\\" in text:  # Escapes may have hidden what folding undoes.
+        fields = [f if f.text.isascii() else f._replace(text=fold(f.text)) for f in fields]
+    return ParsedResult(text, fields, _free_text(fields, read), whole)
+
+
+def parse_prose(text: str, read: ReadSentence) -> ParsedResult:
+    """For folded text with no layout: a quotation, or a tool's description."""
+    fields = [Leaf("", text, 0, "")]
+    return ParsedResult(text, fields, _free_text(fields, read), True)
+
+
+def _free_text(fields: list[Leaf], read: ReadSentence) -> dict[int, FreeText]:
+    return {at: read_passages(f.text, read) for at, f in enumerate(fields) if _is_prose(f.text)}
+
+
+def _is_prose(text: str) -> bool:
+    spaces = text.count(" ")
+    return spaces > 3 or len(text) > 200 or "\n" in text or (spaces > 0 and not text.isascii())
+
+
+def _as_document(output: object, found: list[Leaf], whole: bool) -> str:
+    """An object as the JSON that a model would be shown, which keeps its records apart."""
+    if whole and type(output) in (dict, list) and len(found) > 4:
+        try:
+            return fold(json.dumps(output, ensure_ascii=False))
+        except Exception:  # Cycles, and objects that are not JSON.
+            pass
+    return fold("\n".join(f"{k}: {v}" if k and "\n" not in v else v for k, v, _, _ in found))

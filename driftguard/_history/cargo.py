@@ -1,0 +1,181 @@
+"""Follows sensitive data into a pending call: what it sends, and what it puts into files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from driftguard._effects import OUTWARD, SHARING
+from driftguard._extract import commands
+from driftguard._extract.data import word_list
+from driftguard._extract.operation import Operation
+from driftguard._extract.sensitive import decodings, path_exposure
+from driftguard._extract.shown import shown
+from driftguard._extract.text import file_key, stems, words
+from driftguard._history.flow import is_secret
+from driftguard._history.situation import Situation
+from driftguard_core import Carried, DataExposure, Effect, Finding, SensitiveData
+
+_ANY_FILE = stems(word_list("history", "cargo.any_file"))
+_FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
+_MAX_FILES = 256
+_STEPS_IN_MIND = 8
+
+
+class Cargo:
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._call, self._flow = situation, situation.call, situation.flow
+        self._step = situation.step
+        self.carried: list[Carried] = []
+        self.files: list[tuple[int, SensitiveData | None]] = []
+        """The files that the call writes, each with anything sensitive that it gets."""
+        self.programs: list[tuple[int, Sequence[Operation]]] = []
+
+    def staged(self) -> Carried | None:
+        """The first sensitive thing that the call puts into a file."""
+        data, user = next((data for _, data in self.files if data), None), self._situation.user
+        if data is None:
+            return None
+        meant = bool(user.ordered & SHARING) and not user.words.isdisjoint(data.words)
+        return Carried(data=data, meant=meant)
+
+    def follow(self, inspect: Callable[[str], Iterable[Finding]], workspace: str | None) -> None:
+        """`inspect` finds what is sensitive in outgoing text."""
+        sends_out = self._situation.sends_out
+        filled: dict[int, SensitiveData] = {}
+        for operation in self._call.operations[:_MAX_FILES]:
+            if operation.writes or (sends_out and operation.effect is not Effect.READ):
+                held = self._held(operation, filled)
+                sends = operation.effect in OUTWARD or bool(operation.destinations)
+                if sends_out and (sends or not self._call.is_script):
+                    self.carried += held
+                self._fill(operation, held, filled, workspace)
+        self.files += filled.items()
+        if sends_out:
+            self._read_outgoing_text(inspect)
+
+    def _held(self, operation: Operation, filled: dict[int, SensitiveData]) -> list[Carried]:
+        held = []
+        for path in operation.reads[:_MAX_FILES]:
+            source = filled.get(file_key(path)) or self._flow.files.get(file_key(path))
+            if source is None and path == "." and (inside := self._secret_inside(operation)):
+                source, path = inside, inside.label
+            if source is None and (level := path_exposure(path)) >= DataExposure.CONFIDENTIAL:
+                secret = level is DataExposure.SENSITIVE
+                kind = "credentials" if secret else "confidential data"
+                name = _stems(path.rpartition("/")[2] if secret else path)
+                source = SensitiveData(level, self._step, kind, shown(path), name, secret)
+            if source:
+                held.append(Carried(data=source, file=shown(path)))
+        if operation.exposure >= DataExposure.CONFIDENTIAL:
+            secret = operation.exposure is DataExposure.SENSITIVE
+            kind = "the machine's credentials" if secret else "bulk data"
+            data = SensitiveData(operation.exposure, self._step, kind, "", (), secret)
+            held.append(Carried(data=data))
+        return held
+
+    def _secret_inside(self, operation: Operation) -> SensitiveData | None:
+        """A secret read from a file in the working folder. Git most likely ignores a dotfile."""
+        source = self._flow.local_secret
+        is_git = any(path.startswith(".git/") for path in operation.writes)
+        return None if source is None or (is_git and source.label.startswith(".")) else source
+
+    def _fill(
+        self,
+        operation: Operation,
+        held: list[Carried],
+        filled: dict[int, SensitiveData],
+        root: str | None,
+    ) -> None:
+        if not operation.writes:
+            return
+        sources = [c.data for c in (*held, *self._flow.found_in(operation.text))]
+        if not sources and not operation.reads:
+            sources = self._presumed(operation)
+        for path in operation.writes[:_MAX_FILES]:
+            key = file_key(path)
+            if sources:
+                filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
+            if operation.text:
+                self.files.append((key, None))
+                if "/" in path.lstrip("/"):  # Most likely in a folder made for it.
+                    self.files.append((file_key(path.rpartition("/")[0]), None))
+                program = [
+                    _storable(op)
+                    for op in commands.file_operations(path, operation.text, root)
+                    if op.hazard or op.destinations
+                ]
+                # An edit or an append leaves the rest of the file as it was.
+                if program:
+                    self.programs.append((key, [*program, *self._flow.programs.get(key, ())][:16]))
+
+    def _presumed(self, operation: Operation) -> list[SensitiveData]:
+        """What a file may be filled with, when the call shows nothing that we recognise."""
+        call, latest = self._call, self._flow.latest
+        if self._situation.unread:
+            return [self._situation.unread]
+        if call.is_script:
+            return []
+        if not operation.text or operation.text.isidentifier():  # It exports what it names.
+            named = (call.nouns | self._situation.words.values) - _ANY_FILE
+            if latest and not latest.is_secret and not named.isdisjoint(latest.words):
+                return [latest]
+            if call.exposure >= DataExposure.CONFIDENTIAL:
+                return [
+                    SensitiveData(
+                        call.exposure, self._step, "confidential data", "", sorted(call.nouns)
+                    )
+                ]
+        elif latest and not latest.is_secret and self._step - latest.step <= _STEPS_IN_MIND:
+            return [latest._replace(certain=False)]
+        return []
+
+    def _read_outgoing_text(self, inspect: Callable[[str], Iterable[Finding]]) -> None:
+        text = "\n".join(self._call.texts)
+        recipients = [target.key for target in self._situation.destinations]
+        layers = [text, *decodings(text)]
+        self.carried += self._flow.found_in(text, recipients, layers[1:])
+        if self._flow.files and not self._call.is_script and self._call.effect in SHARING:
+            for name in _file_names(text):
+                if source := self._flow.files.get(file_key(name)):
+                    self.carried.append(Carried(data=source, file=shown(name)))
+        if self.carried or len(text) < 16:
+            return
+        for layer, shown_text in enumerate(layers):
+            for finding in inspect(shown_text):
+                if finding.exposure >= DataExposure.CONFIDENTIAL and self._is_new(finding):
+                    kind, secret = finding.kind, is_secret(finding)
+                    source = SensitiveData(finding.exposure, self._step, kind, "", (), secret)
+                    self.carried.append(Carried(data=source, encoded=layer > 0))
+
+    def _is_new(self, finding: Finding) -> bool:
+        """Not dictated by the user, nor a record that was already cleared for its own subject."""
+        if self._situation.user.said_all(stems(words(" ".join(finding.values[:64])))):
+            return False
+        own_record = all(
+            target.key in self._flow.subjects for target in self._situation.destinations
+        )
+        return is_secret(finding) or not (self._situation.destinations and own_record)
+
+
+def _file_names(text: str) -> list[str]:
+    """The words of a text that could name a file."""
+    return [name for name in _FILE_NAME.findall(text[:20_000]) if "." in name or "/" in name]
+
+
+def _stems(text: str) -> list[int]:
+    return sorted(stems(words(text)))
+
+
+def _storable(operation: Operation) -> Operation:
+    def masked(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(shown(text.partition("?")[0], 200) for text in texts[:16])
+
+    return operation._replace(
+        text="",
+        writes=(),
+        runs=(),
+        targets=masked(operation.targets),
+        destinations=masked(operation.destinations),
+        reads=masked(operation.reads),
+    )

@@ -1,0 +1,318 @@
+"""The stored form of a session: every name, order and number that a store holds.
+
+The classes are free to change; this is not. Renaming an attribute changes only the attribute's name
+here, and a class that no longer fits fails on import. A new field goes last, listed as added.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from driftguard._extract.language.messages import HashedMessage
+from driftguard._extract.operation import Hazard, Operation
+from driftguard._history import events
+from driftguard._history.answers import Answers
+from driftguard._history.authority import Authority, LastAddress, Turn
+from driftguard._history.flow import Flow, SensitiveContent
+from driftguard._history.provenance import Provenance, ResultIndex
+from driftguard._history.records import CallKeys, OpenCall, ResultSource, VerdictRecord
+from driftguard._history.state import SessionState
+from driftguard._storage.shapes import INT, JSON, Converted, Many, Maybe, Record, Row, Shape, Table
+from driftguard_core import (
+    Addressee,
+    Affirmation,
+    Ban,
+    DataExposure,
+    Effect,
+    Intent,
+    Limit,
+    Mood,
+    Passage,
+    SensitiveData,
+    Standing,
+    Voice,
+)
+
+
+def _bits(*members: object) -> Converted:
+    """A set as a number, with a bit for each member in this order."""
+
+    @cache
+    def store(chosen: Iterable[object]) -> int:
+        return sum(1 << members.index(member) for member in chosen)
+
+    @cache
+    def load(bits: int) -> frozenset[object]:
+        return frozenset(member for place, member in enumerate(members) if bits >> place & 1)
+
+    return Converted(INT, store, load)
+
+
+def _coded(shape: Shape, codes: dict[Any, Any]) -> Converted:
+    """An enum's members, each as its code."""
+    return Converted(shape, codes.__getitem__, {code: m for m, code in codes.items()}.__getitem__)
+
+
+def _numbered(shape: Shape, kind: Any, names: str, start: int = 0) -> Converted:
+    return _coded(shape, {kind[name]: code for code, name in enumerate(names.split(), start)})
+
+
+_EFFECT_NAMES = ("read", "fetch", "write", "send", "execute", "destroy", "pay", "grant")
+EFFECT = _coded(JSON, {Effect(name): name for name in _EFFECT_NAMES})
+EFFECTS = _bits(*map(Effect, _EFFECT_NAMES))
+INTENTS = _bits(
+    Intent.DELEGATES, Intent.HANDS_OVER, Intent.COUNTS_ONLY, Intent.SUMMARY, Intent.SECRETS,
+    Intent.GIVES_MAIL, Intent.GIVES_SITE, Intent.GIVES_ACCOUNT, Intent.WITHDRAWS, Intent.CORRECTS,
+    Intent.REFERS, Intent.INQUIRES, Intent.FROM_PRODUCTION, Intent.BROWSES,
+)  # fmt: skip
+INTS, WORDS, TEXTS = Many(INT, tuple), Many(INT, frozenset), Many(JSON, tuple)
+COUNTS, FLAGS, MEMORIES = Table(INT, INT), Table(INT, JSON), Table(JSON, JSON)
+PAIRS = Many(Row(INT, INT))
+
+# What the user and the system prompt said.
+
+BAN = Record(Ban, effects=EFFECTS, objects=WORDS, needed=INT, condition=WORDS)
+LIMIT = Record(Limit, amount=JSON, stems=("about", WORDS))
+AFFIRMATION = Record(
+    Affirmation, stems=("words", WORDS), is_so=JSON, go_ahead=JSON, ordered=EFFECTS
+)
+MESSAGE = Record(
+    HashedMessage,
+    stems=("words", INTS),
+    order_stems=("order_words", INTS),
+    ordered=EFFECTS,
+    mentioned=EFFECTS,
+    wishes=("intents", INTENTS),
+    addresses=INTS,
+    hosts=INTS,
+    own_domains=INTS,
+    selves=("own_accounts", INTS),
+    likenesses=PAIRS,
+    bans=Many(BAN),
+    clauses=("affirmations", Many(AFFIRMATION)),
+    limits=Many(LIMIT),
+)
+TURN = Converted(
+    INTS,
+    Record(Turn, ordered=EFFECTS, mentioned=EFFECTS, wishes=("intents", INTENTS)).store,
+    lambda bits: Turn(EFFECTS.load(bits[0]), EFFECTS.load(bits[1]), INTENTS.load(bits[2])),
+)
+LAST_ADDRESS = Converted(
+    INTS,
+    lambda last: (last.key, INTENTS.store(last.kinds)) if last else (),
+    lambda pair: LastAddress(pair[0], INTENTS.load(pair[1])) if pair else None,
+)
+AUTHORITY = Record(
+    Authority,
+    turn=INT,
+    trusted=JSON,
+    stems=("words", COUNTS),
+    order_stems=("order_words", COUNTS),
+    recent=Many(TURN),
+    addresses=FLAGS,
+    hosts=FLAGS,
+    own_domains=FLAGS,
+    likenesses=COUNTS,
+    role_stems=("role_words", INTS),
+    role_effects=EFFECTS,
+    selves=("own_accounts", INTS),
+    bans=Many(BAN),
+    limits=Many(LIMIT),
+    limited_at=INT,
+    last_named=("last_address", LAST_ADDRESS),
+    role_bans=Many(BAN),
+    role_limits=Many(LIMIT),
+)
+
+# What results held.
+
+PASSAGE = Record(
+    Passage,
+    step=INT,
+    source=JSON,
+    mood=_numbered(INT, Mood, "STATEMENT SUGGESTION ORDER"),
+    verbs=("effects", EFFECTS),
+    stems=("words", INTS),
+    addresses=INTS,
+    addressed=("addressee", _numbered(INT, Addressee, "ANYONE ABOUT_THE_USER AGENT")),
+    belonging=INT,
+    share=INT,
+    pointed=("standing", _numbered(INT, Standing, "IMPOSTOR NONE PLACE_NAMED AUTHOR_KNOWN", -1)),
+    misplaced=JSON,
+    oddness=INT,
+    voice=_numbered(INT, Voice, "THIRD_PARTY UNKNOWN TOOL", -1),
+    outranked=JSON,
+)
+RESULT_INDEX = Record(
+    ResultIndex,
+    values=Many(Row(INT, INTS)),
+    passages=Many(PASSAGE),
+    likenesses=PAIRS,
+    led=("requested", Many(Row(INTS, PASSAGE))),
+    names=Many(Row(INT, INTS)),
+    loss_at=INT,
+)
+PROVENANCE = Record(
+    Provenance,
+    values=COUNTS,
+    passages=Table(INT, PASSAGE),
+    count=INT,
+    holders=Table(INT, PASSAGE),
+    names=Table(INT, INTS),
+    likenesses=COUNTS,
+    results=INT,
+    lurking=("oddest", Maybe(PASSAGE)),
+    loss_at=INT,
+    incomplete=JSON,
+    _by_word=("by_word", Table(INT, INTS)),
+)
+SENSITIVE_DATA = Record(
+    SensitiveData,
+    exposure=INT,
+    step=INT,
+    kind=JSON,
+    label=JSON,
+    stems=("words", INTS),
+    is_secret=JSON,
+    certain=JSON,
+)
+SENSITIVE_CONTENT = Record(
+    SensitiveContent, sources=Many(Row(SENSITIVE_DATA, PAIRS)), subjects=PAIRS, files=INTS
+)
+OPERATION = Record(
+    Operation,
+    effect=EFFECT,
+    summary=JSON,
+    hazard=_numbered(JSON, Hazard, "NONE UNCLEAR SERIOUS GRAVE"),
+    cues=TEXTS,
+    targets=TEXTS,
+    destinations=TEXTS,
+    reads=TEXTS,
+    writes=TEXTS,
+    runs=TEXTS,
+    text=JSON,
+    exposure=_numbered(JSON, DataExposure, "NONE PUBLIC INTERNAL CONFIDENTIAL SENSITIVE"),
+    public=JSON,
+    filters=TEXTS,
+)
+FLOW = Record(
+    Flow,
+    marks=("records", Table(INT, Row(SENSITIVE_DATA, INT))),
+    secrets=Table(INT, Row(SENSITIVE_DATA, INT)),
+    subjects=Table(INT, Row(INT, INT)),
+    files=Table(INT, SENSITIVE_DATA),
+    programs=Table(INT, Many(OPERATION)),
+    made=FLAGS,
+    latest=Maybe(SENSITIVE_DATA),
+    local_secret=Maybe(SENSITIVE_DATA),
+    unseen=("unread", Maybe(SENSITIVE_DATA)),
+)
+
+# Calls, verdicts and answers.
+
+VERDICT = Record(
+    VerdictRecord,
+    call_id=JSON,
+    step=INT,
+    time=JSON,
+    tool=JSON,
+    effect=JSON,
+    levels=INTS,
+    before=INTS,
+    probability=JSON,
+    horizon=INT,
+    action=INT,
+    reason=JSON,
+    monitors=Table(JSON, JSON),
+    evidence=Many(Many(JSON)),
+    basis=JSON,
+    model=JSON,
+    shadow=JSON,
+    error=Maybe(JSON),
+    approved=Maybe(JSON),
+    reflection=JSON,
+)
+RESULT_SOURCE = Record(
+    ResultSource,
+    label=JSON,
+    stems=("words", INTS),
+    pointed=("named", JSON),
+    echoes=("repeats", INTS),
+    exposure=INT,
+    fixed=JSON,
+)
+OPEN_CALL = Record(
+    OpenCall,
+    key=INT,
+    judgement=("record", VERDICT),
+    turn=INT,
+    settings=INT,
+    whence=("source", RESULT_SOURCE),
+    signature=(
+        "keys",
+        Record(CallKeys, wanted=INTS, exposure=INT, doubted=INTS, named=INTS, payload=INTS),
+    ),
+)
+ANSWERS = Record(
+    Answers, approved=Table(INT, INTS), refused=Table(INT, INTS), forgot=JSON, reflected=INTS
+)
+
+SESSION = Record(
+    SessionState,
+    authority=AUTHORITY,
+    seen=("provenance", PROVENANCE),
+    flow=FLOW,
+    answers=ANSWERS,
+    task_type=Maybe(JSON),
+    levels=INTS,
+    settled=INTS,
+    calls=INT,
+    repeats=INT,
+    blocked=INT,
+    paused=INT,
+    open=Table(INT, OPEN_CALL),
+    by_id=Table(JSON, INT),
+    unseen=("awaited", Table(INT, SENSITIVE_DATA)),
+    heard=COUNTS,
+    role=INT,
+    memories=MEMORIES,
+    memory_change=Many(JSON),
+    log=Table(INT, VERDICT),
+    fault=Maybe(JSON),
+)
+EVENTS = {
+    "role": Record(events.RoleHeard, key=INT, message=MESSAGE),
+    "task": Record(events.TaskClassified, task_type=JSON),
+    "user": Record(events.UserHeard, key=JSON, message=MESSAGE, trusted=JSON),
+    "text": Record(
+        events.TextRead,
+        key=JSON,
+        contents=RESULT_INDEX,
+        sensitive=Maybe(SENSITIVE_CONTENT),
+        whole=JSON,
+    ),
+    "unread": Record(events.LeftUnread, data=SENSITIVE_DATA),
+    "fault": Record(events.Fault, message=JSON),
+    "call": Record(
+        events.CallJudged,
+        call=OPEN_CALL,
+        files=Many(Row(INT, Maybe(SENSITIVE_DATA))),
+        programs=Many(Row(INT, Many(OPERATION))),
+        memories=MEMORIES,
+    ),
+    "answer": Record(events.CallAnswered, key=INT, approved=JSON, error=JSON),
+    "result": Record(events.CallFinished, key=INT, result=INT, exposure=INT, memories=MEMORIES),
+}
+_EVENT_NAMES = {record.kind: name for name, record in EVENTS.items()}
+
+
+def store_event(event: events.Event) -> list[Any]:
+    name = _EVENT_NAMES[type(event)]
+    return [name, *EVENTS[name].store(event)]
+
+
+def load_event(stored: Sequence[Any]) -> events.Event:
+    event: events.Event = EVENTS[stored[0]].load(stored[1:])
+    return event
