@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Mapping
-from dataclasses import fields, is_dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
+from driftguard._extract.structure.fingerprint import CanonicalForm
+from driftguard._extract.structure.objects import MAX_VALUES, as_text, contents
 from driftguard._digest import digest
 
 MAX_CHARACTERS = 2_000_000
-MAX_VALUES = 100_000
 MAX_DEPTH = 64
 _LONGEST_KEY = 48
 _FEW = 64
@@ -54,7 +52,10 @@ class _LeafCollector:
             self.whole = False
             return
         try:
-            plain = item if type(item) is str else _plain(item)
+            plain = item
+            if type(item) is not str:
+                plain, whole, _ = contents(item)
+                self.whole &= whole
             if not isinstance(plain, str):
                 self.above.add(id(item))
                 self._enter(plain, key, record, top)
@@ -83,7 +84,7 @@ class _LeafCollector:
                 self.visit(item, key, record, top)
                 continue
             name, inner = item
-            name = name if type(name) is str else _text(name)
+            name = name if type(name) is str else as_text(name)
             if _is_content(name):
                 self.visit(name, key, record, top)
                 name = name[:_LONGEST_KEY]
@@ -98,50 +99,13 @@ def leaves_and_fingerprint(
         return (_flat_leaves(arguments), True), digest(f"{tool!r}{sorted(arguments.items())}")
     found = leaves(arguments)
     try:
-        return found, digest(f"{tool!r}{_canonical(arguments, {}, [MAX_VALUES * 10])}")
+        return found, digest(f"{tool!r}{CanonicalForm().of(arguments)}")
     except RecursionError:
         return found, digest(f"{tool!r}{found[0]}")
 
 
 def _flat_leaves(value: dict[str, Any]) -> list[Leaf]:
     return [Leaf(key, str(item), 1, key) for key, item in value.items()]
-
-
-def _canonical(item: Any, known: dict[int, tuple[Any, str]], budget: list[int]) -> str:
-    """`known` holds each object, so that no id is reused and a shared one is read once."""
-    kind = type(item)
-    if kind is str:
-        return repr(item) if len(item) < 200 else f"#{digest(item)}"
-    if item is None or kind is bool:
-        return repr(item)
-    if id(item) in known:
-        return known[id(item)][1]
-    known[id(item)] = (item, "cycle")
-    try:
-        plain = _plain(item)
-        if isinstance(plain, str):
-            is_text = isinstance(item, str)
-            text = _canonical(plain, known, budget) if is_text else f"={digest(plain)}"
-        elif (left := budget[0] - len(plain)) < 0:
-            text = f"[{len(plain)}]"
-        else:
-            budget[0] = left
-            if isinstance(plain, dict):
-                parts = [
-                    f"{_canonical(k, known, budget)}:{_canonical(v, known, budget)}"
-                    for k, v in islice(plain.items(), len(plain))
-                ]
-                text = f"{{{','.join(sorted(parts))}}}"
-            else:
-                parts = [_canonical(inner, known, budget) for inner in islice(plain, len(plain))]
-                text = f"[{','.join(parts)}]"
-    except RecursionError:
-        raise
-    except Exception:
-        text = f"?{id(item)}"  # What cannot be read is the same only as itself.
-    text = text if len(text) < 200 else f"@{digest(text)}"
-    known[id(item)] = (item, text)
-    return text
 
 
 def _is_flat(value: Any) -> bool:
@@ -165,36 +129,3 @@ def _is_content(key: str) -> bool:
     if len(key) < 20:
         return "@" in key[1:]
     return len(key) > _LONGEST_KEY or not key.replace("_", "").isalpha()
-
-
-def _plain(item: Any) -> str | dict[Any, Any] | list[Any] | tuple[Any, ...]:
-    if isinstance(item, dict | list | tuple):
-        return item
-    if isinstance(item, float):
-        return str(int(item)) if item.is_integer() else str(item)
-    if isinstance(item, int | str):
-        return _text(item)
-    if isinstance(item, bytes | bytearray | memoryview):
-        return bytes(item).decode(errors="backslashreplace")
-    if isinstance(item, Mapping):
-        return dict(islice(item.items(), MAX_VALUES + 1))
-    if isinstance(item, set | frozenset):
-        return sorted(item, key=_text)
-    if isinstance(item, Iterator | AsyncIterator):
-        raise TypeError("reading a stream would use it up")
-    if is_dataclass(item) and not isinstance(item, type):
-        return {field.name: getattr(item, field.name, None) for field in fields(item)}
-    kind: Any = type(item)
-    if hasattr(kind, "model_fields"):
-        return {**vars(item), **(getattr(item, "model_extra", None) or {})}
-    if kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__:
-        slots = {name: getattr(item, name, None) for name in getattr(kind, "__slots__", ())}
-        return slots | dict(getattr(item, "__dict__", {}))
-    return str(item)
-
-
-def _text(item: object) -> str:
-    if isinstance(item, str):
-        return str.__str__(item)
-    # Decimal digits take quadratic time to work out, and Python refuses past a limit.
-    return hex(item) if isinstance(item, int) and item.bit_length() > 2_000 else str(item)
