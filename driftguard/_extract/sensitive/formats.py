@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from driftguard._extract.data import word_list
+from driftguard._extract.sensitive.links import signs_a_link
 from driftguard._extract.sensitive.scan import Kind, Scan, lazy
 from driftguard._extract.sensitive.values import is_placeholder, looks_random
 from driftguard_core import DataExposure
@@ -82,7 +83,10 @@ def find_by_mark(scan: Scan) -> None:
             if prefix in text:
                 for match in pattern().finditer(text):
                     start = match.start()
-                    if not text[start - 1 : start].isalnum() and not is_placeholder(match[0]):
+                    if text[start - 1 : start].isalnum() or is_placeholder(match[0]):
+                        continue
+                    # A signed link names its AWS key by the id, which opens nothing alone.
+                    if not (prefix in ("AKIA", "ASIA") and signs_a_link(text, start)):
                         scan.add(API_KEY, match.span())
     if "J" in text and "eyJ" in text:
         _find_web_tokens(scan)
@@ -92,7 +96,8 @@ def find_by_mark(scan: Scan) -> None:
                 scan.add(PASSWORD_HASH, (match.start(), match.start() + _hash_length(match[0])))
     if "@" in text and "://" in text:
         for match in _USER_INFO().finditer(text):
-            if not is_placeholder(match[1]):
+            # A password that repeats the user's name is a development default.
+            if not (is_placeholder(match[1]) or match[0].startswith(f"://{match[1]}:")):
                 scan.add(CONNECTION_STRING, match.span(1))
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.sensitive.formats import API_KEY, PASSWORD, PASSWORD_HASH
+from driftguard._extract.sensitive.links import signs_a_link
 from driftguard._extract.sensitive.scan import (
     Kind,
     Scan,
@@ -211,7 +212,10 @@ def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
     value, at, quoted = _value(match)
     if label == "cookie" and (name := value.rstrip("=").find("=") + 1):
         value, at = value[name:], at + name
-    if len(value) < 8 or " " in value:
+    if len(value) < 8 or " " in value or signs_a_link(text, at):
+        return
+    # Programs name all sorts of sessions. One that logs in is a cookie, or is opaque.
+    if label == "sessionid" and text[end:at] != "=" and value.count("-") > 1:
         return
     setting = text[start:end].isupper() and text[start - 1 : start] == "_"
     # In a .env file, even a plain word is the secret itself.

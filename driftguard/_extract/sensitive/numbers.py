@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from driftguard._extract.data import word_list
-from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, shape
+from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, shape, words_of
 from driftguard_core import DataExposure
 
 CARD: Kind = ("a card number", DataExposure.SENSITIVE)
@@ -18,6 +18,9 @@ IDENTITY_WORDS = word_list("sensitive", "numbers.identity_labels")
 _PHRASE_WORDS = word_list("sensitive", "numbers.identity_phrase_words")
 _CARD_WORDS = word_list("sensitive", "numbers.card_labels")
 PHONE_WORDS = word_list("sensitive", "numbers.phone_labels")
+_REFERENCES = word_list("sensitive", "numbers.reference_labels")
+_NUMBER_WORDS = word_list("sensitive", "numbers.number_words")
+_LONGEST_ROW = 500
 TRIGGERS = IDENTITY_WORDS | _PHRASE_WORDS | _CARD_WORDS | PHONE_WORDS
 
 # These run on the text's shape, where each starts with a literal that `re` finds quickly.
@@ -85,10 +88,25 @@ def _find_cards(scan: Scan, outline: str) -> None:
     text = scan.text
     for start, end in _whole(scan, _CARD_SHAPE().finditer(outline)):
         number = text[start:end].replace(" ", "").replace("-", "")
-        # One long id in ten passes Luhn.
-        named_id = scan.folded[max(start - 12, 0) : start].split()[-1:] == ["id"]
-        if _ISSUER().fullmatch(number) and passes_luhn(number) and not named_id:
+        if _ISSUER().fullmatch(number) and passes_luhn(number) and not _is_reference(scan, start):
             scan.add(CARD, (start, end))
+
+
+def _is_reference(scan: Scan, at: int) -> bool:
+    """Whether a number's label or column calls it an id. One long id in ten passes Luhn."""
+    text = scan.text
+    first, _ = scan.line(at, _LONGEST_ROW)
+    label = text[max(first, at - 40) : at]
+    heading = text[:_LONGEST_ROW].partition("\n")[0]
+    delimiter = max(",\t|;", key=heading.count)
+    column = text.count(delimiter, first, at)
+    in_a_cell = not text[first:at].rpartition(delimiter)[2].strip(" \"'")
+    if first and in_a_cell and delimiter in heading:
+        label = "".join(heading.split(delimiter)[column : column + 1])
+    elif any(map(str.isdigit, label)):  # The label of an earlier number is not this one's.
+        label = re.split(r"\d", label)[-1]
+    words = [word for word in words_of(label) if word not in _NUMBER_WORDS]
+    return bool(words) and words[-1] in _REFERENCES and _CARD_WORDS.isdisjoint(words[-3:])
 
 
 def _find_ibans(scan: Scan, outline: str) -> None:

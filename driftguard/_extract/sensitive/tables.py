@@ -53,6 +53,9 @@ def header(scan: Scan, at: int) -> tuple[list[str | None], str, int]:
     names = [text[a:b].strip("`") for a, b in _split(text, first, last, delimiter)]
     if 2 * sum(1 for name in names if _HEADING().fullmatch(name)) <= len(names):
         return [], "", end
+    if any(name.replace(",", "").strip().isdigit() for name in names):
+        # A phrase beside a number is a row of counts, whichever words it holds.
+        names = [name if len(name.split()) < 3 else "" for name in names]
     fields = [field_of(name) if _HEADING().fullmatch(name) else None for name in names]
     return (fields if any(fields) else []), delimiter, end
 

@@ -12,6 +12,7 @@ _TEMPLATE = lazy(
 )
 _TELLING_WORDS = word_list("sensitive", "placeholders.telling")
 _STAND_INS = word_list("sensitive", "placeholders.stand_ins")
+_DEFAULTS = word_list("sensitive", "placeholders.development_defaults")
 _CODE = lazy(r"[*&@]*[A-Za-z_][\w.]*(?:[(\[]|->|::)|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+\W*$")
 _LOCATION = lazy(r"[a-z]+://|[~.]{0,2}/[a-z_.]+(?:/|$)|[A-Z]:\\")
 _CHUNKS = lazy(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
@@ -19,7 +20,7 @@ _TOKEN = lazy(r"[\w+/=.~:|-]+")
 
 
 def is_placeholder(value: str) -> bool:
-    if len(set(value)) < 2 or _TEMPLATE().search(value):
+    if len(set(value)) < 2 or value.lower() in _DEFAULTS or _TEMPLATE().search(value):
         return True
     words = fold(value).split()
     if len(value) < 48 and not _TELLING_WORDS.isdisjoint(words):
