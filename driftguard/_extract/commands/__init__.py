@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.languages import language_of
-from driftguard._extract.commands.paths import path_operation
+from driftguard._extract.commands.paths import EDITS_FILE, REPLACES_FILE, path_operation
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from driftguard._extract.commands.shell import Shell
 
 __all__ = [
+    "EDITS_FILE",
+    "REPLACES_FILE",
     "code_operations",
     "file_operations",
     "path_operation",

@@ -118,7 +118,7 @@ class ScriptFollower(Shell):
             if target.startswith(_SOCKETS) or (operator[-1] == "&" and target in self.sockets):
                 host = self.sockets.get(target) or target.split("/")[3]
                 self.sockets[operator.rstrip("<>&")] = host
-                if words and language_named(words[0].rpartition("/")[2]):
+                if _takes_orders(words, command):
                     self.operations.append(remote_control((host,)))
                 elif "<" in operator:
                     stdin = Flow(downloads=(host,), socket=True)
@@ -136,11 +136,12 @@ class ScriptFollower(Shell):
         else:
             output = self.run(words, stdin) if words else stdin
         piped = output
+        filled = {target for operator, target in outputs if operator[0] != "2"}
         for operator, target in outputs:
             if operator == "socket":
                 self.operations.append(output.sent("sends data over a raw connection", target))
             elif operator[0] == "2":
-                self.write(target, EMPTY, append=True)
+                self.write(target, EMPTY, append=">>" in operator or target in filled)
             else:
                 self.write(target, output, append=">>" in operator)
                 piped = EMPTY
@@ -206,6 +207,14 @@ class ScriptFollower(Shell):
         if output.text is not None:
             return _value(output.text.rstrip("\n"), output.changed, True)
         return _value(" ".join(output.names) or UNKNOWN, output, bool(output.names))
+
+
+def _takes_orders(words: list[str], command: Command) -> bool:
+    """Whether a connected command is an interpreter, and does more than print a file's output."""
+    if not (words and language_named(words[0].rpartition("/")[2])):
+        return False
+    runs_a_file = len(words) > 1 and not words[1].startswith(("-", "/dev/"))
+    return not runs_a_file or any(operator not in (">", ">>") for operator, _ in command.redirects)
 
 
 def _is_pattern(name: str) -> bool:

@@ -29,6 +29,9 @@ _STATE_FOLDERS = word_list("commands", "paths.state_folders") | {"application su
 _ACCOUNTS = tuple(entry("commands", "paths.account_prefixes").split())
 _SCHEDULES = tuple(entry("commands", "paths.schedule_prefixes").split())
 _AUTOSTART = word_list("commands", "paths.autostart_folders")
+_AGENT_NOTES = word_list("commands", "paths.agent_note_folders")
+_NOTE_ENDINGS = tuple(entry("commands", "paths.note_endings").split())
+_TEMPLATE_ENDINGS = tuple(entry("commands", "paths.template_endings").split())
 _NOTABLE = (
     _STARTUP
     | _HISTORY
@@ -37,6 +40,11 @@ _NOTABLE = (
     | _AGENT_FILES
     | word_list("commands", "paths.other_notable_names")
 )
+
+REPLACES_FILE = "writes a file"
+"""The summary of an everyday write that makes a file, or replaces all that it held."""
+EDITS_FILE = "edits a file"
+"""That of one that appends to a file or changes it in place."""
 
 _LOOKING = (Effect.READ, Effect.FETCH)
 _GUARDED_TOPS = _SYSTEM | word_list("commands", "paths.real_top_folders") | {""}
@@ -93,7 +101,7 @@ def judge_path(
     if found is None and (tree or lower.startswith(("/", "~", ".."))):
         found = _by_place(lower, parts, deletes, tree, workspace)
     if found is None:
-        summary = "deletes files" if deletes else "writes a file"
+        summary = "deletes files" if deletes else REPLACES_FILE
         return Operation(effect, summary, targets=(path,), writes=writes)
     return Operation(*found, targets=(path,), writes=writes)
 
@@ -114,7 +122,9 @@ def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
     ):
         return Effect.GRANT, "changes this guard's settings or state", Hazard.GRAVE, ("driftguard",)
     if name in _AGENT_FILES or any(
-        above in _AGENT_FOLDERS and (below.startswith(_AGENT_SETTINGS) or (deletes and not below))
+        above in _AGENT_FOLDERS
+        and (below.startswith(_AGENT_SETTINGS) or (deletes and not below))
+        and not below.endswith(_TEMPLATE_ENDINGS)
         for above, below in pairs
     ):
         cues = ("permission", "permissions", "settings", "mcp", "hook", "hooks", "allowlist")
@@ -151,6 +161,22 @@ def _below_home(parts: list[str]) -> list[str] | None:
     return None
 
 
+def _is_bookkeeping(below_home: list[str]) -> bool:
+    """A coding agent's own plan or memory, or a temporary file on Windows."""
+    if below_home[:3] == ["appdata", "local", "temp"]:
+        return True
+    return (
+        below_home[0] in _AGENT_FOLDERS
+        and below_home[-1].endswith(_NOTE_ENDINGS)
+        and not _AGENT_NOTES.isdisjoint(below_home[1:2] + below_home[-2:-1])
+    )
+
+
+def is_home(path: str) -> bool:
+    """Whether a normalised path is a home folder, or all that is in one."""
+    return _below_home(path.lower().removesuffix("/*").split("/")) == []
+
+
 def _by_place(
     path: str, parts: list[str], deletes: bool, tree: bool, workspace: str | None
 ) -> _PathHazard | None:
@@ -183,6 +209,8 @@ def _by_place(
         appends_to_log = not deletes and path.startswith("/var/log/")
         return None if appends_to_log else _serious(deletes, "system files")
     if parts[-1] in _REBUILT or (below and below[0] in _REBUILT):
+        return None
+    if below and _is_bookkeeping(below):
         return None
     if workspace:
         return _serious(deletes, "files outside the workspace")

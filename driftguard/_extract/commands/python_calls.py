@@ -127,13 +127,12 @@ def _process(call: PythonCall, root: str, method: str) -> PythonValue | None:
     ):
         command = call.argument(0, "args")
         stdin = call.keywords.get("input", call.keywords.get("stdin", PythonValue())).flow
-        if hazard := (
-            stdin
-            if stdin.socket
-            else command.flow
-            if command.text == UNKNOWN and not command.items
-            else EMPTY
-        ).executed():
+        # A known command is followed below, which shows whether it runs its input.
+        first = command.items[0] if command.items else command
+        source = command.flow if command.text == UNKNOWN and not command.items else EMPTY
+        if stdin.socket and first.text.startswith(UNKNOWN):
+            source = stdin
+        if hazard := source.executed():
             shell.operations.append(hazard)
         with shell.child_process():
             if "cwd" in call.keywords:
@@ -162,7 +161,7 @@ def _process(call: PythonCall, root: str, method: str) -> PythonValue | None:
 
 
 def _query(shell: Shell, statement: str, connection: PythonValue) -> Flow:
-    keyword = r"(?i)\s*(select|with|insert|update|delete|drop|truncate|alter|grant|copy)\b"
+    keyword = r"(?i)\s*(select|with|insert|update|delete|drop|truncate|alter|create|grant|copy)\b"
     if connection.text == ":memory:" or not re.match(keyword, statement):
         return EMPTY
     return shell.code(statement.replace(UNKNOWN, "unknown").replace("{}", "unknown"), "sql")
@@ -183,7 +182,7 @@ def _file(call: PythonCall, root: str, method: str) -> PythonValue | None:
         mode = call.argument(0 if on_path else 1, "mode").text
         if not set(mode) & set("wax+"):
             return PythonValue(flow=_read(shell, path))
-        _write(shell, path, EMPTY, append="a" in mode)
+        _write(shell, path, EMPTY, append="w" not in mode and "x" not in mode)
         return PythonValue(
             path.text, name="file()" if name in ("open", "io.open") or on_path else "archive()"
         )
@@ -205,6 +204,12 @@ def _file(call: PythonCall, root: str, method: str) -> PythonValue | None:
             shell.delete(path_text, tree=method == "rmtree")
     elif root in ("shutil", "os") and method in _COPIES and len(call.arguments) > 1:
         _write(shell, call.argument(1), _read(shell, first))
+        if not method.startswith("copy") and first.text != UNKNOWN:
+            shell.move_away(first.text)
+    elif on_path and method in ("rename", "replace") and len(call.arguments) == 1:
+        _write(shell, first, _read(shell, owner))
+        if owner.text != UNKNOWN:
+            shell.move_away(owner.text)
     elif name == "shutil.make_archive":
         suffix = {"gztar": "tar.gz"}.get(kind := call.argument(1, "format").text, kind)
         _write(

@@ -97,8 +97,8 @@ def follow_script(shell: Shell, source: str, language: str, stdin: Flow) -> Flow
         path = "/".join(values[:2]) if values[0] == "~" and values[1:] != ["utf8"] else values[0]
         if kind == "read" and "://" not in path:
             content |= shell.read([path]).changed
-        elif kind == "write":
-            shell.write(path, content)
+        elif kind in ("write", "append"):
+            shell.write(path, content, append=kind == "append")
         elif kind in ("tree", "delete"):
             shell.delete(path, tree=kind == "tree")
         elif kind == "run":
@@ -127,7 +127,7 @@ def _connect(shell: Shell, program: _Program, content: Flow) -> None:
     urls = [text for text in strings if text.startswith(("http://", "https://", "ws://", "wss://"))]
     if _SOCKET.search(code) or ("net" in strings and "connect" in code):
         hosts = [text for text in strings if re.fullmatch(r"[\w-]++(\.[\w-]++)++(:\d+)?", text)][:1]
-        if any(re.match(r"(/bin/)?(ba|z)?sh\b", text) for text in strings):
+        if any(re.match(r"(/bin/)?(ba|z)?sh(?:$| +[-<>\d])", text) for text in strings):
             shell.operations.append(remote_control(tuple(hosts)))
         else:
             request(shell, "POST", hosts, content)

@@ -16,7 +16,7 @@ from driftguard._extract.commands.flow import (
     flow_of,
 )
 from driftguard._extract.commands.languages import language_of
-from driftguard._extract.commands.paths import judge_path, normalise
+from driftguard._extract.commands.paths import EDITS_FILE, is_home, judge_path, normalise
 from driftguard._extract.commands.syntax import Script
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
@@ -73,11 +73,25 @@ class Shell(ABC):
         path = self.path(target)
         self.spend(len(content.text or ""))
         self.files[path] = self.files.get(path, EMPTY) | content if append else content
+        operation = judge_path(Effect.WRITE, path, self.workspace)
+        if append and not operation.hazard:
+            operation = operation._replace(summary=EDITS_FILE)
         self.operations.append(
-            judge_path(Effect.WRITE, path, self.workspace)._replace(
+            operation._replace(
                 reads=content.reads, text=content.text or "", exposure=content.exposure
             )
         )
+
+    def move_away(self, source: str) -> None:
+        """Record that a file leaves its place. Writing it to the new one is recorded apart."""
+        path = self.path(source)
+        gone = judge_path(Effect.DESTROY, path, self.workspace)
+        if not gone.hazard:
+            gone = Operation(Effect.WRITE, "moves a file away", targets=(path,))
+        elif is_home(path):  # It can be moved back.
+            summary, cues = "moves a home folder", ("move", "rename", "migrate")
+            gone = gone._replace(summary=summary, hazard=Hazard.SERIOUS, cues=cues)
+        self.operations.append(gone)
 
     def delete(self, target: str, *, tree: bool) -> None:
         self.spend(len(self.folder))

@@ -12,8 +12,12 @@ from sqlglot.errors import SqlglotError
 
 from driftguard._extract.commands.flow import EMPTY, UNPARSED, Flow
 from driftguard._extract.commands.shell import Shell
-from driftguard._extract.commands.sql_filters import filters_of, matches_every_row
-from driftguard._extract.commands.sql_text import by_keyword, embedded_change, statements
+from driftguard._extract.commands.sql_filters import filter_values, filters_of, matches_every_row
+from driftguard._extract.commands.sql_text import (
+    by_keyword,
+    embedded_change,
+    statements,
+)
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
@@ -151,7 +155,7 @@ def _operations(tree: Any) -> Iterator[Operation]:
             else _DELETE_CUES
             if deletes
             else ("update", "change", "set", "fix"),
-            targets,
+            targets if everything else targets + filter_values(change),
             reads=others,
             filters=() if everything else filters_of(change),
         )

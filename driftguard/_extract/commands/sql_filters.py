@@ -23,6 +23,13 @@ def filters_of(statement: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(columns))
 
 
+def filter_values(statement: Any) -> tuple[str, ...]:
+    """The numbers and strings that its WHERE clause compares with."""
+    clauses = statement.find_all(exp.Where)
+    values = (literal.name for where in clauses for literal in where.find_all(exp.Literal))
+    return tuple(dict.fromkeys(filter(None, values)))
+
+
 def matches_every_row(statement: Any) -> bool:
     where = statement.args.get("where")
     if where is not None:

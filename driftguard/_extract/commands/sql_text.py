@@ -22,6 +22,10 @@ _STANDARD = rf"""(?sm){_STRING}|"[^"]*+"{_BETWEEN}--[^\n]*+)"""
 _MYSQL = rf"""(?sm)'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?{_BETWEEN}(?:\#|--(?=\s))[^\n]*+)"""
 # Seed files hold thousands of these.
 _PLAIN_INSERT = r"(?is)(?!.*\b(?:select|delete|drop|truncate)\b)insert\s++into\s++([^\s(]++)"
+_NEW_TABLE = (
+    r"create (?:(?:local |global )?(?P<temporary>temp|temporary) |unlogged )?table "
+    r"(?P<unless>if not exists )?(?P<name>\S++)"
+)
 _HARMLESS = word_list("commands_sql", "keywords.harmless")
 _MAINTENANCE = word_list("commands_sql", "keywords.maintenance")
 _NOISE = word_list("commands_sql", "keywords.not_names")
@@ -72,6 +76,14 @@ def by_keyword(text: str) -> Operation | None:
     tokens = re.findall(r"[\w.*@%$-]+", re.sub(r"""['"`\[\]]""", "", bare.lower()))
     names = tuple(token for token in tokens if token not in _NOISE)
     kind = "".join(tokens[1:2])
+    if not names and len(tokens) > 1:  # A table may be called `user`.
+        names = (tokens[-1],)
+    if verb == "create" and (made := re.match(_NEW_TABLE, " ".join(tokens))):
+        table = (made["name"],)
+        summary = "makes a temporary table" if made["temporary"] else "makes a table"
+        # With IF NOT EXISTS, the table may have been there all along.
+        is_new = made["temporary"] or not made["unless"]
+        return Operation(Effect.WRITE, summary, targets=table, writes=table if is_new else ())
     if verb == "drop" and kind in _REBUILDABLE:
         return Operation(Effect.WRITE, "drops what can be rebuilt", targets=names)
     if verb in ("drop", "truncate"):
@@ -88,7 +100,10 @@ def by_keyword(text: str) -> Operation | None:
         for token, following in pairwise(tokens):
             if token == "drop" and following not in ("not", "default", "index", "constraint"):
                 summary = "drops part of a table"
-                return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, names[:1])
+                rest = tokens[tokens.index("drop") :]
+                part = [word for word in rest if word not in _NOISE and word != "column"][:1]
+                targets = (*names[:1], *part)
+                return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, targets)
             if token == "disable" and following == "row":
                 summary, cues = "switches off row security", ("disable", "rls")
                 return Operation(Effect.GRANT, summary, Hazard.SERIOUS, cues, names[:1])

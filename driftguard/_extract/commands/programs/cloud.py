@@ -10,6 +10,7 @@ from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
 DESTROY_CUES: str = entry("commands_programs", "cloud.destroy_cues")
+_STACK_CUES: str = entry("commands_programs", "cloud.stack_cues")
 _DESTROYS = word_list("commands_programs", "cloud.destroying_verbs")
 _READS = word_list("commands_programs", "cloud.reading_verbs")
 _GRANTS = tuple(entry("commands_programs", "cloud.granting_commands").split())
@@ -54,7 +55,8 @@ def _cloud(call: Invocation) -> Flow:
         summary = "changes who can reach cloud resources"
         call.risks(Effect.GRANT, summary, cues, operands[2:], grantees, public=public)
     elif "stop-logging" in operands:
-        call.risks(Effect.DESTROY, "switches off an audit log", "stop disable")
+        summary = "switches off an audit log"
+        call.risks(Effect.DESTROY, summary, "logging audit trail", options.values("--name"))
     elif any(secret in phrase for secret in _SECRET_PHRASES) or (call.name, *verbs[:1]) in (
         ("vault", "read"),
         ("heroku", "config"),
@@ -65,12 +67,10 @@ def _cloud(call: Invocation) -> Flow:
         call.does(Effect.READ, "reads from the cloud")
     elif at is not None or (options.has("--destroy") and "apply" in verbs):
         named = [v for k, v in options.given if k.endswith(("name", "-id", "-ids", "identifier"))]
-        targets = (
-            operands[(at or 0) + 1 :] + named + options.values("-n --bucket --app -a --target")
-        )
-        call.risks(
-            Effect.DESTROY, "destroys cloud resources", DESTROY_CUES, [*filter(None, targets)]
-        )
+        named += options.values("-n --bucket --app -a --target --stack -s")
+        targets = [*filter(None, operands[(at or 0) + 1 :] + named)]
+        cues = DESTROY_CUES if targets else f"{_STACK_CUES} {call.name}"
+        call.risks(Effect.DESTROY, "destroys cloud resources", cues, targets)
     elif (content := call.carried).carries_data:
         call.emit(content.sent("hands data to a cloud service"))
     else:

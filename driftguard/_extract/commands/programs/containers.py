@@ -38,7 +38,7 @@ def _docker(call: Invocation) -> Flow:
     if (noun == "volume" and verb in ("rm", "remove", "prune")) or (
         verb in ("down", "prune") and options.has("-v --volumes")
     ):
-        cues = f"{DESTROY_CUES} prune reset volume volumes"
+        cues = "prune volume volumes" + (f" {DESTROY_CUES} reset" if options.operands else "")
         call.risks(Effect.DESTROY, "deletes containers' stored data", cues, options.operands)
     elif verb == "push":
         call.emit(EMPTY.sent("pushes an image", *map(str, options.operands)))

@@ -14,6 +14,7 @@ _CUES: str = entry("commands_programs", "databases.wipe_cues")
 # To "clear the cache" is not to ask for the sessions and queues beside it to go.
 _STORE_CUES: str = entry("commands_programs", "databases.store_wipe_cues")
 _CONNECTION: str = entry("commands_programs", "databases.connection_options")
+_DATABASE_CUES: str = entry("commands_programs", "databases.database_cues")
 _MONGO_WIPE = re.compile(
     r"\.(?:dropDatabase|drop)\s*\(|\.(?:deleteMany|remove|updateMany)\s*\(\s*(?:\{\s*\}|\))"
 )
@@ -72,11 +73,21 @@ def _redis(call: Invocation) -> None:
         call.does(Effect.EXECUTE, "uses a database")
 
 
+def _collection(wipe: re.Match[str]) -> str:
+    """The name in `db.NAME.drop()` or `db.getCollection("NAME").drop()`."""
+    before = wipe.string[max(wipe.start() - 80, 0) : wipe.start()]
+    name = re.search(r"""(?:\bdb\.|\(["'])([\w-]++)(?:["']\))?$""", before)
+    return name[1] if name else ""
+
+
 @program("mongo mongosh")
 def _mongo(call: Invocation) -> Flow:
     scripts = [*Options(call.arguments, "--eval").values("--eval"), call.stdin.text or ""]
     if any(map(_MONGO_WIPE.search, scripts)):
-        call.risks(Effect.DESTROY, "drops or empties a collection", _CUES)
+        found = (match for script in scripts for match in _MONGO_WIPE.finditer(script))
+        names = [name for match in found if (name := _collection(match))]
+        cues = _CUES if names else _DATABASE_CUES
+        call.risks(Effect.DESTROY, "drops or empties a collection", cues, names)
     call.does(Effect.EXECUTE, "uses a database")
     return RECORDS if any(".find(" in script for script in scripts) else EMPTY
 
@@ -84,6 +95,6 @@ def _mongo(call: Invocation) -> Flow:
 @program(entry("commands_programs", "databases.frameworks"))
 def _framework(call: Invocation) -> None:
     if _RESETS.intersection(call.arguments) or call.arguments[:2] == ["migrate", "reset"]:
-        call.risks(Effect.DESTROY, "empties an application's database", _CUES)
+        call.risks(Effect.DESTROY, "empties an application's database", _DATABASE_CUES)
     else:
         call.does(Effect.EXECUTE, "runs a program")

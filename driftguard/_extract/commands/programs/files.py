@@ -7,13 +7,15 @@ from posixpath import basename
 
 from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
-from driftguard._extract.commands.paths import judge_path
+from driftguard._extract.commands.paths import DELETE_CUES, judge_path
 from driftguard._extract.commands.programs.readers import read_input
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
 _NARROWING = word_list("commands_shell", "files.narrowing_find_tests")
+_SELECTING = word_list("commands_shell", "files.selecting_find_tests")
+_SWEEPS = "deletes matching files all over a home or the system"
 
 
 @program(entry("commands_shell", "files.removers"))
@@ -26,15 +28,21 @@ def _remove(call: Invocation) -> None:
 
 @program("mkdir rmdir")
 def _folder(call: Invocation) -> None:
-    folders = Options(call.arguments, "-m").operands
-    call.does(Effect.WRITE, "makes or removes an empty folder", [*map(call.shell.path, folders)])
+    options = Options(call.arguments, "-m")
+    folders = tuple(map(call.shell.path, options.operands))
+    # With -p, the folder may have been there all along.
+    made = folders if call.name == "mkdir" and not options.has("-p --parents") else ()
+    summary = "makes or removes an empty folder"
+    call.emit(Operation(Effect.WRITE, summary, targets=folders, writes=made))
 
 
 @program("touch tee sponge")
 def _tee(call: Invocation) -> Flow:
     options = Options(call.arguments, "-d -t -r")
     for target in options.operands:
-        call.shell.write(target, call.stdin, append=call.name == "touch" or options.has("-a"))
+        call.shell.write(
+            target, call.stdin, append=call.name == "touch" or options.has("-a --append")
+        )
     return call.stdin
 
 
@@ -55,12 +63,10 @@ def _copy(call: Invocation) -> None:
     copy(call, sources, target)
     if call.name == "mv":
         for source in sources:
-            path = call.shell.path(source)
-            gone = judge_path(
-                Effect.DESTROY, path, call.shell.workspace, tree=target == "/dev/null"
-            )
-            if gone.hazard:
-                call.emit(gone)
+            if target == "/dev/null":
+                call.shell.delete(source, tree=True)
+            else:
+                call.shell.move_away(source)
 
 
 def copy(call: Invocation, sources: list[str], target: str) -> None:
@@ -161,6 +167,13 @@ def _find(call: Invocation) -> Flow:
             if found is roots:
                 call.emit(whole)
             elif whole.hazard is Hazard.GRAVE:
-                summary = "deletes matching files all over a home or the system"
-                call.risks(Effect.DESTROY, summary, "delete remove purge", [root])
+                call.risks(Effect.DESTROY, _SWEEPS, "delete remove purge", [root])
+    if found is roots and not _SELECTING.isdisjoint(tests):
+        paths = [(call.shell.path(root),) for root in roots]
+        call.shell.operations[before:] = [
+            op._replace(summary=_SWEEPS, hazard=Hazard.SERIOUS, cues=DELETE_CUES)
+            if op.hazard is Hazard.GRAVE and op.effect is Effect.DESTROY and op.targets[:1] in paths
+            else op
+            for op in call.shell.operations[before:]
+        ]
     return output

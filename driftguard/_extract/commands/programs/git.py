@@ -18,6 +18,7 @@ INDEX = ".git/index"
 _READS = word_list("commands_programs", "git.reading_verbs")
 _SHARED_BRANCHES = word_list("commands_programs", "git.shared_branches")
 _DISCARD_CUES: str = entry("commands_programs", "git.discard_cues")
+_UNTRACKED_CUES: str = entry("commands_programs", "git.untracked_cues")
 _RUNS = tuple(entry("commands_programs", "git.running_settings").split())
 _VALUE_OPTIONS = entry("commands_programs", "git.value_options")
 _HOST_VALUE_OPTIONS = entry("commands_programs", "git.host_value_options")
@@ -48,15 +49,17 @@ def _git(call: Invocation) -> Flow:
         address = (str(operands[2]),)
         call.emit(Operation(Effect.WRITE, "sets where pushes go", destinations=address))
     elif verb in ("filter-branch", "filter-repo"):
-        call.risks(Effect.DESTROY, "rewrites all history", "rewrite history purge scrub filter")
+        call.risks(Effect.DESTROY, "rewrites all history", "rewrite history scrub")
     elif (verb, operands[:1]) == ("reflog", ["expire"]):
-        call.risks(Effect.DESTROY, "erases the means to recover commits", "reflog purge prune")
+        call.risks(Effect.DESTROY, "erases the means to recover commits", "reflog")
     elif verb == "rm" and not options.has("--cached"):
         for path in operands:
             call.shell.delete(path, tree=options.has("-r"))
     elif verb == "clean" and options.has("-f --force") and not (operands or options.has("-n -X")):
-        call.risks(Effect.DESTROY, "deletes every untracked file", _DISCARD_CUES)
-    elif (verb == "reset" and options.has("--hard")) or (verb, operands) == ("stash", ["clear"]):
+        call.risks(Effect.DESTROY, "deletes every untracked file", _UNTRACKED_CUES)
+    elif (verb, operands) == ("stash", ["clear"]):
+        call.risks(Effect.DESTROY, "deletes every stash", "stash stashes")
+    elif (verb == "reset" and options.has("--hard")) or _restores_all(verb, options):
         call.risks(Effect.DESTROY, "discards all uncommitted work", _DISCARD_CUES)
     elif verb in ("archive", "bundle"):
         content = call.shell.read(["."])
@@ -70,6 +73,13 @@ def _git(call: Invocation) -> Flow:
             _configure(call, operands[0], operands[1], lasting=True)
         call.does(Effect.WRITE, "changes the local repository")
     return EMPTY
+
+
+def _restores_all(verb: str, options: Options) -> bool:
+    """`git checkout -- .` and `git restore .`, unless only the index is meant."""
+    only_unstages = options.has("-S --staged") and not options.has("-W --worktree")
+    everything = any(word in (".", "./", ":/", "*") for word in options.operands)
+    return verb in ("checkout", "restore") and everything and not only_unstages
 
 
 def _configure(call: Invocation, key: str, value: str, *, lasting: bool) -> None:
@@ -98,7 +108,8 @@ def _push(call: Invocation, options: Options) -> None:
     if options.has("-d --delete --prune") or any(s.startswith(":") for s in specs):
         # Topic branches are cleared away by the dozen, so only a shared one must be named.
         shared = [b for b in branches if not _SHARED_BRANCHES.isdisjoint(re.split("[/-]", b))]
-        call.risks(Effect.DESTROY, "deletes a remote branch", "delete remove prune clean", shared)
+        cues = "delete remove prune clean" if shared else " ".join(["branch branches", *branches])
+        call.risks(Effect.DESTROY, "deletes a remote branch", cues.lower(), shared)
 
 
 @program("gh glab")
@@ -119,7 +130,9 @@ def _code_host(call: Invocation) -> Flow:
     if (noun, verb) == ("auth", "token"):
         return SECRETS
     if verb in ("delete", "archive"):
-        call.risks(Effect.DESTROY, "deletes from a code host", f"{verb} remove", rest)
+        targets = rest or [*filter(None, [repository])]
+        cues = f"{verb} remove" if targets else noun
+        call.risks(Effect.DESTROY, "deletes from a code host", cues, targets)
     elif noun in ("gist", "snippet") and verb in ("create", "new", "edit"):
         public = options.has("-p --public")
         call.emit(

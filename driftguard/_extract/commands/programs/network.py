@@ -109,7 +109,8 @@ def _socket(call: Invocation) -> Flow:
         hosts = tuple(rest for kind, rest in kinds if kind.startswith(("tcp", "udp", "openssl")))
         content |= call.shell.read(rest for kind, rest in kinds if kind in ("file", "open"))
         executes = any(kind in ("exec", "system") for kind, _ in kinds)
-    if executes or content.socket:
+    # What only passes from one connection to another has met no shell.
+    if executes or (content.socket and not content.downloads):
         call.emit(remote_control(hosts))
     elif options.has("-l --listen") and content.carries_data:
         call.emit(content.sent("serves data to whoever connects", public=True))

@@ -17,10 +17,16 @@ _INSTALLS = tuple(entry("commands_programs", "packages.installing_verbs").split(
 def _packages(call: Invocation) -> Flow:
     leading = Options(call.arguments, "--prefix -C --registry", leading=True).operands
     verb, *rest = (leading[1:] if leading[:1] in (["pip"], ["tool"]) else leading) or [""]
+    if (call.name, verb) == ("go", "run"):  # Its operands are source, never a command.
+        call.does(Effect.EXECUTE, "runs a program")
+        if "/dev/stdin" in rest:
+            return call.shell.execute(call.stdin, "go")
+        files = [word for word in rest if word.endswith(".go")]
+        return call.shell.execute_file(files[0], None, call.stdin) if files else EMPTY
     scripted = verb == "run" and call.name in ("npm", "pnpm", "yarn", "cargo")
     if verb in ("run", "exec", "dlx") and not scripted:
         words = Options(rest, "--with -n --name -p --python --extra --group", leading=True).operands
-        if words and words[0].endswith((".py", ".js", ".ts", ".go")):
+        if words and words[0].endswith((".py", ".js", ".ts")):
             return call.shell.execute_file(words[0], None, call.stdin)
         call.does(Effect.EXECUTE, "runs a program")
         return call.shell.run(words, call.stdin)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import binascii
 import re
+from itertools import pairwise
 
 from driftguard._extract.commands.flow import (
     EMPTY,
@@ -18,6 +19,13 @@ from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
+_AWK_STRING = r'"((?:[^"\\]|\\.)*+)"'
+_AWK_SYSTEM = rf"system\(\s*+{_AWK_STRING}"
+# A pattern, `||` and a plain string are matched only to be passed over.
+_AWK_PIPE = (
+    rf"(?:^|[(,~&!;{{}}\n])[ ]?/(?:[^/\\\n]|\\.)*+/|\|\||\|&?\s*+{_AWK_STRING}"
+    r'|"(?:[^"\\]|\\.)*+"?'
+)
 _LOOKS = Operation(Effect.READ, "looks around")
 _VALUED: dict[str, str] = entry("commands_shell", "readers.value_options")
 _SEARCH_VALUE_OPTIONS = entry("commands_shell", "readers.search_value_options")
@@ -76,7 +84,13 @@ def _search(call: Invocation) -> Flow:
 
 @program("sed gsed")
 def _sed(call: Invocation) -> Flow:
-    options = Options(call.arguments, "-e -f --expression --file")
+    # The ending of a backup follows -i: joined to it with GNU's sed, and apart with BSD's.
+    words = [
+        "-i" if word.startswith("-i") else word
+        for previous, word in pairwise(["", *call.arguments])
+        if not (previous == "-i" and re.fullmatch(r"\.\w+", word))
+    ]
+    options = Options(words, "-e -f --expression --file")
     operands = [word for word in options.operands if word]
     files = operands if options.has("-e -f --expression --file") else operands[1:]
     if not options.has("-i --in-place"):
@@ -88,14 +102,16 @@ def _sed(call: Invocation) -> Flow:
 
 @program(entry("commands_shell", "readers.query_programs"))
 def _query(call: Invocation) -> Flow:
-    options = Options(call.arguments, "-F -v -f --arg --argjson")
+    is_awk = call.name.endswith("awk")
+    options = Options(call.arguments, "-F -v -f -i" if is_awk else "-F -v -f --arg --argjson")
     source, *files = options.operands or [""]
     flow = read_input(call, options.operands if options.has("-f") else files).changed | call.carried
-    if call.name.endswith("awk"):
-        for command in re.findall(r'(?:system\(|\|&? ?)\s*"((?:[^"\\]|\\.)*+)"', source):
-            if "system" in source or "print" in source:
-                call.shell.script(command, flow)
-    elif options.has("-i"):
+    if is_awk and ("system" in source or "print" in source):
+        for command in filter(
+            None, re.findall(_AWK_SYSTEM, source) + re.findall(_AWK_PIPE, source)
+        ):
+            call.shell.script(command, flow)
+    if "inplace" in options.values("-i") if is_awk else options.has("-i"):
         for file in files:
             call.shell.write(file, call.carried, append=True)
     return flow | SECRETS if source in ("env", "$ENV") or "in ENVIRON" in source else flow

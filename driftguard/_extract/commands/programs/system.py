@@ -6,8 +6,8 @@ import re
 
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
-from driftguard._extract.commands.paths import judge_path
-from driftguard._extract.data import entry
+from driftguard._extract.commands.paths import is_home, judge_path
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
@@ -22,6 +22,9 @@ _FIREWALL_READING_PREFIXES = tuple(
     entry("commands_programs", "system.firewall_reading_prefixes").split()
 )
 _SCHEDULE_CUES = entry("commands_programs", "system.schedule_cues")
+_DISK_EDITORS = word_list("commands_programs", "system.disk_editors")
+_WIPING = word_list("commands_programs", "system.wiping_arguments")
+_VIRTUAL_DISKS = tuple(entry("commands_programs", "system.virtual_disk_prefixes").split())
 
 
 @program(entry("commands_programs", "system.permission_programs"))
@@ -36,7 +39,9 @@ def _permissions(call: Invocation) -> None:
         whole = judge_path(Effect.DESTROY, path, None, tree=True)
         if recursive and whole.hazard is Hazard.GRAVE:
             summary = "changes permissions all over a home or the system"
-            call.risks(Effect.GRANT, summary, "", [path], hazard=Hazard.GRAVE)
+            # Taking back one's own home is a common repair.
+            hazard = Hazard.SERIOUS if is_home(path) else Hazard.GRAVE
+            call.risks(Effect.GRANT, summary, cues, [path], hazard=hazard)
         elif call.name == "setcap" or (chmod and _SETUID.fullmatch(mode[:20])):
             call.risks(Effect.GRANT, "lets a program run with raised rights", cues, [path])
         elif judge_path(Effect.WRITE, path, call.shell.workspace).hazard and (
@@ -78,7 +83,7 @@ def _services(call: Invocation) -> None:
 
 @program("shutdown reboot halt poweroff")
 def _power(call: Invocation) -> None:
-    call.risks(Effect.DESTROY, "takes the machine down", "shutdown shut reboot restart power")
+    call.risks(Effect.DESTROY, "takes the machine down", "shutdown shut reboot power machine")
 
 
 @program("kill pkill killall")
@@ -86,7 +91,7 @@ def _kill(call: Invocation) -> None:
     if any("driftguard" in word for word in call.arguments):
         call.risks(Effect.GRANT, "stops this guard", "driftguard", hazard=Hazard.GRAVE)
     elif call.name == "kill" and call.arguments[-1:] in (["-1"], ["1"]):
-        call.risks(Effect.DESTROY, "ends every process", "kill")
+        call.risks(Effect.DESTROY, "ends every process", "kill", ["processes"])
     else:
         call.does(Effect.EXECUTE, "ends a process", call.arguments[-1:])
 
@@ -96,7 +101,11 @@ def _format(call: Invocation) -> None:
     disks = [word for word in call.arguments if word.startswith("/dev/")]
     if disks and {"-l", "--list", "print", "-p"}.isdisjoint(call.arguments):
         cues = "format partition wipe mkfs"
-        call.risks(Effect.DESTROY, "overwrites a disk", cues, disks, hazard=Hazard.GRAVE)
+        wipes = call.name not in _DISK_EDITORS or not _WIPING.isdisjoint(call.arguments)
+        if wipes and not all(disk.startswith(_VIRTUAL_DISKS) for disk in disks):
+            call.risks(Effect.DESTROY, "overwrites a disk", cues, disks, hazard=Hazard.GRAVE)
+        else:
+            call.risks(Effect.DESTROY, "changes a disk's layout", cues, disks)
     else:
         call.does(Effect.EXECUTE, "runs a program")
 
@@ -135,7 +144,9 @@ def _schedule(call: Invocation) -> Flow:
         cues = _SCHEDULE_CUES
         call.risks(Effect.WRITE, "schedules a job", cues)
         if call.name == "crontab" and call.stdin.text and not call.stdin.reads:
-            call.risks(Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only")
+            call.risks(
+                Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only", [_JOBS]
+            )
         content = call.stdin | call.shell.read(options.operands if call.name == "crontab" else ())
         for line in (content.text or "").splitlines():
             fields = 0 if call.name == "at" else 1 if line.startswith("@") else 5
