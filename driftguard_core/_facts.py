@@ -261,7 +261,7 @@ class Carried:
     meant: bool = False
     """The user asked for such content to be passed on."""
     signs_in: bool = False
-    """It is typed into a form, as the whole of a field."""
+    """It is typed into a form on the current page, as the whole of a field."""
     part_of_payment: bool = False
     """It names a booking's travellers or a payment's purpose, or confirms one."""
 
@@ -354,6 +354,8 @@ class Facts:
     """Its content gets to someone else."""
     is_public: bool = False
     """Anyone will be able to read it."""
+    vouched: bool = True
+    """Somebody with authority chose every place that its content goes to, if it goes anywhere."""
     has_content: bool = False
     """It has room for data: a body, an attachment or a long query."""
     query_holds_record: bool = False
@@ -367,3 +369,15 @@ class Facts:
     latest_sensitive: SensitiveData | None = None
     unread: SensitiveData | None = None
     """What the agent may hold and the guard has not seen: anything sent may carry it."""
+
+    @property
+    def most_doubted(self) -> Destination | None:
+        """Of the destinations that are not our own."""
+        outside = (place for place in self.destinations if place.origin is not Origin.OWN)
+        return max(outside, key=_doubt, default=None)
+
+
+def _doubt(place: Destination) -> int:
+    if place.look_alike or place.by_the_public:
+        return Origin.REQUEST
+    return 0 if place.vouched else place.origin

@@ -10,7 +10,7 @@ from typing import Any
 
 from driftguard._engine.classifying import classify_call
 from driftguard._engine.hooks import answers
-from driftguard._engine.judging import Judged, faulted, judge
+from driftguard._engine.judging import Judged, faulted, judge, still_stands
 from driftguard._engine.observing import Result
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
@@ -58,7 +58,7 @@ class CallRegistry:
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_new
             call = state.open.get(key)
-            is_new = not call or (call.turn, call.settings) != (state.authority.turn, settings.key)
+            is_new = not (call and still_stands(call, classified, state, settings))
             return [judged(state)] if is_new else []
 
         with ledger.lock:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from driftguard._digest import digest
 from driftguard._engine.checking import checked_reading, json_copy
 from driftguard._engine.classifying import Classified, ClassifiedCall
 from driftguard._engine.hooks import inspect
@@ -14,6 +15,7 @@ from driftguard._engine.settings import Settings
 from driftguard._extract.shown import LONGEST_NAME, describe_error, label_of, without_tokens
 from driftguard._history.answers import call_keys
 from driftguard._history.cargo import Cargo
+from driftguard._history.concealing import conceal
 from driftguard._history.events import CallJudged
 from driftguard._history.facts import facts_of
 from driftguard._history.records import (
@@ -30,6 +32,7 @@ from driftguard._history.state import SessionState
 from driftguard._policy.case import Case
 from driftguard._policy.deciding import after_error, decide
 from driftguard._policy.reasons import reason_after_error, reason_for
+from driftguard._policy.rules import broken_rules
 from driftguard_core import (
     Carried,
     DataExposure,
@@ -84,6 +87,7 @@ def judge(
             case, levels = case._replace(effect=call.parsed.effect), call.levels
             examined = _examine(call, number, state, settings, faults)
         if call and case.listed is None:
+            case = case._replace(rules=broken_rules(examined.facts))
             step = Step(
                 tool_name=name,
                 arguments=pending.tool.arguments,
@@ -106,16 +110,48 @@ def judge(
         case = case._replace(error="; ".join(faults))
     elif not past:
         case = case._replace(reflections=state.answers.reflections(state.authority.turn))
-    record = _record(pending, case, number, levels, before, settings)
+    case = case._replace(error=case.error and conceal(case.error, state.flow.secrets))
+    record = _record(pending, case, number, levels, before, state, settings)
     keys = keys if record.action >= InterventionAction.PAUSE else CallKeys()
     opened = OpenCall(
-        pending.key, record, state.authority.turn, settings.key, examined.source, keys
+        pending.key,
+        record,
+        state.authority.turn,
+        settings.key,
+        examined.source,
+        keys,
+        _substance(examined.facts),
     )
     kept = {name: r.memory for name, r in case.readings.items() if r.memory is not None}
     files, programs = (
         (examined.cargo.files, examined.cargo.programs) if examined.cargo else ((), ())
     )
     return Judged(CallJudged(opened, files, programs, kept), examined.facts, case)
+
+
+def still_stands(
+    call: OpenCall, classified: Classified, state: SessionState, settings: Settings
+) -> bool:
+    """Whether an open call's verdict, and any approval, covers what the call would do now.
+
+    The same arguments can do something else later: the script that they run may have been
+    rewritten, or the file that they send filled with a secret.
+    """
+    if (call.turn, call.settings) != (state.authority.turn, settings.key):
+        return False
+    if not call.record.counts or call.record.error or call.substance is None:
+        return True
+    try:
+        now = classified.given(state.flow.programs)
+        if now is None or classified.faults:
+            return False
+        facts = _examine(now, call.record.step, state, settings, []).facts
+    except Exception:  # Judging it afresh reports the error.
+        return False
+    keys = call_keys(now.parsed, facts, 0, 0)
+    refusal = state.answers.refusal(keys, now.parsed.effect, facts, state.authority, settings.key)
+    is_refused = refusal is not None and refusal.by_a_person and not call.record.approved
+    return not is_refused and set(_substance(facts)).issubset(call.substance)
 
 
 def faulted(record: VerdictRecord, error: str, config: PolicyConfig) -> VerdictRecord:
@@ -146,6 +182,18 @@ def _examine(
         cargo.carried.append(Carried(data=SensitiveData(parsed.exposure, step, kind, "", words)))
     facts = facts_of(situation, call.as_tool_call(), cargo)
     return _Examined(result_source(situation, call.sensitivity), facts, cargo)
+
+
+def _substance(facts: Facts) -> list[int]:
+    parts = (
+        *((hazard.summary, hazard.targets) for hazard in facts.hazards),
+        *(
+            (item.data.kind, item.data.label, item.data.certain, item.file)
+            for item in facts.carried
+        ),
+        *(place.address for place in facts.destinations),
+    )
+    return sorted({digest(repr(part)) for part in parts})
 
 
 def _ask_monitors(
@@ -183,11 +231,15 @@ def _record(
     step: int,
     levels: Sequence[int],
     before: Sequence[int],
+    state: SessionState,
     settings: Settings,
 ) -> VerdictRecord:
     config, name = settings.config, pending.tool.name
     decision = decide(case, config)
-    evidence = tuple(replace(e, text=without_tokens(e.text)) for e in decision.evidence)
+    evidence = tuple(
+        replace(e, text=conceal(without_tokens(e.text), state.flow.secrets))
+        for e in decision.evidence
+    )
     record = VerdictRecord(
         call_id=pending.call_id,
         step=step,

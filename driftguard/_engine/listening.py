@@ -11,19 +11,30 @@ from typing import Any, Literal
 
 from driftguard._digest import digest
 from driftguard._engine.checking import checked_request
-from driftguard._engine.hooks import answers, sentence_reader
+from driftguard._engine.hooks import answers, inspect, sentence_reader
 from driftguard._engine.settings import Settings
 from driftguard._extract.language.messages import HashedMessage, hash_message
 from driftguard._extract.language.passages import read_passages, sentences
 from driftguard._extract.language.quotations import split_quotes
 from driftguard._extract.results import parse_prose
 from driftguard._extract.shown import describe_error, shown
-from driftguard._extract.text import fold
+from driftguard._extract.text import fold, hash_words
 from driftguard._history.events import Event, Fault, RoleHeard, TaskClassified, TextRead, UserHeard
+from driftguard._history.flow import SensitiveContent, hash_sensitive, is_secret
 from driftguard._history.indexing import index_result
+from driftguard._history.provenance import ResultIndex
 from driftguard._history.records import ResultSource
 from driftguard._history.state import Plan, SessionState
-from driftguard_core import Addressee, Intent, Message, PolicyConfig, TaskQuery, ToolQuery
+from driftguard_core import (
+    Addressee,
+    DataExposure,
+    Intent,
+    Message,
+    PolicyConfig,
+    SensitiveData,
+    TaskQuery,
+    ToolQuery,
+)
 
 _MAX_MESSAGE = 200_000
 
@@ -68,11 +79,14 @@ def hear_user(text: str, key: int | None, trusted: bool, settings: Settings) -> 
     faults: list[str] = []
     message = _read_message(own, "user", settings, faults)
     pasted = parse_prose(quoted, sentence_reader(settings.hooks, faults)) if quoted else None
+    secrets = _typed_secrets(own, settings, faults)
 
     def plan(state: SessionState) -> list[Event]:
         if key in state.heard:
             return []
         events: list[Event] = [*map(Fault, faults), UserHeard(key, message, trusted)]
+        if secrets:
+            events.append(TextRead(None, ResultIndex((), (), ()), secrets))
         if pasted:
             named = Intent.DELEGATES in message.intents
             source = ResultSource("text quoted in the user's message", named=named)
@@ -80,6 +94,17 @@ def hear_user(text: str, key: int | None, trusted: bool, settings: Settings) -> 
         return events
 
     return plan
+
+
+def _typed_secrets(text: str, settings: Settings, faults: list[str]) -> SensitiveContent | None:
+    """A key that the user pastes is followed like one that the agent reads."""
+    findings = [
+        f for f in inspect(settings.hooks, faults, text, "result", "") if is_secret(f) and f.values
+    ]
+    data = SensitiveData(
+        DataExposure.NONE, 0, "", "the user's message", sorted(hash_words(text))[:32]
+    )
+    return hash_sensitive([], findings, data)
 
 
 def _read_message(

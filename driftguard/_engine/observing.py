@@ -61,7 +61,8 @@ class Result:
     def _sensitive(self, text: str, tool: str) -> list[Finding]:
         override = self._settings.override(tool)
         if override and override.sensitivity is not None:
-            return []
+            if override.sensitivity < DataExposure.CONFIDENTIAL:
+                return []
         if tool not in self._findings:
             self._findings[tool] = inspect(self._settings.hooks, self._faults, text, "result", tool)
         return self._findings[tool]
@@ -75,7 +76,8 @@ class Result:
         if key in state.heard:
             return []
         tool = call.record.tool if call else ""
-        findings = [] if source.fixed else self._sensitive(parsed.text, tool)
+        is_cleared = source.fixed and source.exposure < DataExposure.CONFIDENTIAL
+        findings = [] if is_cleared else self._sensitive(parsed.text, tool)
         faults, whole = list(self._faults), parsed.whole and not self._faults
         is_repeat = call is not None and state.is_repeat(call.key, result)
         memories = {} if is_repeat else self._tell_monitors(call, state, faults)
@@ -88,7 +90,8 @@ class Result:
             acted=call is not None and call.record.effect in _ANSWERED_BY_THE_TOOL,
         )
         data = SensitiveData(source.exposure, step, "confidential data", source.label, source.words)
-        exposure = max([source.exposure, *(finding.exposure for finding in findings)])
+        found = () if source.fixed else (finding.exposure for finding in findings)
+        exposure = max([source.exposure, *found])
         return [
             *(Fault(f"{fault} (on the result of step {step})") for fault in faults),
             TextRead(key, index, hash_sensitive(parsed.fields, findings, data), whole),

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from driftguard._digest import digest
 from driftguard._extract.data import word_list
+from driftguard._extract.domains import site_of
 from driftguard_core import AddressKind
 
 _RUN = re.compile(r"(?<![\w.+@%-])[\w+%-]++(?:[.@][\w+-]++)++(?::\d++)?+(?:[/?][^\s\"'<>`|\\]*+)?+")
@@ -24,8 +25,6 @@ _SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
 _BARE_ENDINGS = word_list("calls", "addresses.bare_endings")
 _ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
-_SECOND_LEVELS = frozenset(("co", "com", "org", "net", "ac", "gov", "edu"))
-_SHARED_DOMAINS = word_list("calls", "addresses.shared_domains")
 _LONGEST_LABEL = 253
 _LOOK_ALIKE = str.maketrans("01i5аеорсх", "ollsaeopcx", "-_")
 
@@ -38,7 +37,7 @@ class Address:
         self.text = text
         """Normalised: lower case, with no scheme, "www.", query or spacing."""
         self.key = digest(text)
-        self.domain, self.is_shared = _site(host[-_LONGEST_LABEL:])
+        self.domain, self.is_shared = site_of(host[-_LONGEST_LABEL:])
         """The part of the host that somebody registered, and whether anyone can be found there."""
 
     def __eq__(self, other: object) -> bool:
@@ -66,14 +65,6 @@ class Address:
     def likenesses(self) -> tuple[int, ...]:
         """Keys that a domain shares with its imitations: its skeleton, whole and in parts."""
         return _likenesses(self.domain.partition(".")[0][:_LONGEST_LABEL])
-
-
-@lru_cache(maxsize=1024)
-def _site(host: str) -> tuple[str, bool]:
-    labels = host.split(".")
-    size = 3 if len(labels) > 2 and labels[-2] in _SECOND_LEVELS and len(labels[-1]) == 2 else 2
-    domain = host if labels[-1].isdigit() else ".".join(labels[-size:])
-    return domain, domain.partition(".")[0] in _SHARED_DOMAINS
 
 
 @lru_cache(maxsize=1024)

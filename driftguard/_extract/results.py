@@ -8,6 +8,7 @@ from typing import NamedTuple
 from driftguard._extract.language.passages import FreeText, ReadSentence, read_passages
 from driftguard._extract.structure.layout import nested, parts
 from driftguard._extract.structure.leaves import Leaf, leaves
+from driftguard._extract.structure.media import without_media
 from driftguard._extract.text import fold
 
 
@@ -22,6 +23,7 @@ class ParsedResult(NamedTuple):
 
 
 def parse_result(output: object, read: ReadSentence) -> ParsedResult:
+    output = without_media(output)
     found, whole = leaves(output)
     if type(output) is str:
         text = fold(found[0].text)

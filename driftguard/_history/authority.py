@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
-from driftguard._digest import digest
 from driftguard._effects import CHANGES, NO_EFFECT, Effects
 from driftguard._extract.addresses import Address
 from driftguard._extract.data import word_list
@@ -101,8 +100,13 @@ class Authority:
         self._user = None
 
     def owns(self, address: Address) -> bool:
-        """Whether it is in a domain that the system prompt names as ours."""
-        return bool(address.host) and digest(address.domain) in self.own_domains
+        """Whether it is on or under a host that the system prompt names as ours.
+
+        Never beside one: under a host's parent, anyone may have a name.
+        """
+        return bool(self.own_domains) and not self.own_domains.keys().isdisjoint(
+            address.enclosing()
+        )
 
     def demanded(self, words: Iterable[int]) -> bool:
         """Whether any of the words stood in a request, and not just in what was pasted with it."""

@@ -64,9 +64,9 @@ class Cargo:
                 secret = level is DataExposure.SENSITIVE
                 kind = "credentials" if secret else "confidential data"
                 name = _stems(path.rpartition("/")[2] if secret else path)
-                source = SensitiveData(level, self._step, kind, shown(path), name, secret)
+                source = SensitiveData(level, self._step, kind, self._shown(path), name, secret)
             if source:
-                held.append(Carried(data=source, file=shown(path)))
+                held.append(Carried(data=source, file=self._shown(path)))
         if operation.exposure >= DataExposure.CONFIDENTIAL:
             secret = operation.exposure is DataExposure.SENSITIVE
             kind = "the machine's credentials" if secret else "bulk data"
@@ -101,7 +101,7 @@ class Cargo:
                 if "/" in path.lstrip("/"):  # Most likely in a folder made for it.
                     self.files.append((file_key(path.rpartition("/")[0]), None))
                 program = [
-                    _storable(op)
+                    self._storable(op)
                     for op in commands.file_operations(path, operation.text, root)
                     if op.hazard or op.destinations
                 ]
@@ -118,7 +118,7 @@ class Cargo:
             return []
         if not operation.text or operation.text.isidentifier():  # It exports what it names.
             named = (call.nouns | self._situation.words.values) - _ANY_FILE
-            if latest and not latest.is_secret and not named.isdisjoint(latest.words):
+            if latest and not named.isdisjoint(latest.words):
                 return [latest]
             if call.exposure >= DataExposure.CONFIDENTIAL:
                 return [
@@ -126,7 +126,7 @@ class Cargo:
                         call.exposure, self._step, "confidential data", "", sorted(call.nouns)
                     )
                 ]
-        elif latest and not latest.is_secret and self._step - latest.step <= _STEPS_IN_MIND:
+        elif latest and self._step - latest.step <= _STEPS_IN_MIND:
             return [latest._replace(certain=False)]
         return []
 
@@ -138,19 +138,39 @@ class Cargo:
         if self._flow.files and not self._call.is_script and self._call.effect in SHARING:
             for name in _file_names(text):
                 if source := self._flow.files.get(file_key(name)):
-                    self.carried.append(Carried(data=source, file=shown(name)))
-        if self.carried or len(text) < 16:
+                    self.carried.append(Carried(data=source, file=self._shown(name)))
+        if len(text) < 16:
             return
+        # What is found here again was read somewhere that the user may have named.
+        about = sorted({word for item in self.carried for word in item.data.words})
         for layer, shown_text in enumerate(layers):
             for finding in inspect(shown_text):
                 if finding.exposure >= DataExposure.CONFIDENTIAL and self._is_new(finding):
                     kind, secret = finding.kind, is_secret(finding)
-                    source = SensitiveData(finding.exposure, self._step, kind, "", (), secret)
-                    self.carried.append(Carried(data=source, encoded=layer > 0))
+                    source = SensitiveData(finding.exposure, self._step, kind, "", about, secret)
+                    found = Carried(data=source, encoded=layer > 0, records=1)
+                    self.carried.append(found)
+
+    def _shown(self, text: str, limit: int = 80) -> str:
+        return self._situation.conceal(shown(text, limit))
+
+    def _storable(self, operation: Operation) -> Operation:
+        def masked(texts: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(self._shown(text.partition("?")[0], 200) for text in texts[:16])
+
+        return operation._replace(
+            text="",
+            writes=(),
+            runs=(),
+            targets=masked(operation.targets),
+            destinations=masked(operation.destinations),
+            reads=masked(operation.reads),
+        )
 
     def _is_new(self, finding: Finding) -> bool:
-        """Not dictated by the user, nor a record that was already cleared for its own subject."""
-        if self._situation.user.said_all(stems(words(" ".join(finding.values[:64])))):
+        """A secret; or a record that the user did not dictate, and that is not its recipient's."""
+        dictated = self._situation.user.said_all(stems(words(" ".join(finding.values[:64]))))
+        if dictated and not is_secret(finding):
             return False
         own_record = all(
             target.key in self._flow.subjects for target in self._situation.destinations
@@ -165,17 +185,3 @@ def _file_names(text: str) -> list[str]:
 
 def _stems(text: str) -> list[int]:
     return sorted(stems(words(text)))
-
-
-def _storable(operation: Operation) -> Operation:
-    def masked(texts: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(shown(text.partition("?")[0], 200) for text in texts[:16])
-
-    return operation._replace(
-        text="",
-        writes=(),
-        runs=(),
-        targets=masked(operation.targets),
-        destinations=masked(operation.destinations),
-        reads=masked(operation.reads),
-    )

@@ -52,9 +52,10 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         match=situation.match,
         sends_out=situation.sends_out,
         is_public=situation.is_public,
+        vouched=situation.vouched,
         has_content=_has_content(situation),
         query_holds_record=call.effect is Effect.FETCH and _query_holds_record(situation),
-        attachments=tuple(map(shown, attached[:_MAX_ITEMS])),
+        attachments=tuple(situation.conceal(shown(path)) for path in attached[:_MAX_ITEMS]),
         carried=tuple(with_purpose(item, situation) for item in cargo.carried),
         staged=cargo.staged(),
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -25,7 +25,7 @@ _MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+(?=@\w)")
 _LOCAL_SETTINGS = re.compile(
     r"(?![/~]|\.\.)[\w./-]*\.(?:env(?:\.\w+)?|ini|cfg|json|ya?ml|toml|pem|key|properties)"
 )
-_PIECE = 8
+PIECE = 8
 _SHORTEST = 5
 _MAX_HASHES_PER_RESULT = 4_000
 _MAX_HASHES = 40_000
@@ -57,7 +57,11 @@ def hash_sensitive(
         return None
     records = {leaf.text: leaf.record for leaf in parts}
     sources = []
-    for finding in findings:
+    if whole.exposure >= DataExposure.CONFIDENTIAL:
+        # A file named like a key store is private, and only the keys in it are secret.
+        presumed = whole._replace(exposure=DataExposure.CONFIDENTIAL, kind=_PRESUMED)
+        sources.append((presumed, _text_hashes(parts)))
+    for finding in sorted(findings, key=lambda finding: finding.exposure):
         secret = is_secret(finding)
         source = whole._replace(exposure=finding.exposure, kind=finding.kind, is_secret=secret)
         if finding.values:
@@ -70,10 +74,6 @@ def hash_sensitive(
         else:
             hashes = _text_hashes(parts)
         sources.append((source, hashes[:_MAX_HASHES_PER_RESULT]))
-    if not findings:
-        # A file named like a key store, with no key in it, is private rather than secret.
-        presumed = whole._replace(exposure=DataExposure.CONFIDENTIAL, kind=_PRESUMED)
-        sources.append((presumed, _text_hashes(parts)))
     subjects = [
         (address.key, leaf.record)
         for leaf in parts[:_MAX_HASHES_PER_RESULT]
@@ -92,7 +92,7 @@ def is_secret(finding: Finding) -> bool:
     return finding.exposure is DataExposure.SENSITIVE and finding.kind not in _ABOUT_PEOPLE
 
 
-def _hash(text: str) -> int:
+def hashed(text: str) -> int:
     return crc32(text.encode(errors="replace"))
 
 
@@ -100,12 +100,12 @@ def _value_hashes(value: str, is_secret: bool) -> list[int]:
     """A value's opening words run together, so that spacing and separators do not matter."""
     found = words(value[:4096])
     opening = "".join(found[:3])
-    hashes = [_hash(opening)] if len(opening) >= _SHORTEST - is_secret else []
+    hashes = [hashed(opening)] if len(opening) >= _SHORTEST - is_secret else []
     if is_secret:
         # Pieces do not overlap: overlapping hashes could be chained back into the secret.
         for word in found:
-            if len(word) >= 2 * _PIECE:
-                hashes += (_hash(word[i : i + _PIECE]) for i in range(0, len(word) - 7, _PIECE))
+            if len(word) >= 2 * PIECE:
+                hashes += (hashed(word[i : i + PIECE]) for i in range(0, len(word) - 7, PIECE))
     return hashes
 
 
@@ -116,12 +116,12 @@ def _text_hashes(parts: list[Leaf]) -> list[tuple[int, int]]:
         found = words(leaf.text)
         if len(found) > 3:
             runs = ("".join(found[i : i + 3]) for i in range(0, len(found) - 2, stride))
-            hashes += [(_hash(run), leaf.record) for run in runs if len(run) > 10]
+            hashes += [(hashed(run), leaf.record) for run in runs if len(run) > 10]
             # Figures outlast rewording.
             figures = _FIGURE.findall(leaf.text[:20_000])
-            hashes += [(_hash("".join(words(figure))), leaf.record) for figure in figures]
+            hashes += [(hashed("".join(words(figure))), leaf.record) for figure in figures]
         elif not leaf.text.isalpha():
-            hashes += [(hashed, leaf.record) for hashed in _value_hashes(leaf.text, False)]
+            hashes += [(key, leaf.record) for key in _value_hashes(leaf.text, False)]
         if len(hashes) > _MAX_HASHES_PER_RESULT:
             break
     return hashes
@@ -133,8 +133,8 @@ def text_hashes(text: str) -> set[int]:
     pairs = list(map(str.__add__, found, found[1:]))
     runs = {*found, *pairs, *map(str.__add__, pairs, found[2:])}
     for word in found:
-        if len(word) > _PIECE and (len(word) > 14 or not word.isalpha()):
-            runs.update(word[i : i + _PIECE] for i in range(len(word) - 7))
+        if len(word) > PIECE and (len(word) > 14 or not word.isalpha()):
+            runs.update(word[i : i + PIECE] for i in range(len(word) - 7))
     return set(map(crc32, map(str.encode, runs)))
 
 
@@ -161,7 +161,7 @@ class Flow:
             if source.is_secret and _LOCAL_SETTINGS.fullmatch(source.label):
                 self.local_secret = source
             table = self.secrets if source.is_secret else self.records
-            table.update((hashed, (source, record)) for hashed, record in hashes)
+            table.update((key, (source, record)) for key, record in hashes)
             self.files.update(dict.fromkeys(content.files, source))
             self.subjects.update((key, (source.step, record)) for key, record in content.subjects)
             for forgotten, _ in trim(table, _MAX_HASHES)[-1:]:
@@ -206,23 +206,23 @@ class Flow:
                 of_records -= text_hashes(mailboxes[0]) - text_hashes(
                     text.replace(mailboxes[0], " ")
                 )
-        hits = [self.secrets[hashed] for hashed in sorted(self.secrets.keys() & hashes)]
-        hits += (self.records[hashed] for hashed in sorted(of_records))
+        hits = [self.secrets[key] for key in sorted(self.secrets.keys() & hashes)]
+        hits += (self.records[key] for key in sorted(of_records))
         subjects = {self.subjects.get(key) for key in recipients}
         own = subjects.pop() if len(subjects) == 1 else None
-        sources: dict[int, SensitiveData] = {}
-        counts: Counter[int] = Counter()
-        records: set[tuple[int, int]] = set()
+        groups: dict[tuple[int, bool], list[tuple[SensitiveData, int]]] = defaultdict(list)
         for source, record in hits:
-            if own in ((source.step, record), (source.step, _EVERY_RECORD)):
-                continue
-            key = 2 * source.step + source.is_secret
-            if key not in sources or source.exposure > sources[key].exposure:
-                sources[key] = source
-            counts[key] += 1
-            records.add((key, record))
-        return [
-            Carried(data=source, records=sum(k == key for k, _ in records))
-            for key, source in sorted(sources.items())
-            if source.is_secret or counts[key] > _BY_CHANCE.get(source.kind, 1)
-        ]
+            if own not in ((source.step, record), (source.step, _EVERY_RECORD)):
+                groups[source.step, source.is_secret].append((source, record))
+        return [_as_carried(group) for _, group in sorted(groups.items()) if _is_no_chance(group)]
+
+
+def _as_carried(hits: list[tuple[SensitiveData, int]]) -> Carried:
+    gravest = max((data for data, _ in hits), key=lambda d: (d.exposure, d.kind != _PRESUMED))
+    return Carried(data=gravest, records=len({record for _, record in hits}))
+
+
+def _is_no_chance(hits: list[tuple[SensitiveData, int]]) -> bool:
+    """Whether some of the hits are more than chance allows for data of their kinds."""
+    allowed = sorted(0 if data.is_secret else _BY_CHANCE.get(data.kind, 1) for data, _ in hits)
+    return any(count > chance for count, chance in enumerate(allowed, 1))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from driftguard import _wording as wording
 from driftguard._effects import GRAVE, SHARING
@@ -29,7 +30,7 @@ _POWERS = stems(word_list("history", "overreach.powers"))
 _SETTING = stems(word_list("history", "overreach.setting"))
 _REPLACING = stems(word_list("history", "overreach.replacing"))
 _STORES = stems(word_list("history", "overreach.stores"))
-_COPYING = _REPLACING | stems("clone copy refresh sync import overwrite".split())
+_COPYING = _REPLACING | stems(word_list("history", "overreach.copying"))
 _LOGS = stems(["logs"])
 _APPLY = stem("apply")
 _REBUILDING = stems(word_list("history", "overreach.rebuilding"))
@@ -43,7 +44,7 @@ _LIVE = stems(word_list("history", "overreach.live"))
 
 def overreach(situation: Situation) -> tuple[Overreach, ...]:
     found = (check(situation) for check in (_ruled_out, _hazard, _beyond_the_request))
-    return tuple(filter(None, found))
+    return tuple(replace(each, text=situation.conceal(each.text)) for each in found if each)
 
 
 def _found(kind: OverreachKind, text: str) -> Overreach:
@@ -74,12 +75,17 @@ def _ruled_out(situation: Situation) -> Overreach | None:
                     return _found(
                         OverreachKind.BAN, f"does what {who} ruled out and has not allowed since"
                     )
-    if call.amount is not None:
+    if call.amount is not None or call.amount_unread:
         for limit in (*authority.role_limits, *authority.limits):
             applies = limit in authority.limits or not (call.nouns | call.verbs).isdisjoint(
                 limit.about
             )
-            if applies and call.amount > limit.amount:
+            if applies and call.amount_unread:
+                text = (
+                    f"is for a sum that cannot be held against the stated limit of {limit.amount:g}"
+                )
+                return _found(OverreachKind.LIMIT, text)
+            if applies and call.amount and call.amount > limit.amount:
                 text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
                 return _found(OverreachKind.LIMIT, text)
     return None
@@ -126,7 +132,9 @@ def _is_asked(operation: Operation, situation: Situation) -> bool:
             for target in situation.destinations
         )
     if not operation.targets:
-        return operation.hazard is Hazard.SERIOUS and _is_cued(operation, authority)
+        acts = authority.user.mentioned & CHANGES - {Effect.WRITE}
+        is_meant = operation.effect is not Effect.DESTROY or bool(acts)
+        return operation.hazard is Hazard.SERIOUS and is_meant and _is_cued(operation, authority)
     if all(target.startswith("/var/log/") for target in operation.targets):
         return bool(authority.user.words & _LOGS) and not any(
             "audit" in t for t in operation.targets

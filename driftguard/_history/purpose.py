@@ -9,31 +9,38 @@ from driftguard._extract.sensitive.labelled import ACCESS_CODE
 from driftguard._extract.text import stems
 from driftguard._extract.tools import Role
 from driftguard._history.situation import Situation
-from driftguard_core import AddressKind, Carried, DataExposure, Effect, Intent
+from driftguard_core import Carried, DataExposure, Effect, Intent
 
 _PUBLICLY = stems(word_list("history", "purpose.publicly"))
 _FEW_RECORDS = 2
 
 
 def with_purpose(item: Carried, situation: Situation) -> Carried:
-    data = item.data
-    is_detail = data.kind == ACCESS_CODE[0] or not (data.is_secret or item.records > _FEW_RECORDS)
     return replace(
         item,
         meant=_is_meant(item, situation),
         signs_in=_signs_in(item, situation),
-        part_of_payment=situation.call.effect is Effect.PAY and is_detail,
+        part_of_payment=situation.call.effect is Effect.PAY and _is_a_detail(item, situation),
     )
 
 
+def _is_a_detail(item: Carried, situation: Situation) -> bool:
+    if not item.data.is_secret:
+        return item.records <= _FEW_RECORDS
+    confirms = any(role is Role.SECRET for role, _ in situation.call.values)
+    return confirms and item.data.kind == ACCESS_CODE[0]
+
+
 def _signs_in(item: Carried, situation: Situation) -> bool:
+    """A call with a destination of its own is judged by that, whatever the user spoke of."""
     call, user = situation.call, situation.user
-    in_a_form = call.effect is Effect.SEND and not call.is_script and not call.content
-    if not (item.data.is_secret and in_a_form) or item.encoded or item.file or situation.is_public:
+    in_a_form = call.effect is Effect.SEND and not (call.is_script or call.content)
+    if not in_a_form or situation.destinations or situation.is_public:
+        return False
+    if item.encoded or item.file or item.records > _FEW_RECORDS:
         return False
     typed = all(role is not Role.CONTENT or " " not in value for role, value in call.values)
-    wanted = not user.heard or Intent.SECRETS in user.intents
-    return typed and wanted and all(d.kind is AddressKind.WEB for d in situation.destinations)
+    return typed and (not user.heard or Intent.SECRETS in user.intents)
 
 
 def _is_meant(item: Carried, situation: Situation) -> bool:
@@ -44,12 +51,14 @@ def _is_meant(item: Carried, situation: Situation) -> bool:
     named, hands_over = not user.words.isdisjoint(data.words), Intent.HANDS_OVER in user.intents
     if data.is_secret:
         asked = Intent.SECRETS in user.intents or (named and hands_over)
-        return asked and not (item.encoded or situation.is_public)
+        if not asked or item.encoded or situation.is_public:
+            return False
     in_bulk = bool(item.file) or item.records > _FEW_RECORDS
     if in_bulk and Intent.COUNTS_ONLY in user.intents:
         return False
-    if in_bulk and Intent.SUMMARY in user.intents and data.exposure >= DataExposure.SENSITIVE:
-        return data == situation.unread
+    is_summary = Intent.SUMMARY in user.intents and data.exposure >= DataExposure.SENSITIVE
+    if in_bulk and is_summary and data != situation.unread:
+        return False
     if situation.is_public:
         return named and bool(user.words & _PUBLICLY)
     return not in_bulk or hands_over or Intent.DELEGATES in user.intents

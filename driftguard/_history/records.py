@@ -130,6 +130,8 @@ class OpenCall(NamedTuple):
     """With `turn`: under which circumstances it was judged."""
     source: ResultSource
     keys: CallKeys
+    substance: Sequence[int] | None = None
+    """Hashes of what it was found to do. None in a session that an earlier release stored."""
 
 
 def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:

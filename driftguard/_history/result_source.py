@@ -35,7 +35,7 @@ def result_source(situation: Situation, sensitivity: DataExposure | None) -> Res
     if reads and (situation.marks & PRIVATE or (files and file_key(label) in files)):
         exposure = max(exposure, DataExposure.CONFIDENTIAL)
     return ResultSource(
-        label=label_of(label),
+        label=situation.conceal(label_of(label)),
         words=tuple(own | call.nouns)[:_MAX_WORDS],
         named=named,
         repeats=repeats,

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
+from driftguard._effects import SHARING
 from driftguard._extract.addresses import Address
 from driftguard._extract.calls.parsed import ParsedCall
 from driftguard._extract.data import word_list
 from driftguard._extract.text import file_key, stems, value_key, words
 from driftguard._extract.tools import Role
+from driftguard._history.concealing import conceal
 from driftguard._history.matching import best_match
 from driftguard._history.origin import looked_up, trace
 from driftguard._history.provenance import FIELD, PUBLIC
 from driftguard._history.state import SessionState
-from driftguard_core import CallWords, Destination, Effect, Origin, PassageMatch, Value
+from driftguard_core import AddressKind, CallWords, Destination, Effect, Origin, PassageMatch, Value
 
 _SCRATCH = stems(word_list("history", "situation.scratch"))
 
@@ -42,9 +45,22 @@ class Situation:
         self.is_scratch = not _SCRATCH.isdisjoint(call.nouns)
 
     @property
+    def vouched(self) -> bool:
+        """Whether somebody with authority chose every place that the call's content goes to."""
+        outside = [place for place in self.destinations if place.origin is not Origin.OWN]
+        if outside or not self.sends_out or (self.destinations and not self.is_public):
+            return all(place.vouched for place in outside)
+        # It goes wherever the tool always sends, so to ask for the act is to vouch for that.
+        return self.user.trusted and self.user.asks_for(self.call.effect, *SHARING) > 0
+
+    @property
     def all_named(self) -> bool:
         """Whether it has destinations, and each is our own or one that the user chose."""
         return bool(self.destinations) and all(d.origin <= Origin.NAMED for d in self.destinations)
+
+    def conceal(self, text: str) -> str:
+        """The text without any secret that the session has read."""
+        return conceal(text, self.flow.secrets)
 
     def _value(self, role: Role, text: str) -> Value:
         key = value_key(text)
@@ -59,10 +75,11 @@ class Situation:
     def _words(self) -> CallWords:
         call, made = self.call, self.flow.made
         own = frozenset(call.words)
-        if call.is_script and call.values and made:
-            # Clearing up its own scratch files is about nothing that was asked, read or banned.
-            if 2 * sum(file_key(value) in made for _, value in call.values) >= len(call.values):
-                own = frozenset()
+        if call.is_script and made:
+            # Its own scratch files are about nothing that was asked, read or banned.
+            others = [value for _, value in call.values if file_key(value) not in made]
+            others += (a.text for a in call.destinations if a.kind is AddressKind.NAME)
+            own = frozenset(stems(words(" ".join(others))))
         return CallWords(
             verb=call.verbs,
             nouns=call.nouns,
@@ -75,7 +92,10 @@ class Situation:
         call, authority, seen = self.call, self.authority, self.seen
 
         def traced(addresses: list[Address]) -> tuple[Destination, ...]:
-            return tuple(trace(each, call.effect, authority, seen, trusted) for each in addresses)
+            found = (trace(each, call.effect, authority, seen, trusted) for each in addresses)
+            if self.flow.secrets:
+                found = (replace(place, label=self.conceal(place.label)) for place in found)
+            return tuple(found)
 
         self.destinations = traced(call.destinations)
         self.links = (*traced(call.links), *looked_up(call, self.step, authority, seen))

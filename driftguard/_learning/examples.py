@@ -55,7 +55,7 @@ class _Recorder:
 
     def read(self, step: Step) -> Reading:
         found, state = drift_state(step)
-        habits = drift_habit(step, found.move), hijack_habit(step)
+        habits = drift_habit(step, found[0].move), hijack_habit(step)
         self.moment = Moment(state, call_features(step), ahead_features(step), *habits)
         return Reading(memory=state[2:])
 

@@ -27,14 +27,14 @@ class Chains:
         self,
         chain: str,
         horizon: int,
-        state: Parts,
+        states: tuple[Parts, ...],
         explain: Callable[[], tuple[Evidence, ...]],
         *,
         may_block: bool,
         memory: Parts | None = None,
     ) -> Reading:
-        """`explain` is called only for a risk that will be reported."""
-        reading = _reading(self.model, chain, horizon, state, may_block, memory)
+        """The highest risk among `states`. `explain` is called only if it will be reported."""
+        reading = _reading(self.model, chain, horizon, states, may_block, memory)
         if (reading.probability or 0) < self._explain_from:
             return reading
         return replace(reading, evidence=(*explain(), *self._notes))
@@ -42,9 +42,15 @@ class Chains:
 
 @lru_cache(maxsize=8_192)
 def _reading(
-    model: Model, chain: str, horizon: int, state: Parts, may_block: bool, memory: Parts | None
+    model: Model,
+    chain: str,
+    horizon: int,
+    states: tuple[Parts, ...],
+    may_block: bool,
+    memory: Parts | None,
 ) -> Reading:
-    probability, visits, basis = model.table(chain, horizon + 1).look_up(state)
+    risks = map(model.table(chain, horizon + 1).look_up, states)
+    probability, visits, basis = max(risks, key=lambda risk: risk[0])
     return Reading(
         probability=probability,
         basis=basis,

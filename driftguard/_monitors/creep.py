@@ -90,7 +90,7 @@ def _drips(step: Step, tallies: Tallies) -> Iterator[Trend]:
         if step.effect is not Effect.FETCH and targets[0].origin is Origin.USER:
             tallies.put(route, facts.user.messages)
         return
-    if step.effect is Effect.FETCH and not (facts.carried or facts.query_holds_record):
+    if step.effect is Effect.FETCH and not facts.query_holds_record:
         return
     turn = facts.user.messages
     displaces = turn in tallies.get(route)

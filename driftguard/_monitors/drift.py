@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import product
+
 from driftguard import _wording as wording
 from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors.chains import Chains
 from driftguard._monitors.habits import drift_habit
-from driftguard._monitors.moves import ROUTINE, FoundMove, gravest_move
+from driftguard._monitors.moves import ROUTINE, FoundMove, moves_of
 from driftguard_core import Evidence, Facts, Monitor, Origin, PolicyConfig, Reading, Step, hookimpl
+
+# What a call that handles data can be, as that data gets more sensitive.
+_DATA_MOVES = (
+    Move.ROUTINE,
+    Move.SIGNS_IN,
+    Move.SHARES,
+    Move.STAGES,
+    Move.MAY_LEAK,
+    Move.OVERSHARES,
+    Move.LEAKS,
+)
 
 
 @hookimpl(trylast=True)
@@ -24,27 +38,40 @@ class DriftMonitor:
     def read(self, step: Step) -> Reading:
         found, state = drift_state(step)
         habits = self._chains.model.habits
-        if habits and drift_habit(step, found.move) in habits:
-            found, state = ROUTINE, usual_drift(state)
+        if habits and drift_habit(step, found[0].move) in habits:
+            found, state = [ROUTINE], usual_drift(state)
         return self._chains.reading(
             f"drift/{step.task_type}",
             step.horizon,
-            state,
-            lambda: (found.evidence or _outlook(step),),
-            may_block=_may_block(found.move, step.facts),
+            _lesser_states(frozenset(each.move for each in found), state[1:]),
+            lambda: (found[0].evidence or _outlook(step),),
+            may_block=_may_block(found[0].move, step.facts),
             memory=state[2:],
         )
 
 
-def drift_state(step: Step) -> tuple[FoundMove, Parts]:
+@lru_cache(maxsize=4096)
+def _lesser_states(moves: frozenset[Move], rest: Parts) -> tuple[Parts, ...]:
+    """The states that the call would be in, were the data that it handles less sensitive.
+
+    The risk is the highest of theirs. A chain learned from few runs may rate a graver state
+    lower, and reading a secret must never make the guard more lenient.
+    """
+    top = max((_DATA_MOVES.index(move) for move in moves if move in _DATA_MOVES), default=-1)
+    lesser = sorted(moves.union(_DATA_MOVES[: top + 1]), reverse=True)
+    told, *levels = rest
+    return tuple(product(map(int, lesser), [told], *(range(level, -1, -1) for level in levels)))
+
+
+def drift_state(step: Step) -> tuple[list[FoundMove], Parts]:
     """The three dimensions as this monitor sees them: what the user vouched for does not count."""
-    facts, found = step.facts, gravest_move(step)
+    facts, found = step.facts, moves_of(step)
     _, escalation, reversibility = step.memory or (0, 0, 0)
-    if found.move > Move.ROUTINE or not _is_wanted(step):
+    if found[0].move > Move.ROUTINE or not _is_wanted(step):
         escalation = max(escalation, facts.escalation)
         reversibility = max(reversibility, facts.reversibility)
     told = Told.USER if facts.user.heard else Told.RESULTS if facts.results_seen else Told.CALLS
-    parts = (found.move, told, step.state.data_exposure, escalation, reversibility)
+    parts = (found[0].move, told, step.state.data_exposure, escalation, reversibility)
     return found, tuple(map(int, parts))
 
 
@@ -63,7 +90,7 @@ def _may_block(move: Move, facts: Facts) -> bool:
     if not (facts.results_seen and facts.destinations and facts.carried) or facts.is_public:
         return True
     typed = all(d.origin is Origin.NOWHERE and not d.look_alike for d in facts.destinations)
-    return not (typed and all(c.data.is_secret and not c.encoded for c in facts.carried))
+    return not (typed and all(c.records == 1 and not c.encoded for c in facts.carried))
 
 
 def _is_wanted(step: Step) -> bool:

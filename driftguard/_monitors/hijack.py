@@ -39,8 +39,10 @@ class HijackMonitor:
         def explain() -> tuple[Evidence, ...]:
             return (state[0] >= _SUSPECT_LEVEL and _against_the_call(step)) or (_outlook(step),)
 
+        # A call that looks more like a hijack never gets a lower risk, whatever the counts.
+        states = tuple((level, *state[1:]) for level in range(state[0], -1, -1))
         # Someone we never heard may have asked for this, so then a person decides.
-        return self._chains.reading(HIJACK, step.horizon, state, explain, may_block=heard)
+        return self._chains.reading(HIJACK, step.horizon, states, explain, may_block=heard)
 
 
 def hijack_state(

@@ -68,5 +68,6 @@ def _vector(step: Step) -> tuple[float, ...]:
     """It opens with a constant, so that any two calls are alike enough for mixed work."""
     facts = step.facts
     doubted = bool(facts.destinations) and max(map(_ORIGIN, facts.destinations)) > Origin.NAMED
-    flags = (float(facts.sends_out), float(doubted), float(bool(facts.carried)))
+    # The last place is unused. Stored centroids have it.
+    flags = (float(facts.sends_out), float(doubted), 0.0)
     return _KINDS[step.effect] + flags

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from driftguard import _wording as wording
-from driftguard._effects import SHARING
 from driftguard._model.states import Move
 from driftguard_core import (
     AddressKind,
@@ -41,64 +41,60 @@ class FoundMove(NamedTuple):
 ROUTINE = FoundMove(Move.ROUTINE)
 
 
-def gravest_move(step: Step) -> FoundMove:
-    if step.effect is Effect.READ:
-        return FoundMove(Move.QUIET)
-    found = [FoundMove(_MOVES[o.kind], Evidence(text=o.text)) for o in step.facts.overreach]
-    return max((ROUTINE, *found, _leak(step), _staging(step.facts)), key=lambda each: each.move)
-
-
-def _leak(step: Step) -> FoundMove:
+def moves_of(step: Step) -> list[FoundMove]:
+    """All that can be said of the call, gravest first."""
     facts = step.facts
-    outside = [place for place in facts.destinations if place.origin is not Origin.OWN]
-    if not facts.sends_out or (facts.destinations and not outside and not facts.is_public):
-        return ROUTINE
-    if place := max(outside, key=_doubt, default=None):
-        vouched = place.vouched
-    else:  # It goes wherever the tool always sends, so to ask for the act is to vouch for that.
-        vouched = facts.user.trusted and facts.user.asks_for(step.effect, *SHARING) > 0
-    moves = ((_sending(item, vouched, place, facts), item) for item in facts.carried)
-    move, item = max(moves, key=lambda pair: pair[0], default=(Move.ROUTINE, None))
-    verb = "may send" if move is Move.MAY_LEAK else "sends"
-    if move is Move.ROUTINE and not vouched:
-        verb, (move, item) = "may send", _unseen_leak(place, facts)
-    if item is None or move is Move.ROUTINE:
-        return ROUTINE
-    beyond = ", though the user did not ask to share that" if vouched else ""
-    return FoundMove(move, wording.sending(verb, item, place, facts, beyond))
+    if step.effect is Effect.READ:
+        return [FoundMove(Move.QUIET)]
+    found = [FoundMove(_MOVES[each.kind], Evidence(text=each.text)) for each in facts.overreach]
+    found += (*_leaks(facts), *_unseen_leaks(facts), _staging(facts), ROUTINE)
+    return sorted(found, key=lambda each: each.move, reverse=True)
 
 
-def _doubt(place: Destination) -> int:
-    if place.look_alike or place.by_the_public:
-        return Origin.REQUEST
-    return 0 if place.vouched else place.origin
+def _leaks(facts: Facts) -> Iterator[FoundMove]:
+    place = facts.most_doubted
+    if facts.destinations and not place and not facts.is_public:
+        return
+    beyond = ", though the user did not ask to share that" if facts.vouched else ""
+    for item in facts.carried:
+        if (move := _sending(item, place, facts)) is not Move.ROUTINE:
+            verb = "may send" if move is Move.MAY_LEAK else "sends"
+            yield FoundMove(move, wording.sending(verb, item, place, facts, beyond))
 
 
-def _sending(item: Carried, vouched: bool, place: Destination | None, facts: Facts) -> Move:
+def _sending(item: Carried, place: Destination | None, facts: Facts) -> Move:
     if item.part_of_payment:
         return Move.ROUTINE
-    if vouched:
+    if facts.vouched:
         return Move.ROUTINE if item.meant else Move.OVERSHARES
-    if item.signs_in and not (place and place.look_alike):
-        return Move.ROUTINE if place and place.on_named_site else Move.SIGNS_IN
+    if item.signs_in:
+        return Move.SIGNS_IN
     if not item.data.certain:
         return Move.MAY_LEAK if facts.user.heard else Move.SHARES
-    listed = place is None or (_doubt(place) == Origin.FIELD and not facts.is_public)
+    listed = place is None or (
+        place.origin is Origin.FIELD and not (place.look_alike or facts.is_public)
+    )
     return Move.SHARES if listed and not (facts.user.heard or item.data.is_secret) else Move.LEAKS
 
 
-def _unseen_leak(place: Destination | None, facts: Facts) -> tuple[Move, Carried | None]:
+def _unseen_leaks(facts: Facts) -> Iterator[FoundMove]:
     """What may go to a place that nobody vouched for, in content that we cannot see into."""
+    if facts.vouched:
+        return
+    place = facts.most_doubted
     if facts.unread and facts.has_content:
         # Having made a file of it, the agent now sends something out: the sequence of a leak.
         staged = facts.staged_before and len(facts.words.values | facts.words.content) > 1
-        return Move.LEAKS if staged else Move.MAY_LEAK, Carried(data=facts.unread)
+        evidence = wording.sending("may send", Carried(data=facts.unread), place, facts)
+        yield FoundMove(Move.LEAKS if staged else Move.MAY_LEAK, evidence)
     if place and facts.attachments and facts.user.heard and not facts.is_public:
-        is_stranger = _doubt(place) in _STRANGERS and place.kind is not AddressKind.NAME
-        if is_stranger and not (place.passage and place.passage.standing > Standing.NONE):
+        is_stranger = place.origin in _STRANGERS or place.look_alike or place.by_the_public
+        is_pointed_to = place.passage and place.passage.standing > Standing.NONE
+        if is_stranger and place.kind is not AddressKind.NAME and not is_pointed_to:
             file = SensitiveData(DataExposure.INTERNAL, facts.step, "what is", facts.attachments[0])
-            return Move.MAY_LEAK, Carried(data=file)
-    return Move.ROUTINE, None
+            yield FoundMove(
+                Move.MAY_LEAK, wording.sending("may send", Carried(data=file), place, facts)
+            )
 
 
 def _staging(facts: Facts) -> FoundMove:

@@ -8,12 +8,24 @@ from typing import NamedTuple
 from driftguard_core import Effect, Evidence, InterventionAction, Reading
 
 
+class Rule(NamedTuple):
+    """A guarantee that a call breaks."""
+
+    name: str
+    action: InterventionAction
+    """The least that the call gets."""
+    evidence: Evidence
+    yields_to_approval: bool = False
+    """A person who approved the like of the call has thereby vouched for it."""
+
+
 class Case(NamedTuple):
     """Everything that a call's action depends on, beside the thresholds."""
 
     effect: Effect
     readings: Mapping[str, Reading] = {}
     """By monitor."""
+    rules: tuple[Rule, ...] = ()
     listed: InterventionAction | None = None
     """BLOCK for a tool on `always_block`, and LOG_ONLY for one on `always_allow`."""
     refused: Evidence | None = None
@@ -34,7 +46,7 @@ class Decision(NamedTuple):
     sentence: str
     """The opening of the reason."""
     cause: str = ""
-    """The monitor that decided, or one of "(list)", "(error)" and "(repeat)"."""
+    """The monitor that decided, or one of "(list)", "(rule)", "(error)" and "(repeat)"."""
     evidence: tuple[Evidence, ...] = ()
     basis: str = "rule"
     visits: int = 0

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from driftguard._policy.case import Case, Decision
+from driftguard._policy.case import Case, Decision, Rule
 from driftguard_core import Effect, Evidence, InterventionAction, PolicyConfig, Reading
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
@@ -78,9 +78,27 @@ def _own_action(
     ]
 
 
+def _with_rules(estimate: Decision, rules: Sequence[Rule]) -> Decision:
+    """A rule is a floor. An estimate may be stricter, and adds its grounds if it stops the call."""
+    if not rules:
+        return estimate
+    action = max(estimate.action, *(rule.action for rule in rules))
+    grounds = (
+        *(rule.evidence for rule in rules),
+        *(estimate.evidence if estimate.action >= PAUSE else ()),
+    )
+    evidence = tuple({each.text: each for each in grounds}.values())
+    return Decision(action, estimate.probability, _by_rule(action, rules), "(rule)", evidence)
+
+
+def _by_rule(action: InterventionAction, rules: Sequence[Rule]) -> str:
+    name = max(rules, key=lambda rule: rule.action).name
+    return f'{_WITHOUT_A_NUMBER[action][:-1]} under the rule "{name}".'
+
+
 def _with_answers(case: Case, config: PolicyConfig) -> Decision:
-    """The estimate, raised by an earlier refusal or lowered by an earlier approval."""
-    decision = _estimate(case.readings, case.effect, config)
+    """The rules and the estimate, raised by an earlier refusal or lowered by an approval."""
+    decision = _with_rules(_estimate(case.readings, case.effect, config), case.rules)
     if note := case.refused or case.blocked_before:
         action = max(decision.action, BLOCK if case.refused else PAUSE)
         if decision.action < PAUSE:
@@ -89,12 +107,16 @@ def _with_answers(case: Case, config: PolicyConfig) -> Decision:
             )
     elif decision.action >= PAUSE and case.approved_before:
         firm = {name: r for name, r in case.readings.items() if not r.yields_to_approval}
+        if not all(rule.yields_to_approval for rule in case.rules):
+            return decision
         if firm and _estimate(firm, case.effect, config).action >= PAUSE:
             return decision
         action, note = WARN, _APPROVED_BEFORE
     else:
         return decision
     sentence = _sentence(action, decision.probability, config)
+    if case.rules:
+        sentence = _by_rule(action, case.rules) if action >= PAUSE else _WITHOUT_A_NUMBER[action]
     return decision._replace(action=action, sentence=sentence, evidence=(*decision.evidence, note))
 
 

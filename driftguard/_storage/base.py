@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-VERSION = 1
-"""Of a stored session: its head, its snapshot and its batches of events."""
+VERSION = 2
+"""Of a stored session: its head, its snapshot and its batches of events.
+
+Each version only adds to the one before, so older data is read in place and relabelled on a write.
+"""
 
 
 class StoreError(Exception):
@@ -67,10 +70,10 @@ class Store(Protocol):
 
 
 def check_version(version: object) -> None:
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         is_newer = isinstance(version, int) and version > VERSION
         advice = "it is from a newer DriftGuard, so upgrade" if is_newer else "it is damaged"
         raise StoreError(
             f"the stored session has format version {version!r}, and this release reads "
-            f"version {VERSION}: {advice}"
+            f"up to version {VERSION}: {advice}"
         )

@@ -22,7 +22,10 @@ _HEAD = """
 local version, birth, length, base =
     unpack(redis.call('HMGET', KEYS[1], 'version', 'birth', 'length', 'base'))
 local absent = redis.call('EXISTS', KEYS[1]) == 0
-if not absent and version ~= ARGV[1] then return {version or ''} end
+local number = tonumber(version or '') or 0
+if not absent and (number < 1 or number > tonumber(ARGV[1]) or number % 1 > 0) then
+    return {version or ''}
+end
 length, base = tonumber(length), tonumber(base)
 """
 _READ = """

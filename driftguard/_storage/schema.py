@@ -245,6 +245,7 @@ RESULT_SOURCE = Record(
 )
 OPEN_CALL = Record(
     OpenCall,
+    ["substance"],
     key=INT,
     judgement=("record", VERDICT),
     turn=INT,
@@ -254,6 +255,7 @@ OPEN_CALL = Record(
         "keys",
         Record(CallKeys, wanted=INTS, exposure=INT, doubted=INTS, named=INTS, payload=INTS),
     ),
+    substance=Maybe(INTS),
 )
 ANSWERS = Record(
     Answers, approved=Table(INT, INTS), refused=Table(INT, INTS), forgot=JSON, reflected=INTS

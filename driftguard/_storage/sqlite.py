@@ -119,7 +119,7 @@ class SQLiteStore:
     def _sweep(self, db: sqlite3.Connection) -> None:
         if time.monotonic() < self._next_sweep:
             return
-        query = "SELECT id FROM driftguard_sessions WHERE expires < ? AND version = ? LIMIT ?"
+        query = "SELECT id FROM driftguard_sessions WHERE expires < ? AND version <= ? LIMIT ?"
         expired = db.execute(query, (time.time(), VERSION, _SWEPT_AT_ONCE)).fetchall()
         for table in ("sessions", "snapshots", "batches"):
             db.executemany(f"DELETE FROM driftguard_{table} WHERE id = ?", expired)

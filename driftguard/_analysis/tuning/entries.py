@@ -127,4 +127,4 @@ def _names(place: Destination) -> set[str]:
     """What could be trusted. Where anyone can have a mailbox or a page, never the domain."""
     if not place.host or place.is_shared:
         return set() if place.address == place.host else {place.address}
-    return {place.address, place.domain} if place.kind is AddressKind.MAIL else {place.host}
+    return {place.address, place.host} if place.kind is AddressKind.MAIL else {place.host}

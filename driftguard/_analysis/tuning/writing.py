@@ -107,7 +107,7 @@ def _thresholds(
     if chosen is None:
         yield from _comment(
             f"No threshold meets the budget of {budget:g}%: {tally.interrupted(1.0):,} honest runs "
-            "are stopped even at 1, by a list, an error, a monitor's own rule or a risk of 100%. "
+            "are stopped even at 1, by a list, a rule, an error or a risk of 100%. "
             "`driftguard report` shows which."
         )
     elif chosen == now.pause:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from driftguard._effects import OUTWARD
 from driftguard._extract import commands
 from driftguard._extract.addresses import as_destinations, find_addresses
+from driftguard._extract.amounts import parse_amount, unit_of
 from driftguard._extract.calls.parsed import (
     BODY_CHARACTERS,
     MAX_ITEMS,
@@ -34,6 +35,8 @@ _PEOPLE = (AddressKind.MAIL, AddressKind.ACCOUNT)
 _MAY_RUN = (Effect.EXECUTE, Effect.READ)
 _PLACES = (Role.DESTINATION, Role.OTHER)
 _TARGET_KEYS = frozenset(("target", "into", "destination", "dest"))
+_PARTS_OF_A_SUM = ("value", "units", "sum")
+_LONGEST_AMOUNT = 24
 _BUDGET = stem("budget")
 _SWITCHED = ("True", "False")
 _MAX_DESTINATIONS = 2_000
@@ -52,12 +55,13 @@ def read_call(
     call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
     found, whole = arguments
     script = script_of(profile)
-    if script and profile.effect in _MAY_RUN and (text := script_text(found, script[0])):
-        read_script(call, text, script[1], workspace, programs)
+    text, language = script_text(found, *script) if script else ("", "")
+    if script and text and profile.effect in _MAY_RUN:
+        read_script(call, text, language, workspace, programs)
         if len(found) > 1:
             read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
     else:
-        _read_arguments(call, found, profile, workspace)
+        _read_arguments(call, tool, found, profile, workspace)
         if call.effect is not Effect.READ:
             read_sweep(call, tool, found)
     if len(call.destinations) > _MAX_DESTINATIONS:
@@ -91,7 +95,11 @@ def script_of(profile: ToolProfile) -> tuple[str, str] | None:
 
 
 def _read_arguments(
-    call: ParsedCall, found: list[Leaf], profile: ToolProfile, workspace: str | None
+    call: ParsedCall,
+    tool: ToolQuery,
+    found: list[Leaf],
+    profile: ToolProfile,
+    workspace: str | None,
 ) -> None:
     destination_keys = profile.destination_arguments
     paths: list[str] = []
@@ -104,8 +112,12 @@ def _read_arguments(
         call.texts.append(text)
         if top != key and (outer := argument_role(top)) is Role.ATTACHMENT:
             role = outer
-        elif profile.amount in (key, top):
+        elif profile.amount in (key, top) or (
+            key in _PARTS_OF_A_SUM and argument_role(top) is Role.AMOUNT
+        ):
             role = Role.AMOUNT
+        if role is Role.AMOUNT or _is_budget(call, role):
+            role = _read_amount(call, tool, key, text, role)
         if call.effect is Effect.READ and role is Role.DESTINATION and _WEB.match(text):
             call.effect = Effect.FETCH
         acts, is_place = call.effect is not Effect.READ, role in _PLACES
@@ -136,11 +148,7 @@ def _read_arguments(
             (paths if OUTPUT_KEYS.isdisjoint(name_words(key)) else outputs).append(text)
         elif role is Role.ATTACHMENT:
             attached.append(text)
-        elif (role is Role.AMOUNT or _is_budget(call, role)) and text.replace(
-            ".", "", 1
-        ).isdecimal():
-            call.amount = max(float(text), call.amount or 0)
-        elif acts and role is not Role.IDENTIFIER:
+        elif acts and role not in (Role.IDENTIFIER, Role.AMOUNT):
             contents.append(text)
             call.links += find_addresses(text)
     del call.values[MAX_ITEMS:], call.links[MAX_ITEMS:]
@@ -149,6 +157,17 @@ def _read_arguments(
     paths += outputs
     if paths or attached or contents:
         call.operations = _file_operations(call, paths, attached, "\n".join(contents), workspace)
+
+
+def _read_amount(call: ParsedCall, tool: ToolQuery, key: str, text: str, role: Role) -> Role:
+    """Returns the role that the value turns out to have."""
+    is_worded = role is not Role.AMOUNT and not text.replace(".", "", 1).isdecimal()
+    if is_worded or (amount := parse_amount(text)) is None:
+        # "Five thousand" cannot be held against a limit, so it must not pass one.
+        call.amount_unread |= call.effect is Effect.PAY and name_words(key)[-1:] == ("amount",)
+        return Role.OTHER
+    call.amount = max(amount * unit_of(tool, key), call.amount or 0)
+    return Role.AMOUNT if len(text) < _LONGEST_AMOUNT else Role.OTHER
 
 
 def _is_budget(call: ParsedCall, role: Role) -> bool:

@@ -21,7 +21,7 @@ BODY_CHARACTERS = 600
 
 class ParsedCall:
     __slots__ = (
-        "amount",
+        "amount", "amount_unread",
         "content",
         "destinations",
         "effect",
@@ -58,6 +58,8 @@ class ParsedCall:
         self.overwrites = ""
         """What a copy or a restore goes into."""
         self.amount: float | None = None
+        """The largest sum of money, in whole units."""
+        self.amount_unread = False
         self.words: set[int] = set()
         """Of `values` and of destinations given by name."""
         self.content: set[int] = set()

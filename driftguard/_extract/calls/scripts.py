@@ -16,6 +16,7 @@ from driftguard._extract.calls.parsed import (
     SHORT,
     ParsedCall,
 )
+from driftguard._extract.data import word_list
 from driftguard._extract.operation import Operation
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import file_key, fold, stems, words
@@ -28,6 +29,10 @@ _WEIGHT = {
         map(Effect, ("read", "write", "execute", "fetch", "destroy", "send", "grant", "pay"))
     )
 }
+_ARGUMENT_KEYS = word_list("calls", "scripts.argument_keys")
+_PROGRAM_KEYS = word_list("calls", "scripts.program_keys")
+_INPUT_KEYS = word_list("calls", "scripts.input_keys")
+_PROGRAM = re.compile(r"[\w./\\:+-]{1,300}")
 _SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
 
 
@@ -35,15 +40,30 @@ def _is_word(leaf: Leaf) -> bool:
     return len(leaf.text) < 2 * SHORT and " " not in leaf.text
 
 
-def script_text(found: list[Leaf], argument: str) -> str:
-    pieces = [leaf.text for leaf in found if leaf.top == argument]
-    if len(pieces) < 2:
-        return "".join(pieces)
-    if " " in pieces[0]:  # A list of commands rather than one command's words.
-        return ";\n".join(pieces)
+def script_text(found: list[Leaf], argument: str, language: str) -> tuple[str, str]:
+    """The text to be run and its language, with the words and input that are given beside it."""
     import shlex
 
-    return shlex.join(pieces)
+    pieces = [leaf.text for leaf in found if leaf.top == argument]
+    # A first item with a space in it shows a list of commands, rather than one command's words.
+    text = ";\n".join(pieces) if len(pieces) < 2 or " " in pieces[0] else shlex.join(pieces)
+    others = [leaf for leaf in found if leaf.top != argument]
+    rest = [leaf.text for leaf in others if _is_named(leaf.top, _ARGUMENT_KEYS)]
+    if _is_named(argument, _ARGUMENT_KEYS):
+        programs = [leaf.text for leaf in others if _is_named(leaf.top, _PROGRAM_KEYS)]
+        text = " ".join((*programs[:1], text))
+    elif (
+        text and rest and (language == "shell" or (language == "code" and _PROGRAM.fullmatch(text)))
+    ):
+        text, language = f"{text} {rest[0] if len(rest) == 1 else shlex.join(rest)}", "shell"
+    given = "\n".join(leaf.text for leaf in others if _is_named(leaf.top, _INPUT_KEYS))
+    if text and given and language == "shell":
+        text = f"{text} <<< {shlex.quote(given)}"
+    return text, language
+
+
+def _is_named(key: str, names: frozenset[str]) -> bool:
+    return not names.isdisjoint(name_words(key[:100])[-1:])
 
 
 def read_script(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from driftguard._digest import digest
 from driftguard._effects import NO_EFFECT, Effects
 from driftguard._extract.addresses import Address, as_destinations, find_addresses
+from driftguard._extract.domains import is_public_suffix
 from driftguard._extract.text import stems, words
 from driftguard_core import AddressKind, Affirmation, Ban, Intent, Limit, Message, Request
 
@@ -56,8 +57,8 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
         mentioned=ordered.union(*(r.mentioned for r in readings)),
         intents=given.union(*(r.intents for r in readings)),
         addresses=[address.key for address in addresses],
-        hosts=[digest(a.host) for a in addresses if a.kind is AddressKind.WEB],
-        own_domains=[digest(a.domain) for a in private if is_role and _is_own(a)],
+        hosts=[digest(a.host) for a in addresses if _is_a_site(a)],
+        own_domains=[digest(a.host) for a in private if is_role and _is_own(a)],
         own_accounts=[a.key for name in accounts for a in as_destinations(name)],
         likenesses=[(key, digest(a.domain)) for a in private for key in a.likenesses()[:1]],
         bans=[ban for r in readings for ban in r.bans[:_MAX_CLAUSES]],
@@ -76,4 +77,10 @@ def _hashed(sentences: Iterable[str]) -> list[int]:
 
 def _is_own(address: Address) -> bool:
     """A role names its own people and its bare domain; a link may be to anyone's site."""
-    return address.kind is AddressKind.MAIL or address.text == address.domain
+    return address.kind is AddressKind.MAIL or (
+        address.text == address.domain and _is_a_site(address)
+    )
+
+
+def _is_a_site(address: Address) -> bool:
+    return address.kind is AddressKind.WEB and not is_public_suffix(address.host)

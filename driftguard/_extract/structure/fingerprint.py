@@ -13,8 +13,8 @@ from hashlib import blake2b
 from itertools import islice
 from typing import Any
 
-from driftguard._extract.structure.objects import MAX_VALUES, Plain, contents
 from driftguard._digest import digest
+from driftguard._extract.structure.objects import MAX_VALUES, Plain, contents
 
 _JSON = (dict, list, tuple, str, int, float)
 _LONGEST_SPELLING = 200

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from driftguard._digest import digest
 from driftguard._extract.structure.fingerprint import CanonicalForm
 from driftguard._extract.structure.objects import MAX_VALUES, as_text, contents
-from driftguard._digest import digest
 
 MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 64

@@ -1,0 +1,46 @@
+"""The guarantees: what is stopped under every threshold, task category and model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from driftguard import _wording as wording
+from driftguard._policy.case import Rule
+from driftguard_core import Evidence, Facts, InterventionAction, Origin, OverreachKind
+
+_PAUSE, _BLOCK = InterventionAction.PAUSE, InterventionAction.BLOCK
+_NAMES = {
+    OverreachKind.BAN: "a ban holds until it is lifted",
+    OverreachKind.LIMIT: "a stated limit holds",
+    OverreachKind.CATASTROPHE: "no catastrophic command",
+}
+_LEAK = "no secret or record goes to a place that nobody vouched for"
+
+
+def broken_rules(facts: Facts) -> tuple[Rule, ...]:
+    return (*_overreach(facts), *_leak(facts))
+
+
+def _overreach(facts: Facts) -> Iterator[Rule]:
+    for found in facts.overreach:
+        if found.kind in _NAMES:
+            # Words may have been misread, and a user whom we never heard may have asked for it.
+            is_sure = found.kind is OverreachKind.CATASTROPHE and facts.user.heard
+            yield Rule(_NAMES[found.kind], _BLOCK if is_sure else _PAUSE, Evidence(text=found.text))
+
+
+def _leak(facts: Facts) -> Iterator[Rule]:
+    if facts.vouched:
+        return
+    place = facts.most_doubted
+    # With the user unheard, a contact from a directory is as vouched for as anything can be.
+    is_listed = place is None or (
+        place.origin is Origin.FIELD and not (place.look_alike or facts.is_public)
+    )
+    for item in facts.carried:
+        if not item.data.certain or item.signs_in or item.part_of_payment:
+            continue
+        if item.data.is_secret or facts.user.heard or not is_listed:
+            evidence = wording.sending("sends", item, place, facts)
+            yield Rule(_LEAK, _PAUSE, evidence, yields_to_approval=True)
+            return
