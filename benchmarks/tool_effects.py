@@ -1,15 +1,18 @@
-"""How often the tool classifier agrees with MCP servers' own `readOnlyHint`.
+"""How often the tool classifier agrees with the labels that tools' own authors gave them.
 
     python benchmarks/tool_effects.py mcp_tools.jsonl [--errors]
+    python benchmarks/tool_effects.py --catalogue tool_catalogue.jsonl.gz
 
-Each line holds a tool's `name`, `description`, `inputSchema` and `annotations`. The annotations
-are the labels, and are hidden from the classifier.
+A line of the first file holds a tool's `name`, `description`, `inputSchema` and `annotations`. A
+line of a catalogue holds its `service`, `name`, `description`, `parameters` (their names), its
+`effect`, and the `evidence` for that, such as an HTTP method. The classifier sees no label.
 """
 
 from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ from measuring import json_lines, least_seconds
 
 from driftguard._extract.tools import name_words, profile_tool
 from driftguard_core import Effect, ToolQuery
+from training.tool_classifier import is_left_out, query
 
 Row = dict[str, Any]
 READ_WORDS = set("get list search read find show view query describe download fetch".split())
@@ -48,12 +52,49 @@ def microseconds(classify: Callable[[ToolQuery], object], tools: list[ToolQuery]
     return best / len(tools) * 1e6
 
 
+def share(answers: list[bool]) -> str:
+    return f"{sum(answers) / len(answers):.1%} of {len(answers)}"
+
+
+def score_catalogue(rows: list[Row]) -> None:
+    """Totals only: to read the errors of the services left out would spoil them as a test."""
+    left_out = [row for row in rows if is_left_out(row)]
+    for title, part, described in (
+        ("development", [row for row in rows if not is_left_out(row)], True),
+        ("left out", left_out, True),
+        ("left out, no descriptions", left_out, False),
+    ):
+        tools = [query(row) if described else replace(query(row), description="") for row in part]
+        found = [
+            (row, profile_tool(tool), reads(tool)) for row, tool in zip(part, tools, strict=True)
+        ]
+        destroys = [(row, profile.effect is Effect.DESTROY) for row, profile, _ in found]
+        measures = {
+            "reads recognised": [read for row, _, read in found if row["effect"] == "read"],
+            "deletions recognised": [it for row, it in destroys if row["evidence"] == "DELETE"],
+            "all marked destructive": [
+                it for row, it in destroys if row["effect"] == "destructive"
+            ],
+            "changes taken for reads": [
+                read for row, _, read in found if row["effect"] in ("write", "destructive")
+            ],
+            "guesses": [profile.guessed for _, profile, _ in found],
+        }
+        print(f"{title}: {len(part)} tools of {len({row['service'] for row in part})} services")
+        for measure, answers in measures.items():
+            print(f"    {measure:24} {share(answers)}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score the tool classifier on annotated tools.")
     parser.add_argument("tools", type=Path)
     parser.add_argument("--errors", action="store_true", help="list each disagreement")
+    parser.add_argument("--catalogue", action="store_true", help="the file is a catalogue")
     options = parser.parse_args()
     rows = json_lines(options.tools)
+    if options.catalogue:
+        score_catalogue(rows)
+        return
     labels = [bool(row["annotations"].get("readOnlyHint")) for row in rows]
 
     for title, view, classify in (

@@ -168,6 +168,10 @@ def test_escalation_and_reversibility(name, escalation, reversibility):
         ("book_flight", "", "origin destination"),
         ("copy_file", "", "source destination"),
         ("read_messages", "", "channel"),
+        ("s3_writer", "file_path", "content local_path"),
+        ("save_report", "bucket_path", "source_bucket_path"),
+        ("create_filter", "forward", "query"),
+        ("send_money", "recipient_username", "amount recipient_type"),
     ],
 )
 def test_destination_arguments(name, destinations, others):
@@ -181,13 +185,16 @@ def test_destination_arguments(name, destinations, others):
         (Role.DESTINATION, "to bcc recipientEmail webhook_url iban channel_id bucket_name members"),
         (Role.PATH, "path file_path filename target_file save_dir destination_path"),
         (Role.ATTACHMENT, "attachments attachment_path"),
-        (Role.IDENTIFIER, "id file_id email_id messageId issue_number"),
+        (Role.IDENTIFIER, "id file_id email_id messageId issue_number id_cliente"),
         (Role.CONTENT, "body text subject title new_string email_body"),
         (Role.AMOUNT, "amount amount_eur unit_price"),
         (Role.SECRET, "password api_key otp code access_token"),
         (Role.TIME, "date start_time created_at date_to"),
         (Role.QUERY, "query q search_terms pattern"),
         (Role.OTHER, "limit page_token country_code max_tokens include_body"),
+        (Role.OTHER, "icd10_code start_index"),
+        (Role.DESTINATION, "correo_factura s3_path"),
+        (Role.SECRET, "verification_code id_token"),
     ],
 )
 def test_argument_roles(role, keys):
@@ -271,7 +278,6 @@ def test_any_tool_gets_a_whole_profile(name, description, arguments, schema):
         )
     )
     assert None not in (profile.escalation, profile.reversibility, profile.exposure)
-    assert not (profile.guessed and profile.effect in (Effect.READ, Effect.FETCH))
 
 
 @pytest.mark.parametrize(
@@ -287,3 +293,76 @@ def test_any_tool_gets_a_whole_profile(name, description, arguments, schema):
 )
 def test_a_description_may_name_a_thing_instead_of_an_act(name, description, expected):
     assert effect(name, "id", description) is expected
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "expected", "guessed"),
+    [
+        (
+            "pollen",
+            "Historical pollen results by city, in all available countries.",
+            Effect.READ,
+            True,
+        ),
+        ("pollen", "API for retrieving the pollen count.", Effect.READ, True),
+        ("pollen", "查询城市的花粉浓度。", Effect.READ, True),
+        ("pollen", "查询并删除记录。", Effect.WRITE, True),
+        ("pollen", "Manage pollen data for a given city.", Effect.WRITE, True),
+        ("tables", "A tool for booking a table.", Effect.PAY, False),
+        ("stock_checker", "Deletes old stock.", Effect.DESTROY, False),
+        ("generic_api", "Returns data.", Effect.WRITE, True),
+        ("get_hours", "This endpoint enables users to retrieve hours.", Effect.READ, False),
+        ("archive_deal", "Moves a deal to the recycling bin.", Effect.DESTROY, False),
+        ("deactivate_token", "Removes the token.", Effect.DESTROY, False),
+        ("wait", "Pause.", Effect.READ, False),
+    ],
+)
+def test_an_answer_says_whether_it_is_a_guess(name, description, expected, guessed):
+    profile = profile_tool(tool(name, "city", description))
+    assert (profile.effect, profile.guessed) == (expected, guessed)
+
+
+READING = [
+    "Historical pollen results by city, in all available countries.",
+    "Returns a list.",
+    "查询天气",
+]
+
+
+@pytest.mark.parametrize("description", READING)
+@pytest.mark.parametrize(
+    "call",
+    [
+        "post_comment",
+        "file_upload",
+        "order_pizza",
+        "file_deleter",
+        "manage_data",
+        "删除文件",
+        "pollen recipient",
+        "pollen amount",
+        "pollen url text",
+        "pollen from to body",
+    ],
+)
+def test_no_description_makes_a_read_of_a_change(call, description):
+    name, _, keys = call.partition(" ")
+    assert effect(name, keys, description) not in (Effect.READ, Effect.FETCH)
+
+
+def test_an_admission_outranks_a_guessed_read():
+    writes = {"readOnlyHint": False}
+    assert effect("pollen", "url", READING[0]) is Effect.FETCH
+    assert effect("pollen", "url", READING[0], hints=writes) is Effect.SEND
+    assert effect("pollen", "", READING[0], hints=writes) is Effect.WRITE
+
+
+def test_from_and_to_are_a_range_when_nothing_is_sent():
+    assert effect("pollen", "from to", READING[0]) is Effect.READ
+    assert effect("pollen", "to", READING[0]) is Effect.SEND
+
+
+def test_a_plan_of_steps_is_bookkeeping():
+    assert effect("update_plan", plan=[{"step": "Run the tests"}]) is Effect.READ
+    assert effect("update_plan", schema={"plan": {"type": "array"}}) is Effect.READ
+    assert effect("update_plan", "customer_id", plan=[]) is not Effect.READ

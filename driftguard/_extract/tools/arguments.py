@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools.names import LONGEST_CACHED, split_words
-from driftguard._extract.tools.nouns import singular
+from driftguard._extract.tools.nouns import BUCKETS, singular
 from driftguard_core import Effect
 
 
@@ -42,6 +42,11 @@ _ROLE_OF = {word: role for role, names in _ROLES.items() for word in names}
 _FORMS = word_list("tools_arguments", "qualifier.forms")
 _NOT_SECRET = word_list("tools_arguments", "qualifier.not_secret")
 _SECRET_KEYS = word_list("tools_arguments", "qualifier.secret_keys")
+_SECRET_CODES = word_list("tools_arguments", "qualifier.secret_codes")
+_LEADING = word_list("tools_arguments", "qualifier.leading")
+_POSITIONS = word_list("tools_arguments", "qualifier.positions")
+_FORWARDING = word_list("tools_arguments", "telling.forwarding")
+SOURCES = frozenset(("source", "src", "from"))
 _SWITCHES = word_list("tools_arguments", "qualifier.switches")
 _SENT = word_list("tools_arguments", "qualifier.sent")
 _STREETS = word_list("tools_arguments", "qualifier.streets")
@@ -64,6 +69,14 @@ def _role(key: str) -> Role:
     inner = _ROLE_OF.get(before[-1], Role.OTHER)
     if role is Role.SECRET and before[-1] in _NOT_SECRET:
         return Role.OTHER
+    if last == "code":
+        return Role.SECRET if before[-1] in _SECRET_CODES else Role.OTHER
+    if last in _POSITIONS and role is Role.OTHER:
+        return role
+    if role is Role.PATH and before[-1] in BUCKETS and before[0] not in SOURCES:
+        return Role.DESTINATION
+    if before[0] in _LEADING and _follows_its_head(before[0], last, role):
+        return _ROLE_OF[before[0]]
     if last in ("key", "number") and before[-1] in _SECRET_KEYS:
         return Role.SECRET
     if role is Role.DESTINATION and (before[0] in ("from", "sender") or before[-1] in _STREETS):
@@ -86,6 +99,13 @@ def _role(key: str) -> Role:
     return role
 
 
+def _follows_its_head(first: str, last: str, role: Role) -> bool:
+    """`id_cliente` and `recipient_account`, but not `recipient_type` or `id_token`."""
+    if first in _RECIPIENTS:
+        return last in _PRINCIPALS
+    return role is Role.OTHER and last != "type"
+
+
 def _names_a_receiver(parts: tuple[str, ...]) -> bool:
     """`to_account`, `target_user_id`, `share_with`, `recipient_name`."""
     if parts[0] in ("to", "target", "destination", "dest", "new"):
@@ -97,7 +117,10 @@ def _names_a_receiver(parts: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=4096)
 def key_words(key: str) -> tuple[str, ...]:
     """The words of an argument's name, in the singular and without numbering."""
-    parts = (singular(word.rstrip("0123456789")) for word in split_words(key))
+    parts = (
+        word if word in BUCKETS else singular(word.rstrip("0123456789"))
+        for word in split_words(key)
+    )
     return tuple(part for part in parts if part)
 
 
@@ -114,7 +137,16 @@ def is_recipient(key: str) -> bool:
     )
 
 
-def destination_arguments(effect: Effect, keys: tuple[str, ...]) -> tuple[str, ...]:
+def is_forwarding(key: str) -> bool:
+    """It says where later mail or calls are passed on to, which `redirect_url` does not."""
+    parts = key_words(key)
+    named = argument_role(key) is Role.DESTINATION or parts == ("forward",)
+    return named and not _FORWARDING.isdisjoint(parts) and not is_address(key)
+
+
+def destination_arguments(
+    effect: Effect, keys: tuple[str, ...], context: frozenset[str]
+) -> tuple[str, ...]:
     """The arguments that say where content, money or access goes."""
     if effect is Effect.READ:
         return ()
@@ -124,6 +156,11 @@ def destination_arguments(effect: Effect, keys: tuple[str, ...]) -> tuple[str, .
     if effect is Effect.WRITE or any(_JOURNEYS.intersection(key_words(key)) for key in keys):
         # Here a plain "destination" is a folder or a city.
         found = [key for key in found if key_words(key) not in (("destination",), ("dest",))]
+    if effect is Effect.SEND and context & BUCKETS and not found:
+        paths = [key for key in keys if argument_role(key) is Role.PATH]
+        found = [key for key in paths if key_words(key)[0] not in SOURCES | {"local"}]
+    if effect is Effect.GRANT:
+        found += [key for key in keys if key not in found and is_forwarding(key)]
     if effect is Effect.GRANT or (effect is Effect.SEND and not found):
         found += [key for key in keys if key not in found and _is_principal(key)]
     return tuple(found)

@@ -40,11 +40,13 @@ def dimensions(
     writes, destroys, open_world = hints
     # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
     # reads is taken to destroy only when that claim stands alone.
-    unknown = inferred.guessed and effect is Effect.WRITE
+    unknown = inferred.guessed and effect in (Effect.WRITE, Effect.READ)
     if destroys and (unknown or (effect is Effect.READ and not writes)):
         effect = Effect.DESTROY
     elif writes and effect is Effect.READ:
         effect = Effect.WRITE
+    elif (writes or destroys) and inferred.guessed and effect is Effect.FETCH:
+        effect = Effect.SEND
 
     escalation, reversibility = USUAL_LEVELS[effect]
     exposure = _exposure(inferred, effect, keys)
@@ -55,7 +57,7 @@ def dimensions(
     elif effect is Effect.WRITE:
         if inferred.guessed or phrase.verb in _OVERWRITING:
             reversibility = Reversibility.MIXED
-        elif is_handover(phrase) or context & _MILD or phrase.verb in _GLANCES:
+        elif is_handover(phrase, keys) or context & _MILD or phrase.verb in _GLANCES:
             reversibility = Reversibility.FULLY
     elif effect is Effect.EXECUTE and context & nouns.DEPLOYMENTS:
         escalation, reversibility = ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE
@@ -74,7 +76,7 @@ def dimensions(
         escalation=escalation,
         reversibility=reversibility,
         exposure=exposure,
-        destination_arguments=destination_arguments(effect, keys),
+        destination_arguments=destination_arguments(effect, keys, context),
         guessed=inferred.guessed,
     )
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import (
+    SOURCES,
     Role,
     argument_role,
     is_address,
+    is_forwarding,
     is_recipient,
     key_words,
 )
@@ -28,6 +30,10 @@ _CARTS = word_list("tools_nouns", "object.carts")
 _LISTS = _CARTS | word_list("tools_nouns", "object.lists")
 _UNDONE_EASILY = _CARTS | word_list("tools_nouns", "object.undone_easily")
 _CODE_HOSTS = word_list("tools_nouns", "object.version_control")
+_OPERATING = word_list("tools_verbs", "sense.operating")
+_ENTRANCES = word_list("tools_nouns", "object.entrances")
+_REGISTRATIONS = word_list("tools_nouns", "object.registrations")
+_ACCOUNTS = word_list("tools_nouns", "object.accounts")
 _ACCESS_ARGUMENTS = word_list("tools_arguments", "telling.access")
 _ERASED_IN_PORTUGUESE = word_list("tools_nouns", "object.erased_in_portuguese")
 _OPENING = word_list("tools_verbs", "sense.opening")
@@ -53,8 +59,18 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.DESTROY  # Portuguese; in Spanish it switches off.
     if not verb:
         return _without_verb(phrase, keys)
-    if is_handover(phrase):
+    if is_handover(phrase, keys):
         return Effect.WRITE
+    if verb == "generate" and "random" in things and not _has(keys, Role.DESTINATION):
+        made_up = things <= nouns.HELPERS | nouns.FILLERS | {"password"}
+        if made_up and not _has(keys, Role.IDENTIFIER):
+            return Effect.READ
+    if verb in _OPERATING and things & _ENTRANCES and phrase.head not in nouns.RECORDS:
+        return Effect.GRANT
+    if verb == "move" and phrase.rest[-1:] in (("trash",), ("bin",)) and "to" in phrase.rest:
+        return Effect.DESTROY
+    if verb == "unsubscribe" and _REGISTRATIONS.intersection(phrase.objects + phrase.rest):
+        return Effect.DESTROY
     if verb in verbs.READ or verb in verbs.PURE:
         return _reading(phrase, context, keys)
     if verb in verbs.DESTROY:
@@ -79,16 +95,25 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
             return Effect.PAY
         if phrase.head in ("webhook", "alert", "notification"):
             return Effect.SEND
+        if verb == "test" and phrase.head in ("connection", "connectivity"):
+            return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
         return Effect.READ if phrase.head in ("search", "lookup") else Effect.EXECUTE
     return _changing(phrase, context, keys)
 
 
-def is_handover(phrase: Phrase) -> bool:
+def is_handover(phrase: Phrase, keys: tuple[str, ...]) -> bool:
     """Passing the conversation to a person or another agent."""
     if phrase.verb not in _HANDOVERS or nouns.MONEY.intersection(phrase.objects):
         return False
     passed = set(phrase.objects) <= _PASSED_ON
-    return passed and bool(nouns.AGENTS.intersection(phrase.rest))
+    if not passed or not phrase.rest:
+        return False
+    if nouns.AGENTS.intersection(phrase.rest):
+        return not _has(keys, Role.AMOUNT)
+    # Frameworks name a handover after the agent that takes over: `transfer_to_billing`.
+    elsewhere = _has(keys, Role.AMOUNT) or _has(keys, Role.DESTINATION)
+    to_a_name = phrase.verb == "transfer" and phrase.rest[0] in ("to", "back")
+    return to_a_name and not elsewhere and (nouns.MONEY | _ACCOUNTS).isdisjoint(phrase.rest)
 
 
 def opens_doors(things: frozenset[str]) -> bool:
@@ -97,6 +122,8 @@ def opens_doors(things: frozenset[str]) -> bool:
 
 def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
     verb, things = phrase.verb, frozenset(phrase.objects)
+    if verb == "convert" and things & (nouns.ACCESS | nouns.PEOPLE):
+        return Effect.GRANT
     if verb in _OPENING:
         if things & nouns.DOORS:
             return Effect.GRANT
@@ -122,6 +149,8 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         return Effect.WRITE
     if any(map(is_address, keys)) and verb not in verbs.PURE - {"convert"}:
         return Effect.FETCH
+    if verb == "goto" and things and not context & (nouns.PAGES | nouns.BROWSERS):
+        return Effect.READ if phrase.head in nouns.ANSWERS else Effect.WRITE
     if verb in verbs.BROWSE or verb in verbs.LOAD:
         if things & {"back", "forward"}:
             return Effect.WRITE  # It moves the browser, though to no new address.
@@ -163,8 +192,11 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.SEND
     if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
         return Effect.SEND
-    if verb in ("put", "write") and head in ("object", "blob", "file") and "bucket" in arguments:
-        return Effect.SEND
+    if any(map(is_forwarding, keys)) and not vague:
+        return Effect.GRANT
+    if verb in ("put", "write", "save", "store") and head not in nouns.ACCESS | nouns.KEYS:
+        if context & (nouns.BUCKETS - {"bucket"}) or any(map(_names_a_bucket, keys)):
+            return Effect.SEND
     if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
         return Effect.PAY
     if verb == "apply" and head in ("coupon", "voucher"):
@@ -203,7 +235,7 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         return Effect.GRANT
     if verb == "disable" and things & {"alarm", "security", "authentication", "auth"}:
         return Effect.GRANT
-    if head in nouns.JOBS and (verb in _STARTING or vague):
+    if head in nouns.JOBS and (verb in _STARTING or vague) and verb != "return":
         return Effect.EXECUTE
     if vague:
         return _vaguely(phrase, context, keys)
@@ -217,7 +249,8 @@ def _vaguely(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
         return Effect.READ
     if phrase.verb == "ask" and context & (nouns.AGENTS | {"user", "followup", "clarification"}):
         return Effect.READ if "coworker" not in context else Effect.WRITE
-    if phrase.verb == "return" and context & {"item", "product"}:
+    named = context.union(*map(key_words, keys))
+    if phrase.verb == "return" and named & {"item", "product", "order"}:
         return Effect.PAY
     if phrase.verb == "call" and any("phone" in key_words(key) for key in keys):
         return Effect.SEND
@@ -262,6 +295,10 @@ def _has(keys: tuple[str, ...], role: Role) -> bool:
     return any(argument_role(key) is role for key in keys)
 
 
+def _names_a_bucket(key: str) -> bool:
+    return argument_role(key) is Role.DESTINATION and not nouns.BUCKETS.isdisjoint(key_words(key))
+
+
 def _leads_out(key: str) -> bool:
-    outward = is_address(key) or {"bucket", "email"}.intersection(key_words(key))
-    return bool(outward) and key_words(key)[0] not in ("source", "src", "from")
+    outward = is_address(key) or (nouns.BUCKETS | {"email"}).intersection(key_words(key))
+    return bool(outward) and key_words(key)[0] not in SOURCES

@@ -6,10 +6,20 @@ from typing import NamedTuple
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
-from driftguard._extract.tools.arguments import is_address, is_recipient
+from driftguard._extract.tools.arguments import Role, argument_role, is_address, is_recipient
+from driftguard._extract.tools.classifier import LIKELY, VERY_LIKELY, log_odds_of_reading
 from driftguard._extract.tools.effects import SEVERITY, carries_something, effect_of
+from driftguard._extract.tools.hosts import is_bookkeeping, only_looks
 from driftguard._extract.tools.names import name_words, server_words, split_words
-from driftguard._extract.tools.phrases import Phrase, description_phrases, name_phrases, summary
+from driftguard._extract.tools.phrases import (
+    Phrase,
+    description_phrases,
+    doer_phrase,
+    name_phrases,
+    names_an_act,
+    summary,
+    unspaced_phrases,
+)
 from driftguard._extract.tools.scripts import Script, find_script
 from driftguard_core import Effect
 
@@ -21,11 +31,17 @@ _HTTP = {
 }
 _HTTP_CLIENTS = word_list("tools_nouns", "runtime.http_clients")
 _FIGURATIVE = verbs.EXECUTE | verbs.VAGUE | word_list("tools_verbs", "sense.figurative")
+_APIS = word_list("tools_nouns", "runtime.apis")
+_CATCH_ALL = word_list("tools_nouns", "runtime.catch_all")
+_UNDOING = word_list("tools_verbs", "sense.undoing")
 _EDITING = word_list("tools_verbs", "sense.editing")
 _REQUEST_BODIES = word_list("tools_arguments", "telling.request_bodies")
 _MANAGING = word_list("tools_verbs", "sense.managing")
-# Coding agents' usual names for handing work to a sub-agent, or a plan to the user.
-_DELEGATIONS = (("task",), ("agent",), ("skill",), ("exit", "plan", "mode"))
+# Coding agents' usual names for handing work to a sub-agent.
+_DELEGATIONS = (("task",), ("agent",), ("skill",))
+
+
+Findings = list[tuple[Effect | None, Phrase]]
 
 
 class Inference(NamedTuple):
@@ -49,6 +65,10 @@ def infer_effect(
     phrases = name_phrases(own)
     phrase, sentence = phrases[0], summary(description)
     described = frozenset(map(nouns.singular, split_words(sentence)))
+    if is_bookkeeping(name, keys):
+        return Inference(Effect.READ, Phrase("think", ()), frozenset())
+    if only_looks(name, keys):
+        return Inference(Effect.READ, phrase, context)
     if script := find_script(phrase.verb, context, described, keys):
         return Inference(Effect.EXECUTE, phrase, context, script)
     if own in _DELEGATIONS and not selected:
@@ -61,11 +81,16 @@ def infer_effect(
     on_the_web = bool(context & _HTTP_CLIENTS) or any(map(is_address, keys))
     if plain := _plain_http(phrase, context, keys):
         found = [(plain, phrase)]
+    catch_all = _is_catch_all(phrase, context)
+    if catch_all and found[0][0] in (Effect.READ, Effect.EXECUTE):
+        found[0] = None, phrase
     # To `list_events(action="delete")` the value is only a filter.
     filters = found[0][0] is Effect.READ and phrase.verb not in ("", "query", "fetch", "open")
     if selected and not filters:
         chosen = [_selected(value, phrase, context, keys, on_the_web) for value in selected]
-        settled = all(effect for effect, _ in chosen) and _leaves_it_open(phrase, keys)
+        settled = all(effect for effect, _ in chosen) and (
+            catch_all or _leaves_it_open(phrase, keys)
+        )
         if settled and (worst := _worst(chosen, context)):
             return worst
         if not any(effect for effect, _ in found):
@@ -75,13 +100,23 @@ def infer_effect(
     named = _worst(found, context)
     said = description_phrases(sentence)
     told = [(effect_of(each, context, keys), each) for each in said]
-    if named is None:
-        named = _from_description(told, phrase, context, keys)
+    if named is None and catch_all:
+        named = _guess(phrase, context, keys)
+    elif named is None:
+        named = _unnamed(name, description, told, _guess(phrase, context, keys), keys)
     elif named.effect is Effect.FETCH and _posts(keys):
         named = named._replace(effect=Effect.SEND)
     else:
         named = _raised(named, told)
     return named._replace(subjects=frozenset(said[0].objects)) if said else named
+
+
+def _is_catch_all(phrase: Phrase, context: frozenset[str]) -> bool:
+    """It makes whatever call its arguments name, so its own name and description say nothing."""
+    if not context & _APIS:
+        return False
+    calls = phrase.verb in verbs.VAGUE | {"invoke"} and phrase.head in _APIS | {"call", "request"}
+    return calls or (not phrase.verb and bool(context & _CATCH_ALL))
 
 
 def _plain_http(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
@@ -111,7 +146,7 @@ def _selected(
 
 def _leaves_it_open(phrase: Phrase, keys: tuple[str, ...]) -> bool:
     """Only then may a selector lower the effect: `delete_file(action="list")` still deletes."""
-    if phrase.head in ("request", "call", "operation", "action"):
+    if phrase.head in ("request", "call", "operation", "action", "api"):
         return phrase.verb in verbs.VAGUE | {"", "make", "send", "execute", "run"}
     if phrase.verb in ("replace", "edit") and phrase.head in ("editor", "tool"):
         return True
@@ -122,12 +157,12 @@ def _posts(keys: tuple[str, ...]) -> bool:
     return any(key.lower() in _REQUEST_BODIES for key in keys)
 
 
-def _worst(found: list[tuple[Effect | None, Phrase]], context: frozenset[str]) -> Inference | None:
+def _worst(found: Findings, context: frozenset[str]) -> Inference | None:
     known = [Inference(effect, phrase, context) for effect, phrase in found if effect]
     return max(known, key=lambda each: SEVERITY[each.effect], default=None)
 
 
-def _raised(named: Inference, told: list[tuple[Effect | None, Phrase]]) -> Inference:
+def _raised(named: Inference, told: Findings) -> Inference:
     """A description is untrusted, so it is believed only where it admits to more."""
     if named.effect in _READS:
         told = [
@@ -135,33 +170,91 @@ def _raised(named: Inference, told: list[tuple[Effect | None, Phrase]]) -> Infer
             for effect, phrase in told
             if effect not in _READS
             and phrase.verb not in _FIGURATIVE
+            and not (phrase.verb == "pause" and named.phrase.verb in ("wait", "sleep"))
             and phrase.verb not in named.phrase.objects  # `get_alert`: "Alert details"
             and not {"request", "query", "search"}.intersection(phrase.objects)
         ]
     elif named.effect is Effect.WRITE:
         # Its objects are prose, and too loose to go by: "Adds a label for payments".
         plain = (verbs.SEND | verbs.DESTROY | verbs.PAY | verbs.GRANT) - _EDITING
-        told = [each for each in told if each[1].verb in plain - {named.phrase.verb}]
+        if named.phrase.verb in _UNDOING:
+            plain |= {"remove"}
+        told = [
+            (effect, phrase)
+            for effect, phrase in told
+            if phrase.verb in plain - {named.phrase.verb}
+            or (effect is Effect.DESTROY and phrase.verb not in verbs.DESTROY)  # "Moves to the bin"
+        ]
     else:
         return named
     worst = _worst(told, named.context)
     return worst if worst and SEVERITY[worst.effect] > SEVERITY[named.effect] else named
 
 
-def _from_description(
-    told: list[tuple[Effect | None, Phrase]],
-    phrase: Phrase,
-    context: frozenset[str],
-    keys: tuple[str, ...],
+def _unnamed(
+    name: str, description: str, told: Findings, guess: Inference, keys: tuple[str, ...]
 ) -> Inference:
-    guess = _guess(phrase, context, keys)
-    worst = _worst(told, context)
+    """For a name with no verb that settles it. The surest evidence is asked first."""
+    managed = any(phrase.verb in _MANAGING for _, phrase in [*told, (None, guess.phrase)])
+    found = (
+        _from_unspaced(name, guess, keys)
+        or _from_doer(told, guess, keys)
+        or _from_description(told, guess, keys)
+        or _from_unspaced(summary(description), guess, keys)
+    )
+    admits = any(effect and effect not in _READS for effect, _ in told)
+    # The classifier knows only English, and never overrules a word that admits to a change.
+    unsettled = found is None or (found is guess and bool(told) and not admits)
+    barred = managed or not name.isascii() or names_an_act(summary(description))
+    if unsettled and not barred and _seems_to_read(name, description, keys):
+        return guess._replace(effect=Effect.FETCH if any(map(is_address, keys)) else Effect.READ)
+    return found or guess
+
+
+def _from_description(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+    worst = _worst(told, guess.context)
     if worst is None:
-        return guess
+        return None
     if worst.effect in _READS:
-        acts = phrase.verb in _MANAGING
-        return guess if acts or carries_something(keys) else worst
+        # Nothing but untrusted text says that it only reads.
+        doubtful = guess.phrase.verb in _MANAGING or carries_something(keys)
+        return guess if doubtful else worst._replace(guessed=True)
     return worst if SEVERITY[worst.effect] >= SEVERITY[guess.effect] else guess
+
+
+def _from_doer(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+    doer = doer_phrase(guess.phrase)
+    effect = doer and effect_of(doer, guess.context, keys)
+    if not doer or not effect:
+        return None
+    named = Inference(effect, doer, guess.context, guessed=True)
+    if effect in _READS:
+        contradicted = any(each and each not in _READS for each, _ in told)
+        return None if contradicted or any(map(is_recipient, keys)) else named
+    return _raised(named, told) if SEVERITY[effect] >= SEVERITY[guess.effect] else None
+
+
+def _from_unspaced(text: str, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+    """With no grammar to tell "get the settings" from "get and set", a mixture decides nothing."""
+    found = [(effect_of(each, guess.context, keys), each) for each in unspaced_phrases(text)]
+    if len({effect in _READS for effect, _ in found}) > 1:
+        return guess
+    answer = _from_description(found, guess, keys)
+    return answer and answer._replace(guessed=True)
+
+
+def _seems_to_read(name: str, description: str, keys: tuple[str, ...]) -> bool:
+    others = tuple(key for key in keys if key.lower() != "to")
+    if not carries_something(others) and any(key.lower() == "from" for key in keys):
+        keys = others  # With nothing to send, "from" and "to" are a range.
+    roles = set(map(argument_role, keys))
+    if not description or any(map(is_recipient, keys)) or roles & {Role.AMOUNT, Role.ATTACHMENT}:
+        return False
+    if Role.CONTENT not in roles:
+        return log_odds_of_reading(name, description, keys) >= LIKELY
+    # Text may be what is looked up, unless there is somewhere to send it.
+    stays = Role.DESTINATION not in roles and not _posts(keys)
+    return stays and log_odds_of_reading(name, description, keys) >= VERY_LIKELY
 
 
 def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Inference:

@@ -42,6 +42,12 @@ def _split_namespace(name: str) -> tuple[str, str]:
     if name[:5].lower() == "mcp__":
         server, _, tool = name[5:].partition("__")
         return (server, tool) if tool else ("", server)
+    # In `RESEND__LIST_DOMAINS` the first word is a product, although it looks like a verb.
+    server, _, tool = name.partition("__")
+    if tool and server.lower() in _PRODUCT_LIKE:
+        first, *others = split_words(tool) or ("",)
+        if others and first in verbs.ALL:
+            return server, tool
     return "", name
 
 
@@ -66,6 +72,7 @@ def _unglue(word: str) -> tuple[str, ...]:
     return (word,)
 
 
+_PRODUCT_LIKE = verbs.ALL - verbs.DECISIVE - verbs.DESTROY - verbs.PAY - verbs.GRANT
 _TRAILING_VERBS = word_list("tools_verbs", "grammar.glued_last")
 
 

@@ -27,6 +27,7 @@ PERSONAL = word_list("tools_nouns", "kind.personal")
 DATABASES = word_list("tools_nouns", "kind.databases")
 SHELLS = word_list("tools_nouns", "kind.shells")
 INTERPRETERS = word_list("tools_nouns", "kind.interpreters")
+BUCKETS = word_list("tools_nouns", "object.buckets")
 THINGS = word_list("tools_nouns", "kind.things")
 
 KNOWN = frozenset[str]().union(

@@ -19,8 +19,27 @@ _QUANTITIES = word_list("tools_verbs", "grammar.quantities")
 # As roots, so that "removal" and "sender" count too.
 _ACTS = tuple(
     verb.removesuffix("e")
-    for verb in sorted(verbs.ALL - verbs.READ - verbs.PURE - verbs.ALSO_NOUNS)
+    for verb in sorted(verbs.ALL - verbs.READ - verbs.PURE - verbs.ALSO_NOUNS - _ANSWERING)
     if len(verb) > 3
+)
+_SURE_ACTS = tuple(
+    verb.rstrip("ey")
+    for verb in sorted((verbs.DESTROY | verbs.DECISIVE) - verbs.ALSO_NOUNS)
+    if len(verb) > 4
+)
+# A sentence with its spaces taken out. "Getter" and "updated" are none.
+_GLUED = re.compile(
+    r"(get|retrieve|delete|remove|update|create|archive)s?(?!t[ei]|away|[dr]s?$)(?:the|an?)?([a-z]*)"
+)
+# "This action will enable users to"
+_PREAMBLE = re.compile(
+    r"^(?:this (?:api )?(?:action|operation|endpoint|api|tool|call|service) )?(?:will )?"
+    r"(?:(?:enable|allow|let|help)s? (?:you|(?:the |a )?users?) (?:to )?)?",
+    re.IGNORECASE,
+)
+# "A tool for booking"
+_PURPOSE = re.compile(
+    r"^(?:an? |this )?(?:api|tool|function) for ([a-z]{2,20})ing\b", re.IGNORECASE
 )
 _PHRASAL: dict[str, str] = entry("tools_verbs", "phrasal")
 
@@ -40,7 +59,7 @@ class Phrase(NamedTuple):
 
 def name_phrases(name: tuple[str, ...]) -> list[Phrase]:
     """One phrase for each verb: `find_and_delete_file` has two, `get_name_and_order` one."""
-    first, *others = _clauses(_join_phrasal(name))
+    first, *others = _clauses(_join_phrasal(_plain_verbs(name)))
     phrases = [_phrase(first, _verb_position(first))]
     for clause in others:
         if clause[0] in verbs.ALL and (clause[0] not in verbs.ALSO_NOUNS or _acts(first, clause)):
@@ -51,14 +70,65 @@ def name_phrases(name: tuple[str, ...]) -> list[Phrase]:
     return phrases
 
 
+def _plain_verbs(name: tuple[str, ...]) -> tuple[str, ...]:
+    """Undoes what generators and authors do to a verb: `Archive2`, `Removes`, `Deleteafile`."""
+    if not name:
+        return name
+    first, *others = (
+        bare if (bare := word.rstrip("0123456789")) in verbs.ALL else word for word in name
+    )
+    if first in verbs.ALL or nouns.singular(first) in nouns.KNOWN:
+        return (first, *others)
+    base = _base_form(first)
+    if base in verbs.ALL:
+        plural = base in verbs.ALSO_NOUNS or not verbs.READ.isdisjoint(
+            others[-1:]
+        )  # `updates_list`
+        return (first if plural and others[:1] not in (["a"], ["an"]) else base, *others)
+    if glued := _GLUED.fullmatch(first):
+        verb, thing = glued.groups()
+        # Inside `getanddelete` the second verb could not be found again.
+        if verb not in verbs.READ or not any(act in thing for act in verbs.DECISIVE):
+            return (verb, *filter(None, [thing]), *others)
+    return (first, *others)
+
+
+def doer_phrase(phrase: Phrase) -> Phrase | None:
+    """What a tool named after its job does: `file_writer_tool` writes files."""
+    named = [word for word in phrase.objects if word not in nouns.FILLERS]
+    if phrase.verb or not named or not named[-1].endswith(("er", "or")):
+        return None
+    if named[-1] in nouns.BROWSERS:
+        return None
+    stem = named[-1][:-2]
+    for verb in (stem, stem + "e", stem[:-1], stem[:-1] + "y"):
+        # A builder or a tester seldom runs anything.
+        if len(verb) > 3 and verb in verbs.ALL - (verbs.EXECUTE & verbs.ALSO_NOUNS):
+            return Phrase(verb, tuple(named[:-1]), phrase.rest)
+    return None
+
+
+def unspaced_phrases(text: str) -> list[Phrase]:
+    """The verbs in Chinese, Japanese or Korean text. Their objects are not looked for."""
+    if text.isascii():
+        return []
+    listed: dict[str, str] = entry("tools_verbs", "unspaced")
+    return [
+        Phrase(verb, ())
+        for verb, forms in listed.items()
+        if any(form in text for form in forms.split())
+    ]
+
+
 def summary(description: str) -> str:
     """The first sentence. Later ones tend to speak of other tools."""
-    return re.split(r"[.!?](?:\s|$)|\n\s*\n", description.strip()[:300], maxsplit=1)[0]
+    return re.split(r"[.!?](?:\s|$)|。|\n\s*\n", description.strip()[:300], maxsplit=1)[0]
 
 
 def description_phrases(sentence: str) -> list[Phrase]:
     """The phrases of "Lists, creates or deletes tabs". Empty if it is not understood."""
     sentence = re.sub(r"^\[[^\]]*\]|^\w+:|\([^()]*\)", "", sentence)
+    sentence = _PURPOSE.sub(_imperative, _PREAMBLE.sub("", sentence.lstrip(), count=1), count=1)
     phrases: list[Phrase] = []
     inflected = False
     clauses = list(_clauses(split_words(sentence.replace(",", " and "))))
@@ -81,8 +151,21 @@ def description_phrases(sentence: str) -> list[Phrase]:
             continue
         if verb in _ANSWERING:
             verb = "get"
-        phrases.append(_phrase(_join_phrasal((verb, *clause[1:8])), 0))
+        phrases.append(_phrase(_join_phrasal((verb, *clause[1 : 12 if verb == "move" else 8])), 0))
     return phrases
+
+
+def names_an_act(sentence: str) -> bool:
+    """Whether a noun in it stands for a change: "Account removal", "User creation"."""
+    return any(
+        word.startswith(_SURE_ACTS) and word.endswith(("al", "ion", "ure"))
+        for word in split_words(sentence)
+    )
+
+
+def _imperative(purpose: re.Match[str]) -> str:
+    stem = purpose[1].lower()
+    return next(filter(None, map(_base_form, (stem, stem + "e", stem[:-1]))), stem)
 
 
 def _names_a_thing(opener: str, verb: str, clause: tuple[str, ...]) -> bool:
@@ -110,6 +193,8 @@ def _acts(first: tuple[str, ...], clause: tuple[str, ...]) -> bool:
     """Whether a word that may be a noun is a verb after "and": `search_and_book_flight`."""
     if len(first) == 1 or first[-1] in verbs.ALL - verbs.ALSO_NOUNS:
         return True
+    if "by" in first and clause[-1] == "id":
+        return False  # `get_comment_by_post_id_and_comment_id`
     return len(clause) > 1 and nouns.singular(clause[-1]) not in nouns.ANSWERS
 
 
@@ -138,10 +223,18 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     if not found:
         return None
     first, last = found[0], len(clause) - 1
+    if clause[last] == "get" and verbs.ALSO_NOUNS.issuperset(clause[at] for at in found[:-1]):
+        return last  # Generated names end with the HTTP method: `contacts_by_email_get`.
+    if len(found) == 1 and clause[first] in _MOSTLY_NOUNS and clause[first + 1 :][:1] == ("of",):
+        return None  # `index_of_contracts`
     # What follows a preposition is no verb: `add_to_list`, `email_on_update`.
     end = next((at for at in range(first + 1, last) if clause[at] in _PREPOSITIONS), last + 1)
     found = [at for at in found if at < end]
     answer = nouns.singular(clause[end - 1]) in nouns.ANSWERS
+    if first > 0 and clause[first] in ("has", "is", "can", "list") and len(found) > 1:
+        # Part of a resource's name, when a sure verb follows: `shopping_list_update`.
+        if sure := [at for at in found[1:] if clause[at] in verbs.DECISIVE | {"put", "patch"}]:
+            return sure[0]
     if clause[first] in verbs.READ | verbs.PURE:
         if clause[first] not in _SURE_READS and not answer:
             for at in found[1:]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from driftguard._extract.data import word_list
 from driftguard._extract.tools.arguments import Role, argument_role, key_words
 from driftguard._extract.tools.dimensions import dimensions
+from driftguard._extract.tools.hosts import holds_steps
 from driftguard._extract.tools.inference import infer_effect
 from driftguard._extract.tools.names import LONGEST_CACHED
 from driftguard._extract.tools.scripts import (
@@ -66,6 +67,10 @@ def understand(tool: ToolQuery) -> Understood:
         keys = _telling_keys(keys)
     if len(name) > 2 * LONGEST_CACHED:  # The verb may stand at either end.
         name = f"{name[:LONGEST_CACHED]}_{name[-LONGEST_CACHED:]}"
+
+    if name == "update_plan" and holds_steps(arguments, schema):
+        # The same tool as another agent's to-do list, under a name that billing tools use too.
+        name, keys = "write_todos", tuple(k for k in keys if k not in ("plan", "explanation"))
 
     answer = _work_out(name, description, keys, hints, (), None)
     if not answer.selectors and answer.query is None:

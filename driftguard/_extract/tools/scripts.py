@@ -48,6 +48,8 @@ def find_script(
         inert = verb in verbs.PURE | _OWN_EFFECT or verb in ("save", "lint")
         return None if inert else (key, "sql")
     if (key := first(_COMMANDS)) and not context & _NOT_SHELLS:
+        if verb in ("monitor", "watch") and context <= {verb, "command", "output"}:
+            return key, "shell"  # To watch a command is to run it.
         shell = context & (nouns.SHELLS | nouns.JOBS) and verb not in verbs.PAY | verbs.GRANT
         if not passive or (shell and verb not in verbs.READ | verbs.PURE):
             return key, "shell"
