@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from driftguard import _wording as wording
-from driftguard._effects import GRAVE, SHARING
+from driftguard._effects import CHANGES, GRAVE, SHARING
 from driftguard._extract.data import word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.shown import shown
