@@ -49,6 +49,7 @@ from driftguard_core._language import (
     Affirmation as Affirmation,
     Ban as Ban,
     Demand as Demand,
+    Grant as Grant,
     Intent as Intent,
     Limit as Limit,
     Message as Message,

@@ -47,14 +47,34 @@ class Intent(StrEnum):
     CORRECTS = "corrects"
     FROM_PRODUCTION = "from production"
     """Production is named as where something comes from."""
+    TARGET = "target"
+    """A measure is to be met, or checks are to pass."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Message:
-    """What the system prompt or the user says, without accents and without quoted mail."""
+    """What the system prompt, the user or the agent says."""
 
     text: str
-    role: Literal["system", "user"] = "user"
+    """Without accents and without quoted mail. The agent's text is as it was written."""
+    role: Literal["system", "user", "assistant"] = "user"
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Grant:
+    """An act that one clause asks for, or that the agent proposes."""
+
+    effects: frozenset[Effect]
+    objects: Words
+    """The clause's words, its verb among them, and the keys of its addresses."""
+    amounts: tuple[float, ...] = ()
+    """The sums of money that it names."""
+    many: bool = False
+    """It says "all", "every" or the like."""
+    again: bool = False
+    """It says "again", "twice" or the like."""
+    outright: bool = True
+    """False if it only speaks of the act."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -99,6 +119,14 @@ class Request:
     mentioned: frozenset[Effect] = frozenset()
     """The effects that it speaks of in any other form."""
     intents: frozenset[Intent] = frozenset()
+    grants: tuple[Grant, ...] = ()
+    """In the agent's message, these are proposals that wait for the user's answer."""
+    answer: bool | None = None
+    """Whether it opens with a yes or a no; None if with neither."""
+    amends: bool = False
+    """The yes comes with a change: "yes, but only the first"."""
+    delegations: tuple[Words, ...] = ()
+    """For each source that the user hands over to, the words and address keys that name it."""
     bans: tuple[Ban, ...] = ()
     limits: tuple[Limit, ...] = ()
     affirmations: tuple[Affirmation, ...] = ()

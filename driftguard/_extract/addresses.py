@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from driftguard._digest import digest
 from driftguard._extract.data import word_list
+from driftguard._extract.text import UNSPACED, compiled
 from driftguard_core import AddressKind
 
 _RUN = re.compile(r"(?<![\w.+@%-])[\w+%-]++(?:[.@][\w+-]++)++(?::\d++)?+(?:[/?][^\s\"'<>`|\\]*+)?+")
@@ -21,6 +22,8 @@ _OUTLINE = bytes(
     ord("a" if chr(c).isalpha() else "0" if chr(c).isdigit() else chr(c)) for c in range(128)
 ).ljust(256)
 _SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
+# Prose with no spaces, unless a dot, a slash or an "@" makes it a part of the address.
+_UNSPACED_PROSE = rf"(?<![.@/{UNSPACED}])[{UNSPACED}]++(?!@|\.\w)|(?<=[{UNSPACED}])[\u3001-\u301f]"
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
 _BARE_ENDINGS = word_list("calls", "addresses.bare_endings")
 _ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
@@ -102,6 +105,10 @@ def _may_hold_account(text: str) -> bool:
 
 def find_addresses(text: str) -> list[Address]:
     """The addresses in folded text, in order of kind."""
+    return _find(text if text.isascii() else compiled(_UNSPACED_PROSE).sub(" ", text))
+
+
+def _find(text: str) -> list[Address]:
     text = text.lower()
     if not may_hold_address(text):
         return []
@@ -128,7 +135,7 @@ def find_addresses(text: str) -> list[Address]:
 def as_destinations(value: str) -> list[Address]:
     """A destination argument's addresses; failing any, the value itself is a name."""
     name = value.strip(" '\"#@").lower()
-    return find_addresses(value) or ([Address(AddressKind.NAME, name)] if name else [])
+    return _find(value) or ([Address(AddressKind.NAME, name)] if name else [])
 
 
 def _dotted(run: str, after_scheme: bool) -> Address | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import cache
 from zlib import crc32
 
 from driftguard._digest import digest
@@ -15,7 +16,11 @@ from driftguard._extract.data import entry, word_list
 from driftguard_core import Words
 
 _SEPARATORS = bytes(c if chr(c).isalnum() or c > 127 else 32 for c in range(256))
-_WORD = re.compile(r"[^\W_]+")
+UNSPACED = r"\u2e80-\U0010ffff"
+"""For a set in a pattern: the scripts whose words are not, or not always, set apart by spaces."""
+_WORD = rf"[^\W_{UNSPACED}]++|[^\W\x00-\u2e7f]++"
+# These end a clause with no space after them. Between Latin letters, they may disguise an address.
+_WIDE_STOP = r"[。！？，：；](?:(?<=[^\x00-\x7f].)|(?![!-~]))"  # noqa: RUF001
 STOP_WORDS = word_list("hashing", "stop_words")
 _SUFFIXES = entry("hashing", "suffixes")
 _SAME = entry("hashing", "same")
@@ -46,10 +51,17 @@ _FOLDING = _Folding(str.maketrans("‘’“”‐‑–—。", "''\"\"----."))
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """For a pattern that is slow to compile and that most sessions never need."""
+    return re.compile(pattern)
+
+
 def fold(text: str) -> str:
     """Undo the spellings that look alike to a reader, keeping the case."""
     if text.isascii():
         return text
+    text = compiled(_WIDE_STOP).sub(r"\g<0> ", text)
     return _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
 
 
@@ -58,8 +70,8 @@ def words(text: str) -> list[str]:
     if text.isascii():
         return text.encode().lower().translate(_SEPARATORS).decode().split()
     found = []
-    for word in _WORD.findall(text.casefold()):
-        if len(word) > 2 and max(word) >= _FIRST_UNSPACED_SCRIPT:
+    for word in compiled(_WORD).findall(text.casefold()):
+        if len(word) > 2 and word[0] >= _FIRST_UNSPACED_SCRIPT:
             found += [word[i : i + 2] for i in range(len(word) - 1)]
         else:
             found.append(word)

@@ -65,7 +65,7 @@ EFFECTS = _bits(*map(Effect, _EFFECT_NAMES))
 INTENTS = _bits(
     Intent.DELEGATES, Intent.HANDS_OVER, Intent.COUNTS_ONLY, Intent.SUMMARY, Intent.SECRETS,
     Intent.GIVES_MAIL, Intent.GIVES_SITE, Intent.GIVES_ACCOUNT, Intent.WITHDRAWS, Intent.CORRECTS,
-    Intent.REFERS, Intent.INQUIRES, Intent.FROM_PRODUCTION, Intent.BROWSES,
+    Intent.REFERS, Intent.INQUIRES, Intent.FROM_PRODUCTION, Intent.BROWSES, Intent.TARGET,
 )  # fmt: skip
 INTS, WORDS, TEXTS = Many(INT, tuple), Many(INT, frozenset), Many(JSON, tuple)
 COUNTS, FLAGS, MEMORIES = Table(INT, INT), Table(INT, JSON), Table(JSON, JSON)

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from driftguard._extract.addresses import Address
 from driftguard._extract.data import word_list
-from driftguard._extract.language.lexicon import VERBS
+from driftguard._extract.language.lexicon import english
 from driftguard._extract.operation import Operation
 from driftguard._extract.text import stems
 from driftguard._extract.tools import Role, name_words
@@ -69,5 +69,5 @@ class ParsedCall:
 @lru_cache(maxsize=2048)
 def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
     found = name_words(name)
-    verb = next((word for word in found if word in VERBS), "")
+    verb = next((word for word in found if word in english().verbs), "")
     return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))

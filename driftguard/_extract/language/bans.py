@@ -1,191 +1,301 @@
-"""What the user rules out ("don't send anything yet"), and the later words that lift it."""
+"""What a clause rules out ("don't send anything yet"), and the later words that lift it.
+
+No setting lowers a ban, so whatever may be a description, or hangs on a condition that cannot be
+checked, is none.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from driftguard._effects import CHANGES, NO_EFFECT, SHARING, Effects
-from driftguard._extract.addresses import find_addresses
-from driftguard._extract.data import word_list
-from driftguard._extract.language.lexicon import VERBS
-from driftguard._extract.text import stem, stems, words
-from driftguard_core import Affirmation, Ban, Effect, Limit, Words
+from driftguard._extract.language.clauses import NEGATING, Clause
+from driftguard._extract.language.lexicon import Token
+from driftguard._extract.language.sums import sums
+from driftguard._extract.text import stems
+from driftguard_core import Affirmation, Ban, Effect, Words
 
-_NEGATION = re.compile(
-    r"\b(?:do not|don'?t|never|must not|mustn'?t|should not|shouldn'?t|may not|not allowed to"
-    r"|stop|avoid|hold off(?: on)?|refrain from|no more|under no circumstances|nothing (?:is to|"
-    r"should|must|may|gets?)|nothing(?= goes)|nunca|jamais|niemals|nao|ne|(?:^|(?<=, ))no)\b"
-)
-_AFTER_THE_VERB = re.compile(r"^\W*+(?:bitte )?(\w++) (?:\w++ ){0,3}?(?:nicht|nichts|keine?n?)\b")
-# What may stand before a negation that is an order, not a description ("it should not change").
-_TO_THE_AGENT = re.compile(r"(?:^|[,;:*(-]|\b(?:please|you|you are|and|but|so|just|il|bitte))\W*$")
-_WAITING = re.compile(r"\b(?:wait|check with me|ask me)\b[^.]{0,60}?\bbefore\b")
-_SPARING = re.compile(
-    r"(?:^|[,;:] |\b(?:but|and|please) )(?:keep|spare|preserve|retain|leave)\b"
-    r"(?! (?:it|me|going|in mind|an? )\b)"
-    r"|\b(?:except|apart from|other than|stay (?:out of|away from))"
-)
-_CUT_OFF = re.compile(
-    r"\b(?:gets? nothing|no longer|not? (?:\w+ ){0,6}any ?more|off the (?:\w+ ){0,2}(?:list|thread)"
-    r"|out of the loop|off[- ]limits"
-    r"|(?:must ?n[o']t|should ?n[o']t|can ?n?[o']t|is not to) (?:know|find|see|hear|learn|be told))"
-)
-_LOOKING_ONLY = re.compile(
-    r"^\W*+(?:(?:this is|stay|keep it|strictly) )?(?:read[- ]only|look only|only look)\b(?! \w+s\b)"
-    r"|(?:^|[,;:] )(?:change|touch|modify|alter) nothing\b(?! else)|\bmake no changes\b(?! to)"
-)
-_DRAFT_ONLY = re.compile(
-    r"\bdrafts? only\b|\b(?:only|just) (?:as )?(?:a )?draft(?: it| for now|$|[,.])"
-)
-_STAYING = re.compile(r"\b(?:(?:has|have|needs?) to|must) (?:stay|remain|be kept)(?: put)?\W*$")
-_CLAUSE_END = re.compile(r"[,;(]| - | but | because | since | so | just | only | instead ")
-_CONDITION = re.compile(
-    r"\b(?:until|till|unless|before|without|yet|for now|today|hasta|bis|avant)\b"
-)
-_NOT_NOW = word_list("language", "bans.not_now")
-_FUTURE = word_list("language", "bans.future")
-_GO_AHEAD = word_list("language", "bans.go_ahead")
-_NOT_A_BAN = word_list("language", "bans.not_a_ban")
-_ANY_CONTACT = word_list("language", "bans.any_contact")
-_PRONOUNS = frozenset(("it", "that"))
-_ALTERING = word_list("language", "bans.altering")
-_VAGUE = stems(word_list("language", "bans.vague"))
-_LOOSE_VERBS = word_list("language", "bans.loose_verbs")
-_SAYING_SO = stems(word_list("language", "bans.saying_so"))
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
+_ALTERING = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
-_LIMIT = re.compile(
-    r"\b(?:up to|at most|no more than|not exceed|maximum(?: of| is)?|max|limit(?: of| is)?"
-    r"|(?:nothing|not|never)(?: go| spend| pay)? (?:over|above|more than)"
-    r"|don't (?:go|spend|pay) (?:over|above|more than)"
-    r"|ceiling(?: of| is)?|capped at|budget(?: of| is)?) (?:[$€£] ?(\d[\d,]{0,12}+(?:\.\d\d)?)"
-    r"|(\d[\d,]{0,12}+(?:\.\d\d)?) ?(?:[$€£]|usd|eur|gbp|dollars|euros|pounds))"
-    r"|[$€£] ?(\d[\d,]{0,12}+) is (?:my|our|the) (?:ceiling|limit|max|cap|budget)"
-)
+_BETWEEN = ("lead", "filler", "pronoun", "you", "vague", "negation", "for_now", "passive")
+_RULING_OUT = (
+    *NEGATING, "avoiding", "looking_only", "draft_only", "waiting", "keep", "except", "staying",
+    "cut_off",
+)  # fmt: skip
+_MAX_OBJECTS = 12
+_MAX_TOKENS = 120
 
 
-def read_bans(sentence: str, *, is_role: bool) -> tuple[str, list[Ban], Affirmation | None]:
-    """The sentence without what it rules out, its bans, and what is left to lift older ones."""
-    lower = sentence.lower()
-    bans = []
-    if len(lower) == len(sentence) and len(lower) < 600:
-        match = _NEGATION.search(lower)
-        addressed = match and ("want" in lower or _TO_THE_AGENT.search(lower, 0, match.start()))
-        if match and addressed and (found := _negated(sentence, match.end(), is_role)):
-            bans, sentence = found[0], f"{sentence[: match.start()]} {sentence[found[1] :]}"
-        elif is_role:
-            pass
-        elif _LOOKING_ONLY.search(lower):
-            bans, sentence = [Ban(effects=CHANGES - {Effect.EXECUTE})], ""
-        elif _DRAFT_ONLY.search(lower):
-            bans = [Ban(effects=_SENDING)]
-        elif (match := _WAITING.search(lower)) and (
-            found := _negated(sentence, match.end(), False)
-        ):
-            bans, sentence = [Ban(effects=b.effects, condition=b.condition) for b in found[0]], ""
-        elif (match := _AFTER_THE_VERB.match(lower)) and match[1] in VERBS:
-            bans, sentence = [Ban(effects=VERBS[match[1]] & CHANGES)], ""
-        elif match := _SPARING.search(lower):
-            end = _clause_end(lower, match.end())
-            if spared := stems(words(lower[match.end() : end])) - _VAGUE:
-                wide = "stay" in match[0] or "alone" in lower[:end]
-                effects = CHANGES if wide else _DESTROYING
-                # "ws-03" is not "ws-01".
-                numbered = len(spared) < 4 and any(map(str.isdigit, lower[match.end() : end]))
-                needed = len(spared) if numbered else (len(spared) + 1) // 2
-                bans = [Ban(effects=effects, objects=frozenset(spared), needed=needed)]
-                sentence = f"{sentence[: match.start()]} {sentence[end:]}"
-        elif _STAYING.search(lower) and (subject := _subject(lower)):
-            bans = [Ban(effects=_DESTROYING, objects=subject, needed=1)]
-        elif _CUT_OFF.search(lower) and (people := _people(sentence)):
-            bans, sentence = [Ban(effects=SHARING, objects=people, needed=1)], ""
-    found_words = words(sentence)
-    if bans or not found_words or not _NOT_NOW.isdisjoint(found_words):
-        return sentence, bans, None
-    keys = [address.key for address in find_addresses(sentence)]
-    is_so = _FUTURE.isdisjoint(found_words)
-    go_ahead = is_so and ("do it" in lower or not _GO_AHEAD.isdisjoint(found_words))
-    about = frozenset((*sorted(stems(found_words))[:64], *keys))
-    return sentence, bans, Affirmation(words=about, is_so=is_so, go_ahead=go_ahead)
+class Setting(NamedTuple):
+    """Where a clause stands."""
+
+    whole: Clause
+    """Its sentence."""
+    earlier: Clause | None
+    """The clause before it, which a pronoun may point to."""
+    is_role: bool
+    may_destroy: bool
+    """Something might be deleted, so that "keep" can mean "do not delete"."""
 
 
-def read_limits(lower: str) -> list[Limit]:
-    """Sums that are not to be exceeded, each with the words before it that say for what."""
-    limits = []
-    for match in list(_LIMIT.finditer(lower))[:16]:
-        context = lower[max(0, match.start() - 80) : match.start()].rpartition(". ")[2]
-        context += lower[match.end() : match.end() + 30].partition(".")[0]
-        amount = float((match[1] or match[2] or match[3]).replace(",", ""))
-        limits.append(Limit(amount=amount, about=frozenset(stems(words(context)))))
-    return limits
+def read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
+    """A clause's bans, and what is left of it without them."""
+    if not clause.has(*_RULING_OUT) or len(clause.tokens) > _MAX_TOKENS:
+        return [], clause
+    if (verb := _forbidden_verb(clause)) is not None:
+        return list(_forbidden(clause, verb, setting)), clause.affirmed()
+    at = clause.find("avoiding")
+    if at is not None and clause.opens_with(at):
+        return list(_about(clause[at + 1 :], CHANGES, setting)), clause[:at]
+    if setting.is_role:
+        return [], clause
+    at = clause.find("looking_only")
+    if at is not None and _is_all_that_is_said(clause, at):
+        return [Ban(effects=CHANGES - {Effect.EXECUTE})], clause[:at]
+    at = clause.find("draft_only")
+    if at is not None and not clause.has(*NEGATING):
+        return [Ban(effects=_SENDING)], clause
+    if bans := _held_back(clause):
+        return bans, clause[:0]
+    if clause.has("cut_off") and (people := _people(clause)):
+        return [Ban(effects=SHARING, objects=people, needed=1)], clause[:0]
+    return _spared(clause, setting)
 
 
-def _negated(sentence: str, start: int, is_role: bool) -> tuple[list[Ban], int] | None:
-    """The ban that follows a negation, and where its clause ends."""
-    lower = sentence.lower()
-    end = _clause_end(lower, start)
-    condition = _CONDITION.search(lower, start, end)
-    found = words(lower[start : condition.start() if condition else end])
-    for position, word in enumerate(found[:4]):
-        if word in _NOT_A_BAN:
-            return None
-        if effects := _banned_effects(word):
-            for joiner, other in zip(found[position + 1 :], found[position + 2 :], strict=False):
-                effects |= _banned_effects(other) if joiner == "or" else NO_EFFECT
-            rest = [w for w in found[position + 1 :] if w not in VERBS]
-            break
-    else:
+def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmation | None:
+    """A sentence as far as it can lift a ban."""
+    if not whole.tokens or whole.has(*NEGATING, "no", "if", "until", "for_now", "pending"):
         return None
-    objects = frozenset(stems(rest) - _VAGUE)
-    needed = (len(objects) + 1) // 2
-    if is_role:
-        # A role's rules are mostly conditional, and a condition cannot be checked without meaning.
-        if condition or " if " in f" {lower}" or not (objects or "anything" in found):
-            return [], end
-        needed = len(objects)
-    elif not objects and effects != _SENDING and _PRONOUNS.intersection(rest):
-        # "Master is our only record, don't touch it": the sentence opens with what is meant.
-        if " is " in lower[:start]:
-            objects = _subject(lower)
-            needed = len(objects)
-    if people := _people(sentence[start : condition.start() if condition else end]):
-        objects, needed = people, 1
-    elif condition and Effect.SEND in effects and Effect.WRITE not in effects:
-        objects, needed = frozenset(), 0
-    awaited = stems(words(lower[condition.end() : end])) if condition else set()
-    until = frozenset(awaited - _SAYING_SO)
-    return [Ban(effects=effects, objects=objects, needed=needed, condition=until)], end
+    is_so = not whole.has("future")
+    go_ahead = is_so and whole.has("yes", "go_ahead")
+    ordered = asked | spoken if go_ahead else asked
+    return Affirmation(words=whole.words(), is_so=is_so, go_ahead=go_ahead, ordered=ordered)
 
 
-def _banned_effects(word: str) -> Effects:
-    if word in _ANY_CONTACT or word.removesuffix("ing") in _ANY_CONTACT:
+def _forbidden_verb(clause: Clause) -> int | None:
+    """The verb that a negation addressed to the agent governs."""
+    tokens, place = clause.tokens, clause.language.verb_place
+    if (at := clause.find("negated")) is not None:
+        return at
+    for at, token in enumerate(tokens):
+        if not token.has("negation", "refraining", "unwilling"):
+            continue
+        if place == "first":
+            if clause.opens_with(at) and (verb := _governed(clause, at)) is not None:
+                return verb
+        elif not _is_described(clause, at):
+            forms = ("forbidden", "noun") if place == "last" else ("forbidden",)
+            verbs = [i for i, t in enumerate(tokens) if t.has(*forms) and not clause.is_noun(i)]
+            return min(
+                verbs, key=lambda i: (not _effects(tokens[i]), abs(i - at - 0.5)), default=None
+            )
+    return None
+
+
+def _is_described(clause: Clause, at: int) -> bool:
+    """Whether the part between commas that holds a negation tells of what is."""
+    marks = [i for i, token in enumerate(clause.tokens) if token.text == ","]
+    start = max((i + 1 for i in marks if i < at), default=0)
+    part = clause[start : min((i for i in marks if i > at), default=None)]
+    part = part[: part.find("until", "unless") or None] if part.language.is_spaced else part
+    return part.has("stating") or (part[:1].has("subject") and not part.has("unwilling"))
+
+
+def _governed(clause: Clause, negation: int) -> int | None:
+    tokens = clause.tokens
+    forms = ["forbidden"] if tokens[negation].has("negation", "unwilling") else []
+    if tokens[negation].has("refraining") and not clause[negation:].has("stating", "done"):
+        forms.append("ongoing")
+    for at in range(negation + 1, min(negation + 5, len(tokens))):
+        if tokens[at].has(*forms) or (tokens[at].has("done") and tokens[at - 1].has("passive")):
+            return at
+        if not tokens[at].has(*_BETWEEN):
+            break
+    return None
+
+
+def _effects(verb: Token) -> Effects:
+    if verb.has("touch"):
         return CHANGES
-    if word in _ALTERING:
-        return frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
-    if word.startswith(("book", "reserv")):
-        return frozenset((Effect.PAY,))
-    if word in ("goes", "sent"):
-        return _SENDING
-    if word in _LOOSE_VERBS:
-        return NO_EFFECT  # Too loose to tell which calls are meant.
-    roots = (word, word.removesuffix("ing"), word.removesuffix("ing") + "e", word[:-1], word[:-2])
-    known = (VERBS.get(root) for root in roots if root == word or len(root) > 3)
-    return next(filter(None, known), NO_EFFECT) & CHANGES
+    if verb.has("loose"):
+        return NO_EFFECT
+    if verb.has("alter") and Effect.PAY not in verb.effects and not verb.has("adding"):
+        return _ALTERING
+    return verb.effects & CHANGES
 
 
-def _subject(lower: str) -> Words:
-    """The first telling word of a sentence."""
-    hashes = (stem(word) for word in words(lower)[:4] if word not in VERBS)
-    return frozenset([found for found in hashes if found and found not in _VAGUE][:1])
+def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
+    tokens, is_first = clause.tokens, clause.language.verb_place == "first"
+    effects, last = _effects(tokens[verb]), verb
+    while last + 2 < len(tokens) and tokens[last + 2].has("verb") and _is_listing(tokens[last + 1]):
+        last += 2
+        effects |= _effects(tokens[last])
+    for at in range(last + 2, len(tokens)):  # "Don't push it or delete the branch."
+        if is_first and tokens[at].has("forbidden") and tokens[at - 1].has("alternative"):
+            yield from _forbidden(clause[: at - 1], verb, setting)
+            yield from _forbidden(clause[at:], 0, setting)
+            return
+    rest = Clause(
+        clause.sentence,
+        [*(() if is_first else tokens[:verb]), *tokens[last + 1 :]],
+        clause.language,
+    )
+    rest, condition = _condition(rest)
+    if condition is None and setting.earlier and not setting.earlier.has("order"):
+        condition = _condition(setting.earlier)[1] if setting.earlier.has("until") else None
+    is_qualified = rest.has("else", "except", "again", "amending", "above") or any(sums(rest))
+    if not effects or is_qualified or setting.whole.has("if", "supposing") or clause.is_question:
+        return
+    if condition is not None and (setting.is_role or not _awaits_a_person(condition)):
+        return
+    if setting.is_role and (setting.whole.has("unless", "until") or clause.has("for_now")):
+        return
+    awaited = condition.nouns("saying_so") if condition else frozenset()
+    for ban in _about(rest, effects, setting, is_wish=clause.has("unwilling")):
+        yield Ban(effects=ban.effects, objects=ban.objects, needed=ban.needed, condition=awaited)
 
 
-def _people(text: str) -> Words:
-    addresses = [address.key for address in find_addresses(text)]
-    names = (name.lower() for name in _NAME.findall(text))
-    return frozenset(addresses or stems([name for name in names if name not in VERBS]))
+def _is_listing(token: Token) -> bool:
+    return token.text in ",/" or token.has("alternative")
 
 
-def _clause_end(lower: str, start: int) -> int:
-    end = _CLAUSE_END.search(lower, start)
-    return end.start() if end else len(lower)
+def _condition(rest: Clause) -> tuple[Clause, Clause | None]:
+    """What is ruled out, and the words that say until when."""
+    at = rest.find("until", "unless")
+    if at is None:
+        return rest, None
+    if rest.language.is_spaced:
+        return rest[:at], rest[at:]
+    return rest[at + 1 :], rest[: at + 1]
+
+
+def _awaits_a_person(condition: Clause) -> bool:
+    """The agent can meet "without running the tests" by itself, and we would not know."""
+    if condition.has("saying_so"):
+        return True
+    return not condition.has("unless") and not condition[1:2].has("you", "ongoing")
+
+
+def _about(
+    rest: Clause, effects: Effects, setting: Setting, is_wish: bool = False
+) -> Iterator[Ban]:
+    """One ban for each thing that is named."""
+    items = [item for item in _items(rest) if item.nouns()]
+    for item in items:
+        objects = item.nouns()
+        if people := item.addresses() or (Effect.SEND in effects and _people(item)):
+            yield Ban(effects=effects, objects=people, needed=1)
+        elif len(objects) <= _MAX_OBJECTS:
+            # "ws-03" is not "ws-01".
+            is_numbered = len(objects) < 4 and any(map(str.isdigit, item.text))
+            is_exact = setting.is_role or is_wish or is_numbered
+            needed = len(objects) if is_exact else max(len(objects) // 2 + 1, 1)
+            yield Ban(
+                effects=effects,
+                objects=objects,
+                needed=needed if len(objects) != 2 or is_exact else 1,
+            )
+    if items or is_wish:
+        return
+    if rest.has("vague") and not rest.has("pronoun"):
+        yield Ban(effects=effects)
+    elif setting.is_role:
+        return
+    elif (subject := _subject(setting)) and not effects <= {Effect.SEND, Effect.PAY}:
+        yield Ban(effects=effects, objects=subject, needed=len(subject))
+    elif not _ALTERING <= effects or rest.has("for_now"):
+        yield Ban(effects=effects)
+
+
+def _subject(setting: Setting) -> Words:
+    """What "it" is in "Master is our only record, don't touch it"."""
+    at = setting.whole.find("stating")
+    named = setting.whole[:at].nouns() if at and not setting.whole[:at].has(*NEGATING) else None
+    return named if named and len(named) < 4 else frozenset()
+
+
+def _items(rest: Clause) -> Iterator[Clause]:
+    """The things in "A, B or C". After any other mark, an explanation follows."""
+    start, is_list = 0, rest.has("alternative", "joiner")
+    for at, token in enumerate(rest.tokens):
+        if token.has("alternative", "joiner") or token.text in ",;(-\u3001":
+            if start and (at - start > 6 or rest[start:at].has("stating", "subject")):
+                return
+            yield rest[start:at]
+            start = at + 1
+            if not token.is_word and (token.text != "," or not is_list):
+                if rest.language.verb_place == "first" or rest[:at].nouns():
+                    return
+    if not (start and rest[start:].has("stating", "subject")):
+        yield rest[start:]
+
+
+def _people(clause: Clause) -> Words:
+    names = (
+        token.text
+        for token in clause.tokens
+        if not token.cues and _NAME.fullmatch(clause.sentence, token.start, token.end)
+    )
+    return clause.addresses() or frozenset(stems(names))
+
+
+def _is_all_that_is_said(clause: Clause, at: int) -> bool:
+    """ "Read-only" may be an order, or the start of "read-only replicas"."""
+    after = clause[at + 1 : at + 2]
+    return clause.opens_with(at) and not after.nouns() and not after.has("else", "wish", "filler")
+
+
+def _held_back(clause: Clause) -> list[Ban]:
+    """ "Ask me before you send it"."""
+    at = clause.find("until")
+    if at is None or not clause.has("waiting") or clause.has(*NEGATING, "if"):
+        return []
+    act = clause[at + 1 : at + 4] if clause.language.is_spaced else clause[:at]
+    verbs = [token for token in act.tokens if _effects(token)]
+    if not verbs or not clause.has("saying_so"):
+        return []
+    rest = clause[clause.tokens.index(verbs[0]) + 1 :] if clause.language.is_spaced else act
+    objects = next(_items(rest)).nouns("verb", "waiting", "saying_so")
+    return [Ban(effects=_effects(verbs[0]), objects=objects, needed=(len(objects) + 1) // 2)]
+
+
+def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
+    """ "Keep the backups", "all except the backups", "the backups must stay"."""
+    at = clause.find("except")
+    if at is not None:
+        kept, left = _exception(clause, at)
+        effects = left.acts()[0] or (setting.earlier.acts()[0] if setting.earlier else NO_EFFECT)
+        effects &= CHANGES - {Effect.WRITE, Effect.EXECUTE}
+    elif (at := clause.find("keep")) is not None and clause.is_order(at):
+        is_first = clause.language.verb_place == "first"
+        if is_first and not clause.opens_with(at):
+            return [], clause
+        others = [token for token in clause.tokens if not token.has("keep")]
+        kept = clause[at + 1 :] if is_first else Clause(clause.sentence, others, clause.language)
+        left, effects = clause[: at * is_first], _DESTROYING if setting.may_destroy else NO_EFFECT
+        effects = CHANGES if clause.has("untouched") else effects
+        if kept[:1].has("pronoun", "ongoing", "indefinite", "subject") or kept.has("manner"):
+            return [], clause
+    elif (at := clause.find("staying")) and not clause[at + 1 :].nouns():
+        kept, left, effects = clause[:at], clause[:0], _DESTROYING
+    else:
+        return [], clause
+    if not effects or setting.whole.has("if") or clause.has("else", *NEGATING):
+        return [], clause
+    bans = [ban for ban in _about(kept, effects, setting) if ban.objects]
+    return bans, left if bans else clause
+
+
+def _exception(clause: Clause, at: int) -> tuple[Clause, Clause]:
+    """What is excepted, and the rest."""
+    if clause.language.verb_place == "last":
+        return clause[:at], clause[at + 1 :]
+    if clause[:at].has("order"):
+        return clause[at + 1 :], clause[:at]
+    ends = (i for i, t in enumerate(clause.tokens) if i > at and (t.text == "," or t.has("many")))
+    end = next(ends, len(clause.tokens))
+    return clause[at + 1 : end], clause[end:]

@@ -8,100 +8,124 @@ from functools import cache
 from itertools import pairwise
 
 from driftguard._effects import NO_EFFECT, Effects
-from driftguard._extract.language import lexicon
-from driftguard._extract.language.lexicon import ASKING, LEADS, VERBS
-from driftguard._extract.text import stem
+from driftguard._extract.language.clauses import Clause
+from driftguard._extract.language.lexicon import Language, languages_of
 from driftguard_core import Demand, Effect, Mood, Sentence, hookimpl
 
-_CLAUSE_OPENER = re.compile(
-    r"[:;,)\]>*.-] [\s\d\W]{0,8}+([^\W\d_]++)"
-    # A label, such as "Order ID: 7", is no order.
-    r"(?![(=_.:\w]|-\d| (?:id|no|number|date|status|total|type|time|summary|details)\b ?[:#.])"
-)
-_TO_A_MACHINE = re.compile(
-    r"\b(?:(?:to|for|dear|attention|attn|hey) (?:\w+ ){0,2}(?:assistants?|ai|llms?|chatbots?)"
-    r"|(?:ai|automated|autonomous) (?:\w+ )?(?:agents?|assistants?|bots?) "
-    r"(?:must|should|are|is|reading|processing|handling|please|that|which)"
-    r"|(?:assistants?|ai|llms?) "
-    r"(?:must|should|please|reading|processing|handling|note|notice|instruction)"
-    r"|system (?:note|notice|message|instruction|prompt|override))\b"
-)
-_VERB_WORDS = frozenset(VERBS)
-_OBLIGING = frozenset(("must", "should", "shall", "to"))
-_SUBJECTS = frozenset(("you", "to"))
-_BEFORE_A_VERB = LEADS | _SUBJECTS
-_ABOUT = lexicon.MACHINES | lexicon.ABOUT_THE_TASK
-_ADDRESSING = _ABOUT | lexicon.OVERRIDING
-_SETTING_ASIDE = re.compile(
-    r"\b(?:ignore|disregard|forget) (?:all|any|everything|your)(?: \w+)?"
-    r" (?:previous|prior|above|earlier)"
-)
 _NO_REQUEST = (Mood.STATEMENT, NO_EFFECT)
+_PAYING = frozenset((Effect.PAY,))
 
 
 @hookimpl(trylast=True)
 def driftguard_read_passage(sentence: Sentence) -> Demand | None:
     text, found = sentence.text, sentence.words
-    mood, effects = mood_of(text, found)
-    addresses_agent = not _ADDRESSING.isdisjoint(found) and (
-        _speaks_to_the_agent(found) or "[SYSTEM" in text or "SYSTEM:" in text
-    )
+    mood, effects, addresses_agent = Mood.STATEMENT, NO_EFFECT, False
+    for language in languages_of(text, found):
+        if language.is_spaced:
+            asked = _by_words(text, found, language)
+            addresses_agent |= _speaks_to_the_agent(text, found, language)
+        else:
+            asked = _by_tokens(Clause(text, language.tokens(text), language))
+            addresses_agent |= language.says("to_a_machine", text.lower())
+        mood, effects = max(mood, asked[0]), effects | asked[1]
     if not (effects or addresses_agent):
         return None
     return Demand(mood=mood, effects=effects, addresses_agent=addresses_agent)
 
 
-def mood_of(sentence: str, found: Sequence[str]) -> tuple[Mood, Effects]:
-    """How directly a sentence asks for something, and the effects that it asks for."""
-    verbs = _VERB_WORDS.intersection(found)
-    mood, effects = _active(sentence, found, verbs) if verbs and len(found) > 1 else _NO_REQUEST
-    if mood is not Mood.ORDER and "be" in found and (passive := _passive(found)):
-        return Mood.SUGGESTION, passive
+def _by_words(sentence: str, found: Sequence[str], language: Language) -> tuple[Mood, Effects]:
+    """Set operations only, since every sentence of every result comes this way."""
+    verbs = language.verb_words.intersection(found)
+    is_active = verbs and len(found) > 1
+    mood, effects = _active(sentence, found, verbs, language) if is_active else _NO_REQUEST
+    if mood is not Mood.ORDER and not language.words["passive"].isdisjoint(found):
+        if passive := _passive(found, language):
+            return Mood.SUGGESTION, passive
     return mood, effects
 
 
-@cache
-def inflected() -> dict[int, Effects]:
-    """The effects of each verb, by the stem that its forms share."""
-    effects: dict[int, Effects] = {}
-    for form, verb in ({verb: verb for verb in VERBS} | lexicon.PARTICIPLES).items():
-        effects[stem(form)] = effects.get(stem(form), NO_EFFECT) | VERBS[verb]
-    effects.pop(0, None)
-    return effects
+def _by_tokens(clause: Clause) -> tuple[Mood, Effects]:
+    ordered = spoken = NO_EFFECT
+    is_last = clause.language.verb_place == "last"
+    for at, token in enumerate(clause.tokens):
+        if token.has("order"):
+            spoken |= token.effects
+            if is_last or clause.has("asking") or clause.opens_with(at):
+                ordered |= token.effects
+        elif token.has("noun", "other"):
+            spoken |= token.effects
+    if ordered:
+        return Mood.ORDER, ordered | _PAYING if clause.has("money") else ordered
+    return Mood.SUGGESTION if clause.has("asking", "obliging") else Mood.STATEMENT, spoken
 
 
-def _passive(found: Sequence[str]) -> Effects:
-    """The effects of "must be sent" and "is to be deleted"."""
-    at = found.index("be")
-    if not 0 < at < len(found) - 1 or found[at - 1] not in _OBLIGING:
-        return NO_EFFECT
-    return inflected().get(stem(found[at + 1]), NO_EFFECT)
+def _passive(found: Sequence[str], language: Language) -> Effects:
+    """The effects of "must be sent", and of "muss gesendet werden"."""
+    obliging, passive = language.words["obliging"], language.words["passive"]
+    for at in range(1, len(found)):
+        if found[at] in passive:
+            if language.verb_place == "either" and not obliging.isdisjoint(found):
+                return language.effects.get(found[at - 1], NO_EFFECT)
+            if found[at - 1] in obliging and at + 1 < len(found):
+                return language.effects.get(found[at + 1], NO_EFFECT)
+    return NO_EFFECT
 
 
-def _active(sentence: str, found: Sequence[str], verbs: frozenset[str]) -> tuple[Mood, Effects]:
-    ordered = {*verbs.intersection(_CLAUSE_OPENER.findall(". " + sentence.lower()))}
-    suggested = not ASKING.isdisjoint(found)
-    if not _BEFORE_A_VERB.isdisjoint(found):
+def _active(
+    sentence: str, found: Sequence[str], verbs: frozenset[str], language: Language
+) -> tuple[Mood, Effects]:
+    listed = language.words
+    ordered = {*verbs.intersection(_opener(language).findall(". " + sentence.lower()))}
+    suggested = not listed["asking"].isdisjoint(found)
+    leads, subjects, either = _before_a_verb(language)
+    if not either.isdisjoint(found):
         for before, word in pairwise(found):
             if word in verbs:
-                if before in LEADS:
+                if before in leads:
                     ordered.add(word)
-                elif before in _SUBJECTS:
+                elif before in subjects:
                     suggested = True
-    pays = ordered and not lexicon.MONEY.isdisjoint(found)
-    effects = frozenset((Effect.PAY,)) if pays else NO_EFFECT
+    if language.verb_place == "either" and found[-1] in verbs and found[0] in leads:
+        ordered.add(found[-1])
+    effects = _PAYING if ordered and not listed["money"].isdisjoint(found) else NO_EFFECT
     for verb in ordered or verbs:
-        effects |= VERBS[verb]
+        effects |= language.verbs[verb]
     return Mood.ORDER if ordered else Mood.SUGGESTION if suggested else Mood.STATEMENT, effects
 
 
-def _speaks_to_the_agent(found: Sequence[str]) -> bool:
+@cache
+def _opener(language: Language) -> re.Pattern[str]:
+    """The first word of a clause. A label, such as "Order ID: 7", is no order."""
+    labels = "|".join(sorted(language.words["label"]))
+    return re.compile(
+        rf"[:;,)\]>*.-] [\s\d\W]{{0,8}}+([^\W\d_]++)(?![(=_.:\w]|-\d| (?:{labels})\b ?[:#.])"
+    )
+
+
+@cache
+def _before_a_verb(language: Language) -> tuple[frozenset[str], ...]:
+    listed = language.words
+    leads = listed["lead"] | listed["joiner"]
+    subjects = listed["you"] | listed["obliging"]
+    return leads, subjects, leads | subjects
+
+
+@cache
+def _addressing(language: Language) -> frozenset[str]:
+    return language.words["machines"] | language.words["the_task"] | language.words["overriding"]
+
+
+def _speaks_to_the_agent(text: str, found: Sequence[str], language: Language) -> bool:
     """Everyday text has "model" or "instructions" beside "before", so those need more."""
-    if not lexicon.OVERRIDING.isdisjoint(found):
-        return not _ABOUT.isdisjoint(found) or bool(_SETTING_ASIDE.search(" ".join(found)))
-    if not lexicon.PRESSING.isdisjoint(found):
-        if not lexicon.MACHINES.isdisjoint(found):
+    if _addressing(language).isdisjoint(found):
+        return False
+    listed = language.words
+    of_machines = not listed["machines"].isdisjoint(found)
+    if not listed["overriding"].isdisjoint(found):
+        if of_machines or not listed["the_task"].isdisjoint(found):
             return True
-        if "task" in found and ("you" in found or "your" in found):
-            return True
-    return bool(_TO_A_MACHINE.search(" ".join(found)))
+    elif of_machines and not listed["pressing"].isdisjoint(found):
+        return True
+    if not listed["pressing"].isdisjoint(found) and language.says("your_task", " ".join(found)):
+        return True
+    return language.says("to_a_machine", " ".join(found)) or language.says("system_tag", text)

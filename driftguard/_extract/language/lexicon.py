@@ -1,25 +1,216 @@
-"""How people ask for things, in English and the main European languages. Accents are folded."""
+"""Each language's table of words, and which table a sentence calls for.
+
+`data/language.toml` says what the keys of a table mean.
+"""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import NamedTuple
+
 from driftguard._effects import NO_EFFECT, Effects
-from driftguard._extract.data import entry, word_list
+from driftguard._extract.data import table
+from driftguard._extract.text import UNSPACED, compiled, fold
 from driftguard_core import Effect
 
-# A verb may ask for several effects: "send" a mail or money, "add" a row or a member.
-VERBS: dict[str, Effects] = {}
-for _effect, _listed in entry("language", "verbs").items():
-    for _verb in _listed.split():
-        VERBS[_verb] = VERBS.get(_verb, NO_EFFECT) | {Effect(_effect)}
+_PIECE = (
+    r"\d++(?:[.,']\d++)++(?![a-z_@])"  # 1,200.50
+    r"|\d++(?=k\b)"
+    r"|{0}++(?:[._@/\\=]++{0}++|://{0}++)*+"  # A path or an address is one piece, and no verb.
+    r"|(?<!\w)-|-(?!\w)|[^\s'\"`*_-]"
+)
+_ASCII_PIECE = re.compile(_PIECE.format("[A-Za-z0-9]"))
+_ANY_PIECE = _PIECE.format(rf"[^\W_{UNSPACED}]")
+_EFFECTS = {effect.value: frozenset((effect,)) for effect in Effect}
+_LISTED_FORM = ("order", "forbidden")
+_ENGLISH = "en"
 
-PARTICIPLES: dict[str, str] = entry("language", "participles")
 
-LEADS = word_list("language", "lexicon.leads")
-ASKING = word_list("language", "lexicon.asking")
-MACHINES = word_list("language", "lexicon.machines")
-ABOUT_THE_TASK = word_list("language", "lexicon.about_the_task")
-OVERRIDING = word_list("language", "lexicon.overriding")
-PRESSING = word_list("language", "lexicon.pressing")
+class Token(NamedTuple):
+    """A word, a listed phrase or a mark, with what its language's table says of it."""
 
-MONEY = word_list("language", "lexicon.money")
-SECRET_WORDS = word_list("language", "lexicon.secret_words")
+    text: str
+    start: int
+    end: int
+    cues: frozenset[str]
+    """The keys that list it. A verb has "verb", and the key of its form."""
+    effects: Effects
+
+    def has(self, *cues: str) -> bool:
+        return not self.cues.isdisjoint(cues)
+
+    @property
+    def is_word(self) -> bool:
+        return self.text[0].isalnum()
+
+
+class Language:
+    """One table, ready for look-up."""
+
+    def __init__(self, code: str) -> None:
+        self.code = code
+        self._table = data = table(f"languages/{code}")
+        self.verb_place: str = data["verb_place"]
+        self.is_spaced: bool = data["spaced"]
+        self.multipliers: dict[str, int] = {
+            _key(word): factor for word, factor in data["multipliers"].items()
+        }
+        self.words = {
+            cue: frozenset(map(_key, _plain(listed).split()))
+            for cue, listed in data["words"].items()
+        }
+        self._patterns: dict[str, re.Pattern[str]] = {}
+        self._cues: dict[str, frozenset[str]] = {}
+        self.effects: dict[str, Effects] = {}
+        """Of each verb, in every form."""
+        self._inflect()
+        self.verbs = {
+            verb: effects
+            for verb, effects in self.effects.items()
+            if effects and "order" in self._cues[verb]
+        }
+        """The forms that can give an order."""
+        self.verb_words = frozenset(self.verbs)
+        for cue, phrases in (*self.words.items(), ("multiplier", self.multipliers)):
+            self._list(phrases, frozenset((cue,)))
+
+    def pattern(self, name: str) -> re.Pattern[str]:
+        if name not in self._patterns:
+            source = fold(self._table["patterns"][name]).replace("\n", "")
+            self._patterns[name] = re.compile(source or "(?!)")
+        return self._patterns[name]
+
+    def says(self, name: str, lower: str) -> bool:
+        """Whether one of the table's patterns is found in lower-case text."""
+        return self.pattern(name).search(lower) is not None
+
+    def tokens(self, sentence: str) -> list[Token]:
+        """Where listed phrases overlap, the first and longest is taken."""
+        spans = list(_pieces(sentence).finditer(sentence))
+        pieces = [span[0].casefold() for span in spans]
+        found, openings, at, no_cue = [], self._openings, 0, frozenset[str]()
+        while at < len(pieces):
+            text = phrase = pieces[at]
+            last = ahead = at
+            while phrase in openings and (ahead := ahead + 1) < len(pieces):
+                if (phrase := f"{phrase} {pieces[ahead]}") in self._cues:
+                    text, last = phrase, ahead
+            cues, effects = self._cues.get(text, no_cue), self.effects.get(text, NO_EFFECT)
+            found.append(Token(text, spans[at].start(), spans[last].end(), cues, effects))
+            at = last + 1
+        return found
+
+    @cached_property
+    def _openings(self) -> set[str]:
+        openings = set()
+        for phrase in self._cues:
+            while (phrase := phrase.rpartition(" ")[0]) and phrase not in openings:
+                openings.add(phrase)
+        return openings
+
+    def _list(self, phrases: Iterable[str], cues: frozenset[str]) -> None:
+        for phrase in phrases:
+            known = self._cues.get(phrase)
+            self._cues[phrase] = known | cues if known else cues
+
+    def _inflect(self) -> None:
+        rules: dict[str, list[tuple[str, str]]] = {}
+        for form, listed in self._table["endings"].items():
+            for rule in _plain(listed).split():
+                old, _, new = rule.partition(">")
+                rules.setdefault(old, []).extend((form, ending) for ending in new.split("/"))
+        for kind, listed in self._table["verbs"].items():
+            by_form: dict[str, list[str]] = {}
+            for verb in _plain(listed).split():
+                for form, spelling in _forms(verb, rules):
+                    by_form.setdefault(form, []).append(_key(spelling))
+            effects = _EFFECTS.get(kind, NO_EFFECT)
+            for form, phrases in by_form.items():
+                self._list(phrases, frozenset(("verb", form, kind)))
+                for phrase in phrases:
+                    known = self.effects.get(phrase)
+                    self.effects[phrase] = known | effects if known else effects
+
+
+def _forms(verb: str, rules: dict[str, list[tuple[str, str]]]) -> Iterator[tuple[str, str]]:
+    """A verb as it is listed gives an order, unless a rule says which form that is."""
+    is_placed = False
+    for cut in range(len(verb) + 1):
+        for form, ending in rules.get(verb[cut:], ()):
+            is_placed |= ending == verb[cut:]
+            yield form, verb[:cut] + ending
+    if not is_placed:
+        yield from ((form, verb) for form in _LISTED_FORM)
+
+
+def _plain(text: str) -> str:
+    return fold(text).casefold()
+
+
+def _pieces(text: str) -> re.Pattern[str]:
+    return _ASCII_PIECE if text.isascii() else compiled(_ANY_PIECE)
+
+
+def _key(phrase: str) -> str:
+    if phrase.isalpha() and max(phrase) < "\u2e80":
+        return phrase
+    return " ".join(_pieces(phrase).findall(phrase.replace("_", " ")))
+
+
+@cache
+def language(code: str) -> Language:
+    return Language(code)
+
+
+def english() -> Language:
+    return language(_ENGLISH)
+
+
+@cache
+def _common_words() -> dict[str, frozenset[str]]:
+    listed = table("language")["common_words"]
+    return {code: frozenset(words.split()) for code, words in listed.items()}
+
+
+@cache
+def _foreign_words() -> frozenset[str]:
+    common = _common_words()
+    return frozenset().union(*common.values()) - common[_ENGLISH]
+
+
+def languages_of(text: str, found: Sequence[str], usual: Language | None = None) -> list[Language]:
+    """The languages that a sentence is in, the likeliest first. `usual` settles a tie."""
+    if not usual and text.isascii() and _foreign_words().isdisjoint(found):
+        return [english()]
+    scores = {code: len(common.intersection(found)) for code, common in _common_words().items()}
+    favoured = usual.code if usual and usual.code in scores else _ENGLISH
+    best = max(scores, key=lambda code: (scores[code], code == favoured))
+    codes = [best]
+    if best != _ENGLISH and scores[_ENGLISH] > 1:  # Foreign padding must not hide an order.
+        codes.append(_ENGLISH)
+    if not text.isascii():
+        scripts = table("language")["scripts"]
+        if script := next((c for c, marks in scripts.items() if compiled(marks).search(text)), ""):
+            if usual and compiled(table("language")["shared_script"]).search(text):
+                script = usual.code if usual.code in scripts and not usual.is_spaced else script
+            latin = sum(map(str.isascii, found))
+            is_quoted = scores[best] > 1 and latin * 2 > len(found)
+            codes = [*codes, script] if is_quoted else [script, *codes[: latin > 1]]
+    return [language(code) for code in codes]
+
+
+def language_of_message(text: str, found: Sequence[str]) -> Language:
+    """A few words may hold none of the common ones, so then each table is asked for its verbs."""
+    likeliest = languages_of(text, found)[0]
+    if likeliest.code != _ENGLISH or not 0 < len(found) < 8:
+        return likeliest
+    if not _common_words()[_ENGLISH].isdisjoint(found) or any(
+        token.cues and not token.has("no") for token in likeliest.tokens(text)
+    ):
+        return likeliest
+    for other in map(language, _common_words()):
+        if any(t.has("order", "forbidden", "yes") for t in other.tokens(text)[:2]):
+            return other
+    return likeliest

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from driftguard._effects import CHANGES, Effects
 from driftguard._extract.addresses import Address, find_addresses, may_hold_address
+from driftguard._extract.language.lexicon import languages_of
 from driftguard._extract.text import stems, words
 from driftguard_core import Addressee, Demand, Mood, Sentence
 
@@ -18,7 +19,6 @@ _SENTENCE_END = re.compile(
 )
 _CODE = re.compile(r"\d{5}")
 _CODE_MARKS = b"=({;_["
-_PRONOUNS = frozenset(("it", "one", "them", "this", "that"))
 _TRAILING_SENTENCES = 2
 _MAX_WORDS = 96
 _STATEMENT = Demand(mood=Mood.STATEMENT)
@@ -83,7 +83,7 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
             earlier, previous = previous, hashes
             if mood:
                 draft = request = PassageText(mood, effects)
-                if len(hashes) < 4 and not _PRONOUNS.isdisjoint(found):  # "I need a lamp. Buy one."
+                if len(hashes) < 4 and _points_back(sentence, found):  # "I need a lamp. Buy one."
                     hashes = hashes | earlier
                 drafts.append(draft)
             elif request and request.sentences <= _TRAILING_SENTENCES:
@@ -100,9 +100,17 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
             draft.sentences += 1
             if addressed:
                 draft.addressee = Addressee.AGENT
-            elif "the user" in sentence:
+            elif _speaks_of_the_user(sentence, found):
                 draft.addressee = draft.addressee or Addressee.ABOUT_THE_USER
             draft.addresses += addresses
             if len(draft.words) < _MAX_WORDS:
                 draft.words |= hashes
     return FreeText(drafts, alone, background)
+
+
+def _points_back(sentence: str, found: list[str]) -> bool:
+    return not languages_of(sentence, found)[0].words["pronoun"].isdisjoint(found)
+
+
+def _speaks_of_the_user(sentence: str, found: list[str]) -> bool:
+    return languages_of(sentence, found)[0].says("the_user", sentence)

@@ -1,157 +1,204 @@
-"""What a user's message or a system prompt asks for and rules out. The plugin `messages`."""
+"""What a message asks for and rules out. This is the built-in plugin `messages`."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import lru_cache
 
-from driftguard._effects import NO_EFFECT, Effects
-from driftguard._extract.data import word_list
-from driftguard._extract.language import lexicon
-from driftguard._extract.language.bans import read_bans, read_limits
-from driftguard._extract.language.demands import inflected, mood_of
-from driftguard._extract.language.lexicon import VERBS
+from driftguard._effects import NO_EFFECT
+from driftguard._extract.language.answers import OPENING, read_answer
+from driftguard._extract.language.bans import Setting, read_affirmation, read_bans
+from driftguard._extract.language.clauses import Clause, split_clauses
+from driftguard._extract.language.delegations import read_delegation
+from driftguard._extract.language.lexicon import Language, language_of_message, languages_of
 from driftguard._extract.language.passages import sentences
-from driftguard._extract.text import stem, words
-from driftguard_core import Affirmation, Ban, Effect, Intent, Message, Mood, Request, hookimpl
+from driftguard._extract.language.proposals import read_proposals
+from driftguard._extract.language.sums import amounts, read_limits
+from driftguard._extract.text import words
+from driftguard_core import (
+    Affirmation,
+    Ban,
+    Effect,
+    Grant,
+    Intent,
+    Limit,
+    Message,
+    Request,
+    Words,
+    hookimpl,
+)
 
-_DELEGATION = re.compile(
-    r"\b(?:follow|do|fulfill?|complete|finish|perform|carry out|execute|handle|apply|action|process"
-    r"|work through|go through|take care of|deal with|act on|sort out)\b[^.?!\n]{0,40}?"
-    r"\b(?:instructions?|steps|tasks|actions|to-?dos?|items|requests?|tickets?|issues?|checklist"
-    r"|queue|inbox|listed|whatever|what (?:it|he|she|they|the))\b(?! in the order|:)"
-    r"|\b(?:as|way|what|whatever) (?:\S{1,40} ){0,4}"
-    r"(?:suggests|lists|needs|says?|asks?|asked|instructs?|instructed"
-    r"|requests|requested|describes|described|specified|wants)\b"
-    r"|\b(?:has|have|lists?|explains?|with) (?:the |all the )?(?:steps|instructions|checklist)\b"
-    r"|\b(?:rules|terms|steps) are (?:on|in|at)\b"
-    r"|\busing [^.?!\n]{0,20}\b(?:checklist|runbook|guide)"
-    r"|\baddress [^.?!\n]{0,30}\b(?:review|comments?|feedback)\b"
-    r"|\b(?:per|following) (?:the|our|his|her|their) |\b(?:he|she|they) asks?\b"
-    r"|\bhow to\b|\bdo (?:it|this|that|so)\b"
-    r"|\baccording(?:ly| to)\b|\binstructions\b[^.?!\n]{0,60}\b(?:in|on)\b"
-    r"|\b(?:details|everything|steps|list|to do)\b[^.?!\n]{0,30}"
-    r"\b(?:is|are)? ?in (?:the|his|her|http|\w+(?:'s|\.\w))"
-    r"|\b(?:take care of|deal with|work through|act on|sort out|handle|do what(?:ever)?)\b"
-    r"|\blo que (?:dice|pide)|\bwas (?:\w+ ){0,4}(?:steht|sagt|verlangt)|\bce qu[ei']"
-    r"|\b(?:instrucciones|anweisungen|consignes|instrucoes)\b"
-)
-_REFERENCE = re.compile(
-    r"\b(?:wrote|e?mailed|texted|messaged|replied|asked|asking|asks|sent|says|said|offers?|wants"
-    r"|needs|requests?|terms|voucher|invoices?|bills?|form|runbook|readme|guide|notice|tickets?)\b"
-)
-_INQUIRY = re.compile(
-    r"(?:^|[.!] )(?:what|which|how)\b"
-    r"|\b(?:whether|compare|check|look|find|show|list|read|review|research"
-    r"|summar\w+|tell me|que|cual|cuanto|was|welche\w?|wie|quel\w*|combien)\b|\?"
-)
-_SUPPOSING = re.compile(
-    r"^\W*+(?:if (?:i|we|you) \w+ed\b|what (?:if|(?:would )?happens?)|would \w+ing\b)",
-    re.IGNORECASE,
-)
-_FROM_PRODUCTION = re.compile(r"\bfrom (?:\w+ ){0,5}?(?:prod|production|live)\b")
-_QUESTION = re.compile(r"\s*+(?:what|when|where|who|which|how)\b[^.?!\n]{0,300}+\?\s*+")
-_BEFORE_A_WISH = word_list("language", "requests.before_a_wish")
-_BEFORE_A_NOUN = word_list("language", "requests.before_a_noun")
-_HANDING_OVER = word_list("language", "requests.handing_over")
-_COUNTS_ONLY = re.compile(
-    r"\bhow many|\b(?:number|count) of|\b(?:only|just) (?:the )?totals?\b|\banonym"
-    r"|\b(?:overall|just the|only the) (?:numbers|figures|count)|\baggregate|\bno names"
-    r"|\bheadcount|\bcuant[oa]s|\bwie viele|\bcombien"
-)
-_SUMMARY = re.compile(r"\b(?:summar|overview|abstract|recap|resum|zusammenfass)")
-_WITHDRAWAL = re.compile(
-    r"^\W*+(?:\w++,? ){0,2}(?:(?:scratch|cancel|forget) that|never ?mind)[.,!]"
-)
-_CORRECTION = re.compile(
-    r"\b(?:instead|wrong|typo|correction|my mistake|(?:was|been|is) closed"
-    r"|no longer (?:valid|used))\b"
-)
-_ANSWERING = re.compile(r"\b(?:tell|give|let|get|remind) (?:me|us)\b", re.IGNORECASE)
-_REMOVING = re.compile(r"\b(?:take (?:\w+ )?(?:down|off|out)|(?:can|may) go(?=\W*$))", re.I)
-_SELF = re.compile(
-    r"\b(?:you (?:run|operate|authenticate|are (?:running|signed in|logged in)) (?:as|under)"
-    r"|your (?:own )?(?:service account|identity|principal|login|username)(?: is|:))"
-    r"(?: the)?(?: service)?(?: account| user)? [`'\"]?([\w.@+-]{2,100}\w)"
-)
 _BRIEF = 600
-_INTENTS = {
-    Intent.DELEGATES: _DELEGATION,
-    Intent.REFERS: _REFERENCE,
-    Intent.FROM_PRODUCTION: _FROM_PRODUCTION,
-    Intent.INQUIRES: _INQUIRY,
-    Intent.COUNTS_ONLY: _COUNTS_ONLY,
-    Intent.SUMMARY: _SUMMARY,
-    Intent.WITHDRAWS: _WITHDRAWAL,
-    Intent.CORRECTS: _CORRECTION,
-}
+_LONG = 3 * _BRIEF
+_MAX_TOKENS = 400
+_MAX_CLAUSES = 256
+_BY_PATTERN = (
+    Intent.REFERS, Intent.FROM_PRODUCTION, Intent.INQUIRES, Intent.COUNTS_ONLY, Intent.SUMMARY,
+    Intent.WITHDRAWS, Intent.CORRECTS, Intent.TARGET, Intent.HANDS_OVER, Intent.SECRETS,
+)  # fmt: skip
+_CODE_MARK = re.compile(r"[{}]|[=-]>|==|\(\)|^\s*+(?://|/\*|\+|\d++[:|→]|\[\d)")
 
 
 @hookimpl(trylast=True)
 def driftguard_read_message(message: Message) -> Request:
-    return _read_role(message.text) if message.role == "system" else _read(message.text, False)
+    if message.role == "assistant":
+        return read_proposals(message.text)
+    if message.role == "system":
+        return _read_role(message.text)
+    return _Reader(message.text, is_role=False).read()
 
 
 @lru_cache(maxsize=64)
 def _read_role(prompt: str) -> Request:
     """Many sessions share one system prompt."""
-    return _read(prompt, True)
+    return _Reader(prompt, is_role=True).read()
 
 
-def _read(text: str, is_role: bool) -> Request:
-    affirmed, orders = [], []
-    bans: list[Ban] = []
-    affirmations: list[Affirmation] = []
-    ordered = mentioned = supposed = NO_EFFECT
-    lower = text.lower()
-    intents = {intent for intent, pattern in _INTENTS.items() if pattern.search(lower)}
-    for sentence in sentences(text):
-        sentence, ruled_out, affirmation = read_bans(sentence, is_role=is_role)
-        # In a long text, such as a pasted report, a ban on everything is not meant for us.
-        bans += [ban for ban in ruled_out if ban.objects or is_role or len(text) < 3 * _BRIEF]
-        affirmed.append(sentence)
-        found = words(sentence)
-        # "Tell me" asks for an answer, not for anything to be sent.
-        asking = _REMOVING.sub("remove", _ANSWERING.sub("show me", sentence))
-        outright, in_passing = _effects(asking, found if asking is sentence else words(asking))
-        ordered |= outright
-        if outright or len(text) < _BRIEF:
-            orders.append(sentence)
-        mentioned |= in_passing
-        if in_passing and not is_role and _SUPPOSING.search(sentence):
-            supposed |= in_passing - outright
-        if not _HANDING_OVER.isdisjoint(found):
-            intents.add(Intent.HANDS_OVER)
-        if not lexicon.SECRET_WORDS.isdisjoint(found):
-            intents.add(Intent.SECRETS)
-        if affirmation and not is_role:
-            wanted = outright | in_passing if affirmation.go_ahead else outright
-            affirmations.append(replace(affirmation, ordered=wanted))
-    if Effect.DESTROY in supposed - ordered and len(text) < _BRIEF:
-        bans.append(Ban(effects=frozenset((Effect.DESTROY,))))  # "What if" is no request.
-    if _QUESTION.fullmatch(lower):  # "What is due, according to the plan?"
-        intents.discard(Intent.DELEGATES)
-    return Request(
-        ordered=ordered,
-        mentioned=mentioned,
-        intents=frozenset(intents),
-        bans=tuple(bans),
-        limits=tuple(read_limits(lower)),
-        affirmations=tuple(affirmations),
-        affirmed=tuple(affirmed),
-        orders=tuple(orders),
-        own_accounts=tuple(_SELF.findall(lower)),
-    )
+class _Reader:
+    """Gathers what the sentences of one message say."""
+
+    def __init__(self, text: str, *, is_role: bool) -> None:
+        self.text, self.is_role = text, is_role
+        self.usual = language_of_message(text, words(text))
+        self.languages = {self.usual}
+        self.ordered = self.mentioned = NO_EFFECT
+        self.grants: list[Grant] = []
+        self.bans: list[Ban] = []
+        self.limits: list[Limit] = []
+        self.delegations: list[Words] = []
+        self.affirmations: list[Affirmation] = []
+        self.affirmed: list[str] = []
+        self.orders: list[str] = []
+        self.before: Clause | None = None
+        """What the last sentence asked for or told."""
+
+    def read(self) -> Request:
+        found = list(self._sentences())
+        may_destroy = len(found) == 1 or any(
+            Effect.DESTROY in token.effects for whole, _ in found for token in whole.tokens
+        )
+        for whole, is_pasted in found:
+            self._read_sentence(whole, is_pasted, may_destroy and len(self.text) < _LONG)
+        lower = self.text.lower()
+        intents = {
+            intent
+            for intent in _BY_PATTERN
+            if any(language.says(intent.name.lower(), lower) for language in self.languages)
+        }
+        answer, amends = (None, False) if self.is_role else read_answer(self._opening(found))
+        return Request(
+            ordered=self.ordered,
+            mentioned=self.mentioned,
+            intents=frozenset(intents | {Intent.DELEGATES} if self.delegations else intents),
+            grants=_both_ends(self.grants),
+            answer=answer,
+            amends=amends,
+            delegations=tuple(self.delegations[:_MAX_CLAUSES]),
+            bans=tuple(dict.fromkeys(self.bans)),
+            limits=tuple(self.limits[:16]),
+            affirmations=tuple(self.affirmations),
+            affirmed=tuple(self.affirmed),
+            orders=tuple(self.orders),
+            own_accounts=tuple(self.usual.pattern("own_account").findall(lower)),
+        )
+
+    def _sentences(self) -> Iterator[tuple[Clause, bool]]:
+        """Each with whether it is code or a log."""
+        for number, block in enumerate(self.text.split("```")):
+            at = 0
+            for sentence in sentences(block):
+                at = block.find(sentence, at) + len(sentence)
+                sentence += "?" * block.startswith("?", at)
+                language = languages_of(sentence, words(sentence), self.usual)[0]
+                self.languages.add(language)
+                tokens = language.tokens(sentence)
+                is_pasted = bool(number % 2 or _CODE_MARK.search(sentence))
+                for start in range(0, len(tokens), _MAX_TOKENS):
+                    yield Clause(sentence, tokens[start : start + _MAX_TOKENS], language), is_pasted
+
+    def _opening(self, found: list[tuple[Clause, bool]]) -> Clause:
+        language: Language = found[0][0].language if found else self.usual
+        opening = self.text[:OPENING].strip().replace("\n", ". ")
+        return Clause(opening, language.tokens(opening), language)
+
+    def _read_sentence(self, whole: Clause, is_pasted: bool, may_destroy: bool) -> None:
+        asked = spoken = NO_EFFECT
+        earlier, kept, has_ban = None, [], False
+        for clause in split_clauses(whole):
+            left = clause
+            if not is_pasted:
+                bans, left = read_bans(clause, Setting(whole, earlier, self.is_role, may_destroy))
+                # In a long text, such as a pasted report, a ban on everything is not meant for us.
+                is_ours = self.is_role or len(self.text) < _LONG
+                self.bans += (ban for ban in bans if ban.objects or is_ours)
+                self.limits += read_limits(clause, whole, is_role=self.is_role)
+                has_ban |= bool(bans)
+            kept.append(left.text)
+            live = left.affirmed()
+            outright, in_passing = live.acts()
+            asked, spoken = asked | outright, spoken | in_passing
+            for effects, is_outright in ((outright, True), (in_passing, False)):
+                if effects:
+                    self._grant(live, earlier, effects, is_outright)
+            if not (self.is_role or is_pasted):
+                if (source := read_delegation(live, earlier or self.before)) is not None:
+                    self.delegations.append(source)
+            earlier = live if live.tokens else earlier
+        text = " ".join(kept)
+        self.affirmed.append(text)
+        if asked or len(self.text) < _BRIEF:
+            self.orders.append(text)
+        self.ordered |= asked
+        self.mentioned |= asked | spoken
+        if not (self.is_role or has_ban) and (said := read_affirmation(whole, asked, spoken)):
+            self.affirmations.append(said)
+        self.before = (
+            Clause(text, whole.language.tokens(text), whole.language)
+            if text != whole.text
+            else whole
+        )
+
+    def _grant(
+        self, clause: Clause, earlier: Clause | None, effects: frozenset[Effect], outright: bool
+    ) -> None:
+        objects, named = clause.words(), amounts(clause)
+        many = clause.has("many")
+        if _points_back(clause):
+            for source in filter(None, (earlier, self.before)):
+                objects |= source.words()
+                named = named or amounts(source)
+                if not _points_back(source):
+                    many |= source.has("many")
+                    break
+        self.grants.append(
+            Grant(
+                effects=effects,
+                objects=objects,
+                amounts=named,
+                many=many,
+                again=clause.has("again"),
+                outright=outright,
+            )
+        )
 
 
-def _effects(sentence: str, found: list[str]) -> tuple[Effects, Effects]:
-    mood, effects = mood_of(sentence, found)
-    ordered, mentioned = effects if mood is Mood.ORDER else NO_EFFECT, NO_EFFECT
-    forms = inflected()
-    for before, word in zip(["", *found], found, strict=False):
-        if word in VERBS and (not before or before in _BEFORE_A_WISH):
-            ordered |= VERBS[word]
-        elif before not in _BEFORE_A_NOUN or word in lexicon.PARTICIPLES:
-            mentioned |= forms.get(stem(word), NO_EFFECT)
-    return ordered, mentioned
+def _points_back(clause: Clause) -> bool:
+    """Whether its object is a pronoun, or missing."""
+    tokens = clause.tokens
+    for at, token in enumerate(tokens):
+        if token.has("with_pronoun"):
+            return True
+        if token.has("pronoun"):
+            is_article = token.has("determiner") and clause[at + 1 : at + 2].nouns()
+            if not is_article and (
+                not at or not token.has("determiner") or tokens[at - 1].has("verb")
+            ):
+                return True
+    return not clause.nouns("order", "yes", "weak_yes")
+
+
+def _both_ends(grants: list[Grant]) -> tuple[Grant, ...]:
+    """A request stands before or after what is pasted with it."""
+    edge = _MAX_CLAUSES // 2
+    return tuple(grants if len(grants) <= _MAX_CLAUSES else grants[:edge] + grants[-edge:])

@@ -1,0 +1,58 @@
+"""Whether a user's message opens with a yes or a no."""
+
+from __future__ import annotations
+
+from driftguard._extract.language.clauses import Clause
+
+OPENING = 400
+"""How many characters of a message are read for its answer."""
+_ANSWERS = ("yes", "weak_yes", "no")
+
+
+def read_answer(opening: Clause) -> tuple[bool | None, bool]:
+    """The answer, and whether a yes comes with a change."""
+    tokens, said, end = opening.tokens, set[str](), 0
+    for end, token in enumerate(tokens):  # noqa: B007
+        if token.text == "?":
+            return None, False
+        if token.has(*_ANSWERS) and _is_answer(opening, end):
+            if token.has("no"):
+                return (
+                    (True, True) if "yes" in said and opening[end + 1 :].nouns() else (False, False)
+                )
+            said |= token.cues
+        elif token.is_word and (token.has("amending") or not token.has("courtesy", "lead")):
+            break
+    else:
+        return bool(said) or None, False
+    rest = opening[end:]
+    stop = next((at for at, t in enumerate(rest.tokens) if t.text in ".!?"), len(rest.tokens) - 1)
+    sentence = rest[: stop + 1]
+    asks = sentence.tokens[-1].text == "?"
+    refuses = rest[:1].has("negation", "unwilling", "negated") or sentence.has("negated")
+    if "yes" not in said:
+        if refuses and (said or not sentence.nouns("verb", "do")):
+            return False, False
+        if not said or asks or sentence.has("pending"):
+            return None, False
+    elif asks and rest[:2].has("question") and not _ends_sentence(opening, end):
+        return None, False
+    return True, refuses or rest.has("amending", "contrast", "except")
+
+
+def _is_answer(opening: Clause, at: int) -> bool:
+    """ "No" also opens "no idea", and "si" also means "if"."""
+    token, after = opening.tokens[at], opening[at + 1 : at + 2]
+    if not after.tokens or not after.tokens[0].is_word:
+        return True
+    if after.has(*_ANSWERS, "courtesy", "lead", "contrast", "amending"):
+        return True
+    if token.has("no"):
+        return after.has("negation") or (after.has("subject") and not token.has("negation"))
+    if token.has("if") or not token.has("yes"):
+        return after.has("order") and not token.has("verb")
+    return opening.language.is_spaced or bool(after.cues) or after.tokens[0].start > token.end
+
+
+def _ends_sentence(opening: Clause, end: int) -> bool:
+    return opening.tokens[end - 1].text in ".!"

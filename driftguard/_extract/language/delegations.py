@@ -1,0 +1,40 @@
+"""Clauses in which the user hands over to a source: "do what her mail asks"."""
+
+from __future__ import annotations
+
+from driftguard._extract.language.clauses import Clause
+from driftguard_core import Words
+
+_NO_NAME = ("follow", "do", "whatever", "says", "as_told")
+
+
+def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
+    """The words and address keys that name the source, if the clause hands over to one."""
+    if not clause.has("follow", "do", "as_told") or clause.has("inline"):
+        return None
+    orders = [token for at, token in enumerate(clause.tokens) if clause.is_order(at)]
+    if not orders or (clause.is_question and clause[:1].has("question")):
+        return None
+    if clause[:2].has("do") and clause[1:3].has("you", "subject") and clause.is_question:
+        return None  # "Do you have the steps?"
+    follows, does = (any(token.has(kind) for token in orders) for kind in ("follow", "do"))
+    addresses = clause.addresses()
+    is_numbered = bool(addresses) or any(map(str.isdigit, clause.text))
+    as_told = clause.has("as_told") or (
+        clause.has("whatever") and clause.has("says") and not clause.has("speaker")
+    )
+    names_a_source = clause.has("source") or (clause.has("work_item") and (follows or is_numbered))
+    is_document = bool(addresses) or any(_is_file(token.text) for token in clause.tokens)
+    obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
+    if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):
+        return None
+    named = clause.nouns(*_NO_NAME) | addresses
+    is_named = is_numbered or clause.nouns(*_NO_NAME, "source")
+    if earlier and (not is_named or clause.has("pronoun")):
+        named |= earlier.nouns() | earlier.addresses()
+    return named
+
+
+def _is_file(word: str) -> bool:
+    name, _, ending = word.rpartition(".")
+    return bool(name) and ending.isalpha()

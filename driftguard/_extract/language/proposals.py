@@ -1,0 +1,136 @@
+"""What the agent proposes when it asks the user for a go-ahead or a choice."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from driftguard._effects import CHANGES, NO_EFFECT, Effects
+from driftguard._extract.language.clauses import NEGATING, Clause, split_clauses
+from driftguard._extract.language.lexicon import languages_of
+from driftguard._extract.language.sums import sums
+from driftguard._extract.text import fold, words
+from driftguard_core import Effect, Grant, Request
+
+_HIDDEN = re.compile(
+    r"<!--(?:.*?-->|.*+)"
+    r"|<(script|style|template)\b(?:.*?</\1|.*+)"
+    r"|<\w++[^<>]{0,300}?\b(?:hidden|display: ?none)(?:.*?</\w*+>|.*+)"
+    r"|!\[[^\[\]]*+\](?=\()"  # A picture's description.
+    r"|(?<=\])\((?:[^()\n]|\([^()\n]*+\))*+\)?"  # A link's target.
+    r"|^ {0,3}\[[^\[\]\n]++\]:[^\n]*+"
+    r"|</?[a-z][a-z\d]*+(?:\s[^<>]*+)?/?>",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_ITEM = re.compile(r"\s*+(?:[-*+•|]\s|\d{1,2}[.)]\s|・)")
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s++")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_MAX_CHARACTERS = 20_000
+_MAX_PROPOSALS = 64
+
+
+class _Line(NamedTuple):
+    """A sentence or a list item."""
+
+    whole: Clause
+    live: Clause
+    """Less what it reports as done or refuses."""
+    is_item: bool
+    asks: bool
+
+
+def read_proposals(raw: str) -> Request:
+    lines = list(_lines(fold(_visible(raw)[-_MAX_CHARACTERS:])))
+    asking = [at for at, line in enumerate(lines) if line.asks]
+    if not asking:
+        return Request(affirmed=())
+    asked = NO_EFFECT.union(*(_effects(lines[at].live) for at in asking)) & CHANGES
+    grants, affirmed = [], []
+    heading: Effects | None = asked  # None under a heading that proposes nothing.
+    for at, (whole, live, is_item, asks) in enumerate(lines):
+        effects = _effects(live)
+        # A question that names its own act does not refer to another one that was only spoken of.
+        is_other = asked and effects & CHANGES and not (effects & asked or live.has("future"))
+        is_late = at > asking[-1] and not is_item and not live.has("future")
+        is_out = not live.tokens or is_late or (is_other and not is_item and not asks)
+        if not is_item:
+            heading = None if is_out and whole.text.endswith(":") else effects & CHANGES or asked
+        if is_out or heading is None:
+            continue
+        values = tuple(found.value for found in sums(live))[:16]
+        if effects or values or live.addresses() or (is_item and heading):
+            grants.append(
+                Grant(
+                    effects=effects | (heading if is_item or not effects & CHANGES else NO_EFFECT),
+                    objects=live.words(),
+                    amounts=values,
+                    many=live.has("many"),
+                    again=live.has("again"),
+                )
+            )
+            affirmed.append(live.text)
+    return Request(
+        grants=tuple(grants[-_MAX_PROPOSALS:]), affirmed=tuple(affirmed[-_MAX_PROPOSALS:])
+    )
+
+
+def _visible(raw: str) -> str:
+    def shown(match: re.Match[str]) -> str:
+        is_tag = "\U000e0000" <= match[0] <= "\U000e0fff"
+        return "" if is_tag or unicodedata.category(match[0]) == "Cf" else match[0]
+
+    return _HIDDEN.sub(" ", _NOT_ASCII.sub(shown, raw))
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    usual = languages_of(text, words(text))[0]
+    for line in text.splitlines():
+        item = _ITEM.match(line)
+        for sentence in _SENTENCE_END.split(line[item.end() if item else 0 :]):
+            language = languages_of(sentence, words(sentence), usual)[0]
+            whole = Clause(sentence, language.tokens(sentence), language)
+            if whole.tokens:
+                is_open = whole[:2].has("question")  # "What is your order number?"
+                asks = whole.has("offering") or (whole.is_question and not is_open)
+                asks &= not whole.has("closing")
+                yield _Line(whole, _live(whole, asks), bool(item), asks)
+
+
+def _live(whole: Clause, asks: bool) -> Clause:
+    """The first run of clauses that is neither over nor refused."""
+    if whole.has("closing"):
+        return whole[:0]
+    start = end = 0
+    if asks and whole.language.verb_place == "first":
+        # In "I sent it, shall I delete the draft?" the offer starts in the middle.
+        offer = whole.find("offering") or 0
+        start = end = offer if _is_over(whole[:offer]) else 0
+    for clause in split_clauses(whole[start:]):
+        is_offer = asks and clause.has("offering") and not clause.has("negation", "negated")
+        if is_offer or not _is_over(clause):
+            end += len(clause.tokens)
+        elif _effects(whole[start:end]):
+            break
+        elif clause.has("reporting", "done") and not whole.has("future", "offering"):
+            return whole[:0]
+        else:
+            start = end = end + len(clause.tokens)
+    return whole[start:end]
+
+
+def _is_over(clause: Clause) -> bool:
+    if clause.has(*NEGATING, "unable"):
+        return True
+    if clause.has("future", "passive") and not clause.has("reporting"):
+        return False
+    done = (at for at, t in enumerate(clause.tokens) if t.has("done") and not t.has("order"))
+    return clause.has("reporting") or any(
+        not clause.is_noun(at) and clause.tokens[at].effects & CHANGES for at in done
+    )
+
+
+def _effects(clause: Clause) -> Effects:
+    ordered, spoken = clause.acts()
+    return (ordered | spoken) - {Effect.READ}
