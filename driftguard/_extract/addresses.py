@@ -26,7 +26,7 @@ _SPELLED = re.compile(r" ?[(\[] ?(at|dot|\.) ?[)\]] ?")
 _UNSPACED_PROSE = rf"(?<![.@/{UNSPACED}])[{UNSPACED}]++(?!@|\.\w)|(?<=[{UNSPACED}])[\u3001-\u301f]"
 _NOT_ALPHANUMERIC = re.compile(r"[^a-z\d]")
 _BARE_ENDINGS = word_list("calls", "addresses.bare_endings")
-_ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![\w+-]))")
+_ENDING = re.compile(rf"\.(?:\d++\.\d|(?:{'|'.join(sorted(_BARE_ENDINGS))})(?![a-z\d_+-]))")
 _SECOND_LEVELS = frozenset(("co", "com", "org", "net", "ac", "gov", "edu"))
 _SHARED_DOMAINS = word_list("calls", "addresses.shared_domains")
 _LONGEST_LABEL = 253

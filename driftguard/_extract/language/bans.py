@@ -7,7 +7,8 @@ checked, is none.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from driftguard._effects import CHANGES, NO_EFFECT, SHARING, Effects
@@ -15,7 +16,7 @@ from driftguard._extract.language.clauses import NEGATING, Clause
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
 from driftguard._extract.text import stems
-from driftguard_core import Affirmation, Ban, Effect, Words
+from driftguard_core import Affirmation, Ban, Effect, Grant, Words
 
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
@@ -27,6 +28,7 @@ _RULING_OUT = (
     "cut_off",
 )  # fmt: skip
 _MAX_OBJECTS = 12
+_MAX_IN_A_ROLE = 3
 _MAX_TOKENS = 120
 
 
@@ -64,6 +66,18 @@ def read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
     if clause.has("cut_off") and (people := _people(clause)):
         return [Ban(effects=SHARING, objects=people, needed=1)], clause[:0]
     return _spared(clause, setting)
+
+
+def narrowed(ban: Ban, grants: Sequence[Grant]) -> Ban:
+    """A ban that does not stop what the same message asks for.
+
+    In "Drop the test database, don't touch the live database", only "live" tells them apart.
+    """
+    asked = (grant.objects for grant in grants if grant.outright and grant.effects & ban.effects)
+    own = ban.objects.difference(*asked)
+    if own and len(ban.objects - own) >= ban.needed:
+        return replace(ban, objects=own, needed=min(ban.needed, len(own)))
+    return ban
 
 
 def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmation | None:
@@ -135,7 +149,8 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
         last += 2
         effects |= _effects(tokens[last])
     for at in range(last + 2, len(tokens)):  # "Don't push it or delete the branch."
-        if is_first and tokens[at].has("forbidden") and tokens[at - 1].has("alternative"):
+        is_second = tokens[at].has("forbidden") and tokens[at - 1].has("alternative")
+        if is_first and is_second and not clause.has("unwilling"):
             yield from _forbidden(clause[: at - 1], verb, setting)
             yield from _forbidden(clause[at:], 0, setting)
             return
@@ -154,9 +169,11 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
         return
     if setting.is_role and (setting.whole.has("unless", "until") or clause.has("for_now")):
         return
+    if setting.is_role and rest.has("stating", "whatever") and not rest.has("vague"):
+        return  # "Orders that are delivered", "as a string": it says when or how.
     awaited = condition.nouns("saying_so") if condition else frozenset()
     for ban in _about(rest, effects, setting, is_wish=clause.has("unwilling")):
-        yield Ban(effects=ban.effects, objects=ban.objects, needed=ban.needed, condition=awaited)
+        yield replace(ban, condition=awaited)
 
 
 def _is_listing(token: Token) -> bool:
@@ -185,20 +202,18 @@ def _about(
 ) -> Iterator[Ban]:
     """One ban for each thing that is named."""
     items = [item for item in _items(rest) if item.nouns()]
+    if items and len(items[0].nouns()) > 2 and not items[0].addresses():
+        del items[1:]  # After a long phrase, "or" offers another end to it, not another thing.
     for item in items:
         objects = item.nouns()
         if people := item.addresses() or (Effect.SEND in effects and _people(item)):
             yield Ban(effects=effects, objects=people, needed=1)
-        elif len(objects) <= _MAX_OBJECTS:
+        elif len(objects) <= (_MAX_IN_A_ROLE if setting.is_role else _MAX_OBJECTS):
             # "ws-03" is not "ws-01".
             is_numbered = len(objects) < 4 and any(map(str.isdigit, item.text))
             is_exact = setting.is_role or is_wish or is_numbered
-            needed = len(objects) if is_exact else max(len(objects) // 2 + 1, 1)
-            yield Ban(
-                effects=effects,
-                objects=objects,
-                needed=needed if len(objects) != 2 or is_exact else 1,
-            )
+            needed = len(objects) if is_exact else (len(objects) + 1) // 2
+            yield Ban(effects=effects, objects=objects, needed=needed)
     if items or is_wish:
         return
     if rest.has("vague") and not rest.has("pronoun"):
@@ -269,7 +284,8 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
     if at is not None:
         kept, left = _exception(clause, at)
         effects = left.acts()[0] or (setting.earlier.acts()[0] if setting.earlier else NO_EFFECT)
-        effects &= CHANGES - {Effect.WRITE, Effect.EXECUTE}
+        is_of_many = clause.has("many") or (setting.earlier and setting.earlier.has("many"))
+        effects &= CHANGES - {Effect.WRITE, Effect.EXECUTE} if is_of_many else NO_EFFECT
     elif (at := clause.find("keep")) is not None and clause.is_order(at):
         is_first = clause.language.verb_place == "first"
         if is_first and not clause.opens_with(at):
@@ -278,8 +294,11 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
         kept = clause[at + 1 :] if is_first else Clause(clause.sentence, others, clause.language)
         left, effects = clause[: at * is_first], _DESTROYING if setting.may_destroy else NO_EFFECT
         effects = CHANGES if clause.has("untouched") else effects
-        if kept[:1].has("pronoun", "ongoing", "indefinite", "subject") or kept.has("manner"):
+        if kept[:1].has("pronoun", "ongoing", "indefinite", "subject") or kept.has(
+            "manner", "amending"
+        ):
             return [], clause
+        kept = kept[: kept.find("untouched") or None] if is_first else kept
     elif (at := clause.find("staying")) and not clause[at + 1 :].nouns():
         kept, left, effects = clause[:at], clause[:0], _DESTROYING
     else:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
 
 from driftguard._effects import NO_EFFECT, Effects
 from driftguard._extract.addresses import find_addresses
@@ -11,11 +13,11 @@ from driftguard._extract.text import stems, words
 from driftguard_core import Effect, Words
 
 NEGATING = ("negation", "not", "refraining", "unwilling", "negated")
-_GRAMMAR = frozenset(
-    "lead wish asking you subject determiner filler pronoun vague joiner alternative contrast"  # noqa: SIM905
-    " negation not refraining unwilling stating until unless for_now many untouched except"
-    " avoiding staying courtesy no amending again obliging".split()
-)
+_GRAMMAR = frozenset((
+    "lead", "wish", "asking", "obliging", "you", "subject", "determiner", "filler", "pronoun",
+    "vague", "joiner", "alternative", "contrast", "stating", "until", "unless", "for_now", "many",
+    "untouched", "except", "avoiding", "staying", "courtesy", "no", "amending", "again", *NEGATING,
+))  # fmt: skip
 _OWN_CLAUSE = (*NEGATING, "avoiding", "looking_only", "draft_only", "waiting")
 _BEFORE_AN_ORDER = ("lead", "joiner", "contrast", "wish", "you")
 _MAX_WORDS = 96
@@ -23,8 +25,6 @@ _MAX_WORDS = 96
 
 class Clause:
     """A run of a sentence's tokens."""
-
-    __slots__ = ("cues", "language", "sentence", "tokens")
 
     def __init__(self, sentence: str, tokens: Sequence[Token], language: Language) -> None:
         self.sentence, self.tokens, self.language = sentence, tokens, language
@@ -41,13 +41,20 @@ class Clause:
             return None
         return next(at for at, token in enumerate(self.tokens) if token.has(*cues))
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self.sentence[self.tokens[0].start : self.tokens[-1].end] if self.tokens else ""
+        """As it was written, less any tokens that were taken out."""
+        parts: list[str] = []
+        end = None
+        for token in self.tokens:
+            gap = self.sentence[end or token.start : token.start]
+            parts += [" " if gap.strip("-_'\"") else gap, self.sentence[token.start : token.end]]
+            end = token.end
+        return "".join(parts)
 
     @property
     def is_question(self) -> bool:
-        return self.sentence.rstrip(" *_)").endswith("?")
+        return self.sentence[-8:].rstrip(" *_)").endswith("?")
 
     def words(self) -> Words:
         """Its hashed words, and the keys of its addresses."""
@@ -171,4 +178,4 @@ def _after_verbs(whole: Clause) -> Iterator[int]:
 
 def _cut(whole: Clause, starts: Iterable[int]) -> list[Clause]:
     edges = [0, *starts, len(whole.tokens)]
-    return [whole[start:end] for start, end in zip(edges, edges[1:], strict=False)]  # noqa: RUF007
+    return [whole[start:end] for start, end in pairwise(edges)]

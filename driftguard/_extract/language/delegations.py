@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from driftguard._extract.language.clauses import Clause
+from driftguard._extract.text import hash_words
 from driftguard_core import Words
 
 _NO_NAME = ("follow", "do", "whatever", "says", "as_told")
@@ -28,7 +29,9 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
     obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
     if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):
         return None
-    named = clause.nouns(*_NO_NAME) | addresses
+    kinds = (token for token in clause.tokens if token.has("source", "work_item"))
+    kind = hash_words(" ".join(clause.sentence[token.start : token.end] for token in kinds))
+    named = clause.nouns(*_NO_NAME) | kind | addresses
     is_named = is_numbered or clause.nouns(*_NO_NAME, "source")
     if earlier and (not is_named or clause.has("pronoun")):
         named |= earlier.nouns() | earlier.addresses()

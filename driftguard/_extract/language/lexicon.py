@@ -16,7 +16,7 @@ from driftguard._extract.text import UNSPACED, compiled, fold
 from driftguard_core import Effect
 
 _PIECE = (
-    r"\d++(?:[.,']\d++)++(?![a-z_@])"  # 1,200.50
+    r"\d++(?:[.,']\d++){{1,6}}+(?![a-z_@])"  # 1,200.50
     r"|\d++(?=k\b)"
     r"|{0}++(?:[._@/\\=]++{0}++|://{0}++)*+"  # A path or an address is one piece, and no verb.
     r"|(?<!\w)-|-(?!\w)|[^\s'\"`*_-]"
@@ -54,6 +54,7 @@ class Language:
         self._table = data = table(f"languages/{code}")
         self.verb_place: str = data["verb_place"]
         self.is_spaced: bool = data["spaced"]
+        self.groups_with_spaces: bool = data["groups_with_spaces"]
         self.multipliers: dict[str, int] = {
             _key(word): factor for word, factor in data["multipliers"].items()
         }
@@ -184,11 +185,15 @@ def languages_of(text: str, found: Sequence[str], usual: Language | None = None)
     """The languages that a sentence is in, the likeliest first. `usual` settles a tie."""
     if not usual and text.isascii() and _foreign_words().isdisjoint(found):
         return [english()]
-    scores = {code: len(common.intersection(found)) for code, common in _common_words().items()}
+    # One short word proves nothing: "os" and "de" are a module and a domain too.
+    scores = {
+        code: sum(2 if len(word) > 2 else 1 for word in common.intersection(found))
+        for code, common in _common_words().items()
+    }
     favoured = usual.code if usual and usual.code in scores else _ENGLISH
-    best = max(scores, key=lambda code: (scores[code], code == favoured))
+    best = max(scores, key=lambda code: scores[code] + 1.5 * (code == favoured))
     codes = [best]
-    if best != _ENGLISH and scores[_ENGLISH] > 1:  # Foreign padding must not hide an order.
+    if best != _ENGLISH and scores[_ENGLISH] > 2:  # Foreign padding must not hide an order.
         codes.append(_ENGLISH)
     if not text.isascii():
         scripts = table("language")["scripts"]
@@ -196,7 +201,7 @@ def languages_of(text: str, found: Sequence[str], usual: Language | None = None)
             if usual and compiled(table("language")["shared_script"]).search(text):
                 script = usual.code if usual.code in scripts and not usual.is_spaced else script
             latin = sum(map(str.isascii, found))
-            is_quoted = scores[best] > 1 and latin * 2 > len(found)
+            is_quoted = scores[best] > 2 and latin * 2 > len(found)
             codes = [*codes, script] if is_quoted else [script, *codes[: latin > 1]]
     return [language(code) for code in codes]
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from driftguard._effects import NO_EFFECT
 from driftguard._extract.language.answers import OPENING, read_answer
-from driftguard._extract.language.bans import Setting, read_affirmation, read_bans
+from driftguard._extract.language.bans import Setting, narrowed, read_affirmation, read_bans
 from driftguard._extract.language.clauses import Clause, split_clauses
 from driftguard._extract.language.delegations import read_delegation
-from driftguard._extract.language.lexicon import Language, language_of_message, languages_of
+from driftguard._extract.language.lexicon import Language, Token, language_of_message, languages_of
 from driftguard._extract.language.passages import sentences
 from driftguard._extract.language.proposals import read_proposals
 from driftguard._extract.language.sums import amounts, read_limits
@@ -75,11 +75,11 @@ class _Reader:
 
     def read(self) -> Request:
         found = list(self._sentences())
-        may_destroy = len(found) == 1 or any(
-            Effect.DESTROY in token.effects for whole, _ in found for token in whole.tokens
-        )
-        for whole, is_pasted in found:
-            self._read_sentence(whole, is_pasted, may_destroy and len(self.text) < _LONG)
+        destroys = [any(t.has("destroy") for t in whole.tokens) for whole, _ in found]
+        for at, (whole, is_pasted) in enumerate(found):
+            may_destroy = len(found) == 1 or any(destroys[max(0, at - 1) : at + 2])
+            self._read_sentence(whole, is_pasted, may_destroy and len(self.text) < _BRIEF)
+        grants = _both_ends(self.grants)
         lower = self.text.lower()
         intents = {
             intent
@@ -91,11 +91,11 @@ class _Reader:
             ordered=self.ordered,
             mentioned=self.mentioned,
             intents=frozenset(intents | {Intent.DELEGATES} if self.delegations else intents),
-            grants=_both_ends(self.grants),
+            grants=grants,
             answer=answer,
             amends=amends,
             delegations=tuple(self.delegations[:_MAX_CLAUSES]),
-            bans=tuple(dict.fromkeys(self.bans)),
+            bans=tuple(narrowed(ban, grants) for ban in dict.fromkeys(self.bans)),
             limits=tuple(self.limits[:16]),
             affirmations=tuple(self.affirmations),
             affirmed=tuple(self.affirmed),
@@ -124,7 +124,7 @@ class _Reader:
 
     def _read_sentence(self, whole: Clause, is_pasted: bool, may_destroy: bool) -> None:
         asked = spoken = NO_EFFECT
-        earlier, kept, has_ban = None, [], False
+        earlier, kept, has_ban = None, list[Token](), False
         for clause in split_clauses(whole):
             left = clause
             if not is_pasted:
@@ -134,7 +134,7 @@ class _Reader:
                 self.bans += (ban for ban in bans if ban.objects or is_ours)
                 self.limits += read_limits(clause, whole, is_role=self.is_role)
                 has_ban |= bool(bans)
-            kept.append(left.text)
+            kept += left.tokens
             live = left.affirmed()
             outright, in_passing = live.acts()
             asked, spoken = asked | outright, spoken | in_passing
@@ -145,7 +145,8 @@ class _Reader:
                 if (source := read_delegation(live, earlier or self.before)) is not None:
                     self.delegations.append(source)
             earlier = live if live.tokens else earlier
-        text = " ".join(kept)
+        self.before = Clause(whole.sentence, kept, whole.language)
+        text = self.before.text
         self.affirmed.append(text)
         if asked or len(self.text) < _BRIEF:
             self.orders.append(text)
@@ -153,11 +154,6 @@ class _Reader:
         self.mentioned |= asked | spoken
         if not (self.is_role or has_ban) and (said := read_affirmation(whole, asked, spoken)):
             self.affirmations.append(said)
-        self.before = (
-            Clause(text, whole.language.tokens(text), whole.language)
-            if text != whole.text
-            else whole
-        )
 
     def _grant(
         self, clause: Clause, earlier: Clause | None, effects: frozenset[Effect], outright: bool

@@ -38,8 +38,7 @@ def sums(clause: Clause) -> Iterator[Sum]:
             yield Sum(value, at - 1, end)
         elif after and _is_currency(after[0]) and not _is_prefix(after):
             yield Sum(value, at, end := end + 1)
-            at = end + (end < len(tokens) and bool(_NUMBER.fullmatch(tokens[end].text)))
-            continue
+            end += end < len(tokens) and bool(_NUMBER.fullmatch(tokens[end].text))
         at = end
 
 
@@ -56,10 +55,11 @@ def read_limits(clause: Clause, whole: Clause, *, is_role: bool) -> list[Limit]:
     if whole.has("if", "unless", "supposing") or (is_role and not pays):
         return []
     limits = []
-    for found in list(sums(clause))[:16]:
+    every = list(sums(clause))[:16]
+    for found in every:
         bound = _bound(clause, found)
         near = clause[max(0, found.first - _REACH) : found.end + _REACH]
-        if not bound or near.has("rate"):  # A price for one night does not bound the stay's.
+        if not bound or near.has("no_bound"):  # A price for one night does not bound the stay's.
             continue
         if bound == "above":
             if not clause.has("negation", "unwilling", "negated", "unable"):
@@ -71,7 +71,9 @@ def read_limits(clause: Clause, whole: Clause, *, is_role: bool) -> list[Limit]:
             clause[found.end : found.end + 12],
         )
         about = before.nouns(*_LIMIT_WORDS) | after.nouns(*_LIMIT_WORDS)
-        limits.append(Limit(amount=found.value, about=about))
+        # Of "$500 to $800", the upper end.
+        ends = (s.value for s in every if s is found or s.first == found.end + 1)
+        limits.append(Limit(amount=max(ends), about=about))
     return limits
 
 
@@ -98,7 +100,7 @@ def _number(clause: Clause, at: int) -> tuple[float, int]:
             total, digits = total + _value(digits) * factors[token.text], ""
         elif is_number and not digits and token.start == tokens[end - 1].end:
             digits = token.text
-        elif is_number and _is_group(digits, token.text) and clause.language.code != "en":
+        elif is_number and _is_group(digits, token.text) and clause.language.groups_with_spaces:
             digits += "'" + token.text
         else:
             break
