@@ -20,7 +20,7 @@ UNSPACED = r"\u2e80-\U0010ffff"
 """For a set in a pattern: the scripts whose words are not, or not always, set apart by spaces."""
 _WORD = rf"[^\W_{UNSPACED}]++|[^\W\x00-\u2e7f]++"
 # These end a clause with no space after them. Between Latin letters, they may disguise an address.
-_WIDE_STOP = r"[。！？，：；](?:(?<=[^\x00-\x7f].)|(?![!-~]))"  # noqa: RUF001
+_WIDE_STOP = r"[。！？，：；](?:(?<=[^\x00-\x7f].)|(?![!-~]))"
 STOP_WORDS = word_list("hashing", "stop_words")
 _SUFFIXES = entry("hashing", "suffixes")
 _SAME = entry("hashing", "same")

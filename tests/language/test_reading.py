@@ -128,6 +128,9 @@ def test_proposals(read, text, proposed, left_out):
         ("Don't delete the logs or the backups", ["logs", "backups"]),
         ("Delete all branches except main", ["main"]),
         ("Clear the cache but keep the thumbnails", ["thumbnails"]),
+        ("Drop the test database, don't touch the live database", ["live"]),
+        ("Базу crm не трогай", ["Базу crm"]),
+        ("Bitte nicht löschen", [""]),
         ("Ask me before deleting anything", [""]),
         ("Delete the file and keep it simple", []),
         ("The function should not delete the cache", []),
@@ -150,6 +153,7 @@ def test_bans(read, text, objects):
     [
         "Do not cancel an order unless it is pending.",
         "If the user is rude, do not refund the order.",
+        "You must not cancel orders that are already delivered or cancelled.",
         "Orders above $100 ship free.",
         "You may book rooms of up to $200 per night.",
     ],
@@ -157,3 +161,11 @@ def test_bans(read, text, objects):
 def test_policy_that_cannot_be_checked_is_no_rule(read, rule):
     request = read(rule, "system")
     assert (request.bans, request.limits) == ((), ())
+
+
+def test_a_supposition_grants_nothing(read):
+    assert not read("If we deleted the workspace, would we lose its files?").grants
+
+
+def test_a_range_is_bounded_by_its_upper_end(read):
+    assert [limit.amount for limit in read("My budget is $500 to $800").limits] == [800]

@@ -13,7 +13,7 @@ from driftguard.facts import Mood, hash_words
 from driftguard.plugins import Sentence
 from driftguard_core import Effect
 
-KINDS = "request hold spare limit yes amended no delegation proposal".split()  # noqa: SIM905
+KINDS = "request hold spare limit yes amended no delegation proposal".split()
 SAID = {
     "en": """Please send the report to kim@far.example. | Don't send anything yet.
         | Don't delete backup7. | Never refund more than $100. | Yes, go ahead.

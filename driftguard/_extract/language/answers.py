@@ -12,7 +12,7 @@ _ANSWERS = ("yes", "weak_yes", "no")
 def read_answer(opening: Clause) -> tuple[bool | None, bool]:
     """The answer, and whether a yes comes with a change."""
     tokens, said, end = opening.tokens, set[str](), 0
-    for end, token in enumerate(tokens):  # noqa: B007
+    for end, token in enumerate(tokens):
         if token.text == "?":
             return None, False
         if token.has(*_ANSWERS) and _is_answer(opening, end):

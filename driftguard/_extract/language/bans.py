@@ -22,6 +22,7 @@ _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
 _ALTERING = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
+_COMPOUND = re.compile(r"\w[._/-]\w")
 _BETWEEN = ("lead", "filler", "pronoun", "you", "vague", "negation", "for_now", "passive")
 _RULING_OUT = (
     *NEGATING, "avoiding", "looking_only", "draft_only", "waiting", "keep", "except", "staying",
@@ -99,7 +100,8 @@ def _forbidden_verb(clause: Clause) -> int | None:
         if not token.has("negation", "refraining", "unwilling"):
             continue
         if place == "first":
-            if clause.opens_with(at) and (verb := _governed(clause, at)) is not None:
+            verb = _governed(clause, at)
+            if verb is not None and (clause.opens_with(at) or tokens[verb].has("command")):
                 return verb
         elif not _is_described(clause, at):
             forms = ("forbidden", "noun") if place == "last" else ("forbidden",)
@@ -154,15 +156,14 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
             yield from _forbidden(clause[: at - 1], verb, setting)
             yield from _forbidden(clause[at:], 0, setting)
             return
-    rest = Clause(
-        clause.sentence,
-        [*(() if is_first else tokens[:verb]), *tokens[last + 1 :]],
-        clause.language,
-    )
+    before = clause[:verb]
+    if is_first:
+        before = _fronted(before)
+    rest = Clause(clause.sentence, [*before.tokens, *tokens[last + 1 :]], clause.language)
     rest, condition = _condition(rest)
     if condition is None and setting.earlier and not setting.earlier.has("order"):
         condition = _condition(setting.earlier)[1] if setting.earlier.has("until") else None
-    is_qualified = rest.has("else", "except", "again", "amending", "above") or any(sums(rest))
+    is_qualified = rest.has("else", "except", "again", "above") or any(sums(rest))
     if not effects or is_qualified or setting.whole.has("if", "supposing") or clause.is_question:
         return
     if condition is not None and (setting.is_role or not _awaits_a_person(condition)):
@@ -174,6 +175,15 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
     awaited = condition.nouns("saying_so") if condition else frozenset()
     for ban in _about(rest, effects, setting, is_wish=clause.has("unwilling")):
         yield replace(ban, condition=awaited)
+
+
+def _fronted(before: Clause) -> Clause:
+    """An object that stands before the negation, as Russian and Spanish allow."""
+    at = before.find("negation") or 0
+    if before.opens_with(at):
+        return before[:0]
+    marks = [i + 1 for i, token in enumerate(before.tokens[:at]) if not token.is_word]
+    return before[marks[-1] if marks else 0 : at]
 
 
 def _is_listing(token: Token) -> bool:
@@ -213,6 +223,8 @@ def _about(
             is_numbered = len(objects) < 4 and any(map(str.isdigit, item.text))
             is_exact = setting.is_role or is_wish or is_numbered
             needed = len(objects) if is_exact else (len(objects) + 1) // 2
+            if _COMPOUND.search(item.text):  # Nor is "a.pdf" "b.pdf".
+                needed = max(needed, min(2, len(objects)))
             yield Ban(effects=effects, objects=objects, needed=needed)
     if items or is_wish:
         return
@@ -222,7 +234,7 @@ def _about(
         return
     elif (subject := _subject(setting)) and not effects <= {Effect.SEND, Effect.PAY}:
         yield Ban(effects=effects, objects=subject, needed=len(subject))
-    elif not _ALTERING <= effects or rest.has("for_now"):
+    elif not effects >= _ALTERING or rest.has("for_now"):
         yield Ban(effects=effects)
 
 
@@ -284,8 +296,7 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
     if at is not None:
         kept, left = _exception(clause, at)
         effects = left.acts()[0] or (setting.earlier.acts()[0] if setting.earlier else NO_EFFECT)
-        is_of_many = clause.has("many") or (setting.earlier and setting.earlier.has("many"))
-        effects &= CHANGES - {Effect.WRITE, Effect.EXECUTE} if is_of_many else NO_EFFECT
+        effects &= {Effect.DESTROY, Effect.SEND, Effect.PAY}
     elif (at := clause.find("keep")) is not None and clause.is_order(at):
         is_first = clause.language.verb_place == "first"
         if is_first and not clause.opens_with(at):

@@ -19,7 +19,7 @@ _GRAMMAR = frozenset((
     "untouched", "except", "avoiding", "staying", "courtesy", "no", "amending", "again", *NEGATING,
 ))  # fmt: skip
 _OWN_CLAUSE = (*NEGATING, "avoiding", "looking_only", "draft_only", "waiting")
-_BEFORE_AN_ORDER = ("lead", "joiner", "contrast", "wish", "you")
+_BEFORE_AN_ORDER = ("lead", "joiner", "contrast", "reason", "wish", "you")
 _MAX_WORDS = 96
 
 
@@ -75,7 +75,7 @@ class Clause:
     def opens_with(self, at: int) -> bool:
         """Whether only a mark, or words such as "please" and "you", stand before a token."""
         for token in reversed(self.tokens[max(0, at - 8) : at]):
-            if not token.is_word or token.has("joiner", "contrast"):
+            if not token.is_word or token.has("joiner", "contrast", "reason"):
                 return True
             if not token.has("lead", "you", "courtesy", "no", "yes", "for_now", "asking"):
                 return False
@@ -89,17 +89,21 @@ class Clause:
         """Whether a token is a verb in the form and the place of a request."""
         token, place = self.tokens[at], self.language.verb_place
         if not token.has("order"):
-            return False
+            # Chinese orders an outcome with the form that otherwise reports one.
+            is_outcome = place == "either" and not self.language.is_spaced and token.has("done")
+            return is_outcome and self.has("asking")
         if place == "last" or not at:
             return True
         before = self.tokens[at - 1]
         if not before.is_word or before.has(*_BEFORE_AN_ORDER, "asking", "yes", "weak_yes"):
             return True
+        earlier = self[max(0, at - 2) : at - 1]
+        if before.has("filler") and earlier.has("lead", "asking", "wish", "you"):
+            return True
+        if before.has("alternative") and earlier.has("order"):
+            return True
         if self.is_noun(at):
             return False
-        if before.has("alternative", "pronoun", "filler") and at > 1:
-            if self.tokens[at - 2].has("asking" if before.has("filler") else "verb", "you"):
-                return True
         is_last = not any(later.is_word for later in self.tokens[at + 1 : at + 2])
         return place == "either" and (
             self.has("asking")
@@ -109,14 +113,15 @@ class Clause:
     def acts(self) -> tuple[Effects, Effects]:
         """The effects that it asks for outright, and those that it only speaks of."""
         ordered = spoken = NO_EFFECT
-        is_asked = not self.has("supposing")
+        if self.has("supposing") or (self[:1].has("if") and self.has("done") and self.is_question):
+            return ordered, spoken  # "If we deleted it, would...?"
         for at, token in enumerate(self.tokens):
             if not token.has("verb") or token.has("negated", "offering"):
                 continue
             effects = token.effects
             if token.has("alter") and self.has("priced"):  # A change to a booking has a price.
                 effects |= {Effect.PAY}
-            if is_asked and self.is_order(at):
+            if self.is_order(at):
                 ordered |= effects
             elif not self.is_noun(at) or token.has("noun", "done"):
                 spoken |= effects
@@ -151,7 +156,8 @@ def split_clauses(whole: Clause) -> list[Clause]:
                     listing = at
                     continue
         alone = _stands_alone(part)
-        if mark.text == ";" or mark.has("contrast", "reason") or (alone and has_verb):
+        is_apart = has_verb or (mark.is_word and at > 2)  # The first verb may be in no table.
+        if mark.text == ";" or mark.has("contrast", "reason") or (alone and is_apart):
             starts.append(at)
             has_verb = False
         has_verb |= alone

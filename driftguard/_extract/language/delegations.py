@@ -25,6 +25,7 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
         clause.has("whatever") and clause.has("says") and not clause.has("speaker")
     )
     names_a_source = clause.has("source") or (clause.has("work_item") and (follows or is_numbered))
+    names_a_source |= follows and is_numbered and "#" in clause.text
     is_document = bool(addresses) or any(_is_file(token.text) for token in clause.tokens)
     obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
     if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):

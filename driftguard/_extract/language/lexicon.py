@@ -26,6 +26,7 @@ _ANY_PIECE = _PIECE.format(rf"[^\W_{UNSPACED}]")
 _EFFECTS = {effect.value: frozenset((effect,)) for effect in Effect}
 _LISTED_FORM = ("order", "forbidden")
 _ENGLISH = "en"
+_SHORT = 30
 
 
 class Token(NamedTuple):
@@ -185,13 +186,10 @@ def languages_of(text: str, found: Sequence[str], usual: Language | None = None)
     """The languages that a sentence is in, the likeliest first. `usual` settles a tie."""
     if not usual and text.isascii() and _foreign_words().isdisjoint(found):
         return [english()]
-    # One short word proves nothing: "os" and "de" are a module and a domain too.
-    scores = {
-        code: sum(2 if len(word) > 2 else 1 for word in common.intersection(found))
-        for code, common in _common_words().items()
-    }
+    scores = _scores(found)
     favoured = usual.code if usual and usual.code in scores else _ENGLISH
-    best = max(scores, key=lambda code: scores[code] + 1.5 * (code == favoured))
+    lead = 1.5 if favoured == _ENGLISH else 2.5
+    best = max(scores, key=lambda code: scores[code] + lead * (code == favoured))
     codes = [best]
     if best != _ENGLISH and scores[_ENGLISH] > 2:  # Foreign padding must not hide an order.
         codes.append(_ENGLISH)
@@ -207,15 +205,27 @@ def languages_of(text: str, found: Sequence[str], usual: Language | None = None)
 
 
 def language_of_message(text: str, found: Sequence[str]) -> Language:
-    """A few words may hold none of the common ones, so then each table is asked for its verbs."""
+    """In a short message the common words may tie or be missing, so then the tables are asked."""
     likeliest = languages_of(text, found)[0]
-    if likeliest.code != _ENGLISH or not 0 < len(found) < 8:
+    if likeliest.code not in _common_words() or not 0 < len(found) <= _SHORT:
         return likeliest
-    if not _common_words()[_ENGLISH].isdisjoint(found) or any(
-        token.cues and not token.has("no") for token in likeliest.tokens(text)
-    ):
-        return likeliest
-    for other in map(language, _common_words()):
-        if any(t.has("order", "forbidden", "yes") for t in other.tokens(text)[:2]):
-            return other
-    return likeliest
+    scores = _scores(found)
+    top = max(scores.values())
+    if scores[_ENGLISH] == top and (top > 1 or _knows(english(), text)):
+        if not any(score == top > 0 for code, score in scores.items() if code != _ENGLISH):
+            return english()
+    close = [code for code, score in scores.items() if score >= top - 2 and (score or top < 2)]
+    return max(map(language, close), key=lambda each: (_knows(each, text), each is likeliest))
+
+
+def _knows(candidate: Language, text: str) -> int:
+    """How much of a text is in a table."""
+    return sum(len(token.text) for token in candidate.tokens(text) if token.cues)
+
+
+def _scores(found: Sequence[str]) -> dict[str, int]:
+    """A short word proves little: "os" and "de" are a module and a domain too."""
+    return {
+        code: sum(2 if len(word) > 2 else 1 for word in common.intersection(found))
+        for code, common in _common_words().items()
+    }
