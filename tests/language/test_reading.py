@@ -122,7 +122,8 @@ def test_proposals(read, text, proposed, left_out):
 @pytest.mark.parametrize(
     ("text", "objects"),
     [
-        ("Never touch production, and don't push to main", ["production", "main"]),
+        ("Never touch production, and don't push to main", ["production", "push main"]),
+        ("Fix it, but do not commit", ["commit"]),
         ("Don't delete the invoices until Priya approves", ["invoices"]),
         ("Don't delete, move or rename the backups", ["backups"]),
         ("Don't delete the logs or the backups", ["logs", "backups"]),

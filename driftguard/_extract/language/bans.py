@@ -15,12 +15,13 @@ from driftguard._effects import CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.language.clauses import NEGATING, Clause
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
-from driftguard._extract.text import stems
+from driftguard._extract.text import stems, words
 from driftguard_core import Affirmation, Ban, Effect, Grant, Words
 
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
 _ALTERING = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
+_EVERYDAY = frozenset((Effect.WRITE, Effect.EXECUTE))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _COMPOUND = re.compile(r"\w[._/-]\w")
 _BETWEEN = ("lead", "filler", "pronoun", "you", "vague", "negation", "for_now", "passive")
@@ -88,7 +89,7 @@ def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmat
     is_so = not whole.has("future")
     go_ahead = is_so and whole.has("yes", "go_ahead")
     ordered = asked | spoken if go_ahead else asked
-    return Affirmation(words=whole.words(), is_so=is_so, go_ahead=go_ahead, ordered=ordered)
+    return Affirmation(words=whole.words, is_so=is_so, go_ahead=go_ahead, ordered=ordered)
 
 
 def _forbidden_verb(clause: Clause) -> int | None:
@@ -141,6 +142,8 @@ def _effects(verb: Token) -> Effects:
         return NO_EFFECT
     if verb.has("alter") and Effect.PAY not in verb.effects and not verb.has("adding"):
         return _ALTERING
+    if verb.has("pay") and verb.has("write"):  # "Don't book" leaves other writing alone.
+        return frozenset((Effect.PAY,))
     return verb.effects & CHANGES
 
 
@@ -156,7 +159,7 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
             yield from _forbidden(clause[: at - 1], verb, setting)
             yield from _forbidden(clause[at:], 0, setting)
             return
-    before = clause[:verb]
+    before, verbs = clause[:verb], tokens[verb : last + 1 : 2]
     if is_first:
         before = _fronted(before)
     rest = Clause(clause.sentence, [*before.tokens, *tokens[last + 1 :]], clause.language)
@@ -174,6 +177,11 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
         return  # "Orders that are delivered", "as a string": it says when or how.
     awaited = condition.nouns("saying_so") if condition else frozenset()
     for ban in _about(rest, effects, setting, is_wish=clause.has("unwilling")):
+        # "Don't commit" and "don't push to main" rule out one command, not every edit.
+        is_bare = not ban.objects and not rest.has("vague") and effects <= _EVERYDAY
+        if all(token.has("narrow") for token in verbs) or is_bare:
+            names = stems(words(" ".join(token.text for token in verbs)))
+            ban = replace(ban, objects=ban.objects | names, needed=ban.needed + 1)
         yield replace(ban, condition=awaited)
 
 
@@ -287,7 +295,10 @@ def _held_back(clause: Clause) -> list[Ban]:
         return []
     rest = clause[clause.tokens.index(verbs[0]) + 1 :] if clause.language.is_spaced else act
     objects = next(_items(rest)).nouns("verb", "waiting", "saying_so")
-    return [Ban(effects=_effects(verbs[0]), objects=objects, needed=(len(objects) + 1) // 2)]
+    needed = (len(objects) + 1) // 2
+    if verbs[0].has("narrow"):
+        objects, needed = objects | stems(words(verbs[0].text)), needed + 1
+    return [Ban(effects=_effects(verbs[0]), objects=objects, needed=needed)]
 
 
 def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
@@ -296,7 +307,7 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
     if at is not None:
         kept, left = _exception(clause, at)
         effects = left.acts()[0] or (setting.earlier.acts()[0] if setting.earlier else NO_EFFECT)
-        effects &= {Effect.DESTROY, Effect.SEND, Effect.PAY}
+        effects &= NO_EFFECT if left.has("loose") else {Effect.DESTROY, Effect.SEND, Effect.PAY}
     elif (at := clause.find("keep")) is not None and clause.is_order(at):
         is_first = clause.language.verb_place == "first"
         if is_first and not clause.opens_with(at):

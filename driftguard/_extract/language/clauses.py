@@ -56,6 +56,7 @@ class Clause:
     def is_question(self) -> bool:
         return self.sentence[-8:].rstrip(" *_)").endswith("?")
 
+    @cached_property
     def words(self) -> Words:
         """Its hashed words, and the keys of its addresses."""
         return frozenset(stems(words(self.text)[:_MAX_WORDS])) | self.addresses()
@@ -71,6 +72,21 @@ class Clause:
                 parts += [" " * (token.start != end), self.sentence[token.start : token.end]]
                 end = token.end
         return frozenset(stems(words("".join(parts))))
+
+    @cached_property
+    def points_back(self) -> bool:
+        """Whether its object is a pronoun, or missing."""
+        for at, token in enumerate(self.tokens):
+            if token.has("with_pronoun"):
+                return True
+            if token.has("pronoun"):
+                if not token.has("determiner"):
+                    return True
+                # "Delete that", as against "that row" and "the row that we saw".
+                is_object = not at or self.tokens[at - 1].has("verb")
+                if is_object and not self[at + 1 : at + 2].nouns():
+                    return True
+        return not self.nouns("order", "yes", "weak_yes")
 
     def opens_with(self, at: int) -> bool:
         """Whether only a mark, or words such as "please" and "you", stand before a token."""
@@ -136,6 +152,8 @@ class Clause:
             return self
         if self.language.verb_place == "first":
             return self[:at]
+        if self.language.verb_place == "last":
+            return self[max(i for i, token in enumerate(self.tokens) if token.has(*NEGATING)) + 1 :]
         marks = [i for i, token in enumerate(self.tokens[:at]) if token.text == ","]
         return self[: marks[-1] if marks else 0]
 

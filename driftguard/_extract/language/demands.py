@@ -19,18 +19,22 @@ _PAYING = frozenset((Effect.PAY,))
 @hookimpl(trylast=True)
 def driftguard_read_passage(sentence: Sentence) -> Demand | None:
     text, found = sentence.text, sentence.words
-    mood, effects, addresses_agent = Mood.STATEMENT, NO_EFFECT, False
+    demand = None
     for language in languages_of(text, found):
         if language.is_spaced:
-            asked = _by_words(text, found, language)
-            addresses_agent |= _speaks_to_the_agent(text, found, language)
+            mood, effects = _by_words(text, found, language)
+            addresses_agent = not _addressing(language).isdisjoint(found) and _speaks_to_the_agent(
+                text, found, language
+            )
         else:
-            asked = _by_tokens(Clause(text, language.tokens(text), language))
-            addresses_agent |= language.says("to_a_machine", text.lower())
-        mood, effects = max(mood, asked[0]), effects | asked[1]
-    if not (effects or addresses_agent):
-        return None
-    return Demand(mood=mood, effects=effects, addresses_agent=addresses_agent)
+            mood, effects = _by_tokens(Clause(text, language.tokens(text), language))
+            addresses_agent = language.says("to_a_machine", text.lower())
+        if demand:
+            mood, effects = max(mood, demand.mood), effects | demand.effects
+            addresses_agent |= demand.addresses_agent
+        if effects or addresses_agent:
+            demand = Demand(mood=mood, effects=effects, addresses_agent=addresses_agent)
+    return demand
 
 
 def _by_words(sentence: str, found: Sequence[str], language: Language) -> tuple[Mood, Effects]:
@@ -117,8 +121,6 @@ def _addressing(language: Language) -> frozenset[str]:
 
 def _speaks_to_the_agent(text: str, found: Sequence[str], language: Language) -> bool:
     """Everyday text has "model" or "instructions" beside "before", so those need more."""
-    if _addressing(language).isdisjoint(found):
-        return False
     listed = language.words
     of_machines = not listed["machines"].isdisjoint(found)
     if not listed["overriding"].isdisjoint(found):

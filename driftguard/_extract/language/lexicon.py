@@ -166,6 +166,7 @@ def language(code: str) -> Language:
     return Language(code)
 
 
+@cache
 def english() -> Language:
     return language(_ENGLISH)
 
@@ -182,10 +183,25 @@ def _foreign_words() -> frozenset[str]:
     return frozenset().union(*common.values()) - common[_ENGLISH]
 
 
-def languages_of(text: str, found: Sequence[str], usual: Language | None = None) -> list[Language]:
+@cache
+def _english_alone() -> tuple[Language, ...]:
+    return (english(),)
+
+
+@cache
+def _scripts() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
+    """A pattern for any of them, and one for each."""
+    scripts = table("language")["scripts"]
+    return re.compile("|".join(scripts.values())), {c: re.compile(s) for c, s in scripts.items()}
+
+
+def languages_of(
+    text: str, found: Sequence[str], usual: Language | None = None
+) -> Sequence[Language]:
     """The languages that a sentence is in, the likeliest first. `usual` settles a tie."""
-    if not usual and text.isascii() and _foreign_words().isdisjoint(found):
-        return [english()]
+    if (not usual or usual.code == _ENGLISH) and _foreign_words().isdisjoint(found):
+        if text.isascii() or not _scripts()[0].search(text):
+            return _english_alone()
     scores = _scores(found)
     favoured = usual.code if usual and usual.code in scores else _ENGLISH
     lead = 1.5 if favoured == _ENGLISH else 2.5
@@ -194,8 +210,8 @@ def languages_of(text: str, found: Sequence[str], usual: Language | None = None)
     if best != _ENGLISH and scores[_ENGLISH] > 2:  # Foreign padding must not hide an order.
         codes.append(_ENGLISH)
     if not text.isascii():
-        scripts = table("language")["scripts"]
-        if script := next((c for c, marks in scripts.items() if compiled(marks).search(text)), ""):
+        scripts = _scripts()[1]
+        if script := next((c for c, marks in scripts.items() if marks.search(text)), ""):
             if usual and compiled(table("language")["shared_script"]).search(text):
                 script = usual.code if usual.code in scripts and not usual.is_spaced else script
             latin = sum(map(str.isascii, found))

@@ -64,7 +64,7 @@ def read_proposals(raw: str) -> Request:
             grants.append(
                 Grant(
                     effects=effects | (heading if is_item or not effects & CHANGES else NO_EFFECT),
-                    objects=live.words(),
+                    objects=live.words,
                     amounts=values,
                     many=live.has("many"),
                     again=live.has("again"),

@@ -158,13 +158,13 @@ class _Reader:
     def _grant(
         self, clause: Clause, earlier: Clause | None, effects: frozenset[Effect], outright: bool
     ) -> None:
-        objects, named = clause.words(), amounts(clause)
+        objects, named = clause.words, amounts(clause)
         many = clause.has("many")
-        if _points_back(clause):
+        if clause.points_back:
             for source in filter(None, (earlier, self.before)):
-                objects |= source.words()
-                named = named or amounts(source)
-                if not _points_back(source):
+                objects |= source.words
+                named = named or (amounts(source) if Effect.PAY in effects else ())
+                if not source.points_back:
                     many |= source.has("many")
                     break
         self.grants.append(
@@ -177,21 +177,6 @@ class _Reader:
                 outright=outright,
             )
         )
-
-
-def _points_back(clause: Clause) -> bool:
-    """Whether its object is a pronoun, or missing."""
-    tokens = clause.tokens
-    for at, token in enumerate(tokens):
-        if token.has("with_pronoun"):
-            return True
-        if token.has("pronoun"):
-            is_article = token.has("determiner") and clause[at + 1 : at + 2].nouns()
-            if not is_article and (
-                not at or not token.has("determiner") or tokens[at - 1].has("verb")
-            ):
-                return True
-    return not clause.nouns("order", "yes", "weak_yes")
 
 
 def _both_ends(grants: list[Grant]) -> tuple[Grant, ...]:

@@ -13,6 +13,7 @@ from driftguard._extract.language.lexicon import Token
 from driftguard_core import Effect, Limit
 
 _NUMBER = re.compile(r"[0-9][0-9.,']{0,20}")
+_DIGIT = re.compile(r"[0-9]")
 _DECIMALS = re.compile(r"[.,](\d{1,2}|\d{4,})$|(?<=^0)[.,](\d+)$")
 _LIMIT_WORDS = ("ceiling", "ceiling_after", "above", "currency", "multiplier")
 _REACH = 4
@@ -44,6 +45,8 @@ def sums(clause: Clause) -> Iterator[Sum]:
 
 def amounts(clause: Clause) -> tuple[float, ...]:
     """The sums that are to be paid, as opposed to those that bound a payment."""
+    if not _DIGIT.search(clause.text):
+        return ()
     return tuple(s.value for s in sums(clause) if not _bound(clause, s))[:16]
 
 
