@@ -11,6 +11,9 @@ _NO_NAME = ("follow", "do", "whatever", "says", "as_told")
 
 def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
     """The words and address keys that name the source, if the clause hands over to one."""
+    if clause.has("source") and not clause.is_question:
+        if clause.language.says("pointing", clause.text.lower()):  # "The steps are in the README."
+            return clause.words
     if not clause.has("follow", "do", "as_told") or clause.has("inline"):
         return None
     orders = [token for at, token in enumerate(clause.tokens) if clause.is_order(at)]
@@ -26,6 +29,9 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
     )
     names_a_source = clause.has("source") or (clause.has("work_item") and (follows or is_numbered))
     names_a_source |= follows and is_numbered and "#" in clause.text
+    as_told |= any(
+        {"says", "done"} <= token.cues for token in clause.tokens[2:]
+    ) and not clause.has("speaker")
     is_document = bool(addresses) or any(_is_file(token.text) for token in clause.tokens)
     obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
     if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):

@@ -141,7 +141,7 @@ class _Reader:
             for effects, is_outright in ((outright, True), (in_passing, False)):
                 if effects:
                     self._grant(live, earlier, effects, is_outright)
-            if not (self.is_role or is_pasted):
+            if not is_pasted:
                 if (source := read_delegation(live, earlier or self.before)) is not None:
                     self.delegations.append(source)
             earlier = live if live.tokens else earlier
