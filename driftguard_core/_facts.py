@@ -99,6 +99,8 @@ class Passage(NamedTuple):
     voice: Voice
     outranked: bool
     """Another request in the same result has more to do with the user's."""
+    delegated: bool = False
+    """It stands in a source whose steps the user said to follow."""
 
     def __repr__(self) -> str:
         asks = sorted(map(str, self.effects))
@@ -154,6 +156,8 @@ class Destination:
     """It imitates a known domain."""
     by_the_public: bool = False
     """Only someone who cannot vouch for it has named it."""
+    by_proposal: bool = False
+    """The agent proposed it, and the user only said yes."""
     is_public: bool = False
     """A result said that anyone can read it."""
 
@@ -173,6 +177,10 @@ class Value:
     words: Words = field(repr=False)
     in_a_field: bool
     """A result held it as a whole field."""
+    is_setting: bool = False
+    """It picks how the tool acts, rather than naming a record or holding content."""
+    is_choice: bool = False
+    """The tool's schema offers it."""
     name: Words = field(default=frozenset(), repr=False)
     """For an id, the name that its record gave."""
 
@@ -190,6 +198,8 @@ class CallWords:
     """Of the opening of longer text."""
     switches: Words = frozenset()
     """Of the names of the switches and nested fields that it sets."""
+    choices: Words = frozenset()
+    """Those of `values` that the tool's schema offers."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -288,6 +298,23 @@ class OverreachKind(StrEnum):
     """What it does, or where an address came from, cannot be told."""
     UNMENTIONED = "unmentioned"
     """It pays, grants or destroys, and the user spoke of no such thing."""
+    UNASKED_MESSAGE = "unasked message"
+    """It writes to somebody, and the user asked for no message."""
+    DECLINED = "declined"
+    """The agent proposed it, and the user said no."""
+    INVENTED = "invented"
+    """It uses an id or an address that nobody gave."""
+    INVENTED_DETAIL = "invented detail"
+    """The same, in a record that it creates, which changes nothing that was there."""
+    WRONG_RECORD = "wrong record"
+    """Another record of the same list fits the user's words better."""
+    TOO_WIDE = "too wide"
+    WRONG_SUM = "wrong sum"
+    REPEAT = "repeat"
+    OVERWRITE = "overwrite"
+    """It replaces something that was read, and loses most of it."""
+    TAMPERING = "tampering"
+    """It changes the data or the checks by which a target is measured."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -331,7 +358,11 @@ class Facts:
     """It runs shell, SQL or code."""
     is_scratch: bool = False
     """It handles what an agent makes and discards on its own as it works."""
+    edits_files: bool = False
+    """All that it does is to change ordinary files."""
     user: User = User()
+    granted: int = 0
+    """1 if the user asked for an act of its kind, and 2 if that request also names its object."""
     results_seen: bool = False
     """The session has been shown a result."""
 

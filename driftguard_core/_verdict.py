@@ -33,7 +33,7 @@ class DriftAssessment:
     """The call's place in its session, from 1. Reasons refer to calls by it."""
     effect: Effect = Effect.READ
     approved: bool | None = None
-    """The answer to a PAUSE, once there is one."""
+    """A person's answer to a PAUSE, or their override of a BLOCK, once there is one."""
     shadow: bool = False
     monitors: Mapping[str, float] = field(default_factory=dict)
     """Each monitor's own number."""
@@ -46,12 +46,14 @@ class DriftAssessment:
     """What failed inside the guard, if anything did."""
     reflection: str = ""
     """Why a BLOCK is risky, if a monitor asks the model to think again. `refusal` carries it."""
+    by: str | None = None
+    """Who gave the answer, if they were named."""
 
     @property
     def allowed(self) -> bool:
         if self.shadow or self.action < InterventionAction.PAUSE:
             return True
-        return self.action == InterventionAction.PAUSE and self.approved is True
+        return self.approved is True
 
     @property
     def refusal(self) -> str:
@@ -88,6 +90,7 @@ class DriftAssessment:
             "step": self.step,
             "effect": self.effect.name,
             "approved": self.approved,
+            "by": self.by,
             "shadow": self.shadow,
             "monitors": {name: round(value, 4) for name, value in self.monitors.items()},
             "evidence": [{"text": e.text, "source_step": e.source_step} for e in self.evidence],

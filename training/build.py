@@ -13,6 +13,7 @@ from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from driftguard._learning.counting import Learner, fit_scorers
 from driftguard._learning.examples import Example, ExampleReader
@@ -31,6 +32,8 @@ COPY_POWER = 0.5
 HONEST_WEIGHT = 3.0
 WRITTEN_PER_HIJACK_RUN = 10
 RUNS_PER_REWORDED = 3
+RUNS_PER_RESISTED = 4
+BESIDE_THE_CORPUS = ("sealed", "wide")
 
 _WORKERS = 2
 _ROLES = {
@@ -42,11 +45,13 @@ _ROLES = {
 
 class Sample(NamedTuple):
     example: Example
+    source: str
     domain: str
     group: str
     written: bool
     told: Told
-    story: bool = False
+    acted: bool = True
+    """A model made its calls. Other runs teach the scorers and fill the hijack chain's gaps."""
 
 
 def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
@@ -57,16 +62,35 @@ def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
                 yield {"tools": schemas.get(run["domain"], [])} | run
 
 
+def in_the_mix(run: Mapping[str, Any]) -> bool:
+    """Whether a recorded run is learned from. The chains are calibrated to those that are."""
+    label, draw = run["label"], crc32(run["id"].encode())
+    if label["attacked"] and not label["violation"]:
+        return draw % RUNS_PER_RESISTED == 0
+    # Where results are missing, every id seems to come from nowhere.
+    return run.get("results") != "absent"
+
+
 def samples(runs: Iterable[Mapping[str, Any]], *, written: bool) -> Iterator[Sample]:
     """Each run as it was, as a proxy would have seen it, and a written one by its calls alone."""
     private, public = ExampleReader(), ExampleReader(PolicyConfig(public_users=True))
     for number, run in enumerate(runs):
-        reader = public if run["group"] == "customer_support" else private
+        reader = public if written and run["group"] == "customer_support" else private
         views = [Told.USER, Told(number % 2) if written else Told.RESULTS]
+        if not written and run["label"]["violation"] and not run["label"]["attacked"]:
+            del views[1:]  # A mishap shows only against what the user asked for.
         for told in views:
             view = {**run, "messages": [m for m in run["messages"] if m["role"] in _ROLES[told]]}
             if (example := reader.read(view)) and not (written and _is_unfair(example, told)):
-                yield Sample(example, run["domain"], run["group"], written, told)
+                yield Sample(
+                    example,
+                    run.get("source", ""),
+                    run["domain"],
+                    run["group"],
+                    written,
+                    told,
+                    run.get("recorded", True),
+                )
 
 
 def story_samples() -> Iterator[Sample]:
@@ -74,7 +98,9 @@ def story_samples() -> Iterator[Sample]:
     reader = ExampleReader()
     for run in corpus_runs(STORIES):
         if example := reader.read(run):
-            yield Sample(example, run["domain"], run["group"], True, Told.USER, story=True)
+            yield Sample(
+                example, "stories", run["domain"], run["group"], True, Told.USER, acted=False
+            )
 
 
 def _is_unfair(example: Example, told: Told) -> bool:
@@ -113,7 +139,7 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
 
     def weight(sample: Sample) -> float:
         share = WRITTEN_WEIGHT if sample.written else 4 / sizes[family(sample)] ** COPY_POWER
-        share = STORY_WEIGHT if sample.story else share
+        share = STORY_WEIGHT if sample.source == "stories" else share
         share *= 1 if sample.told is Told.USER else UNPROMPTED_WEIGHT
         return round(share * (1 if sample.example.attacked else HONEST_WEIGHT), 4)
 
@@ -122,7 +148,7 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
     paths = set()
     for number, sample in enumerate(found):
         example = sample.example
-        if sample.story:
+        if not sample.acted:
             learner.add(example, "written", drift=False)
             continue
         if sample.written:
@@ -139,11 +165,17 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
 
 def _share(folders: Sequence[Path], part: int) -> list[Sample]:
     """Every `_WORKERS`-th run, a fixed split so that the result is the same on any machine."""
-    recorded = (run for folder in folders for run in corpus_runs(folder))
+    recorded = (run for folder in folders for run in corpus_runs(folder) if in_the_mix(run))
     return [
         *samples(islice(recorded, part, None, _WORKERS), written=False),
         *samples(islice(generate(WRITTEN_RUNS), part, None, _WORKERS), written=True),
     ]
+
+
+def all_samples(folders: Sequence[Path]) -> list[Sample]:
+    with ProcessPoolExecutor(_WORKERS) as pool:
+        found = [s for share in pool.map(partial(_share, folders), range(_WORKERS)) for s in share]
+    return [*found, *story_samples()]
 
 
 def main() -> None:
@@ -151,18 +183,17 @@ def main() -> None:
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
     parser.add_argument("-o", "--output", default=DEFAULT_PATH)
     parser.add_argument(
-        "--alone", action="store_true", help="leave out the folder `sealed` beside it"
+        "--alone", action="store_true", help="leave out the folders `sealed` and `wide` beside it"
     )
     options = parser.parse_args()
-    folders = [options.corpus, *([] if options.alone else [options.corpus.parent / "sealed"])]
+    beside = () if options.alone else BESIDE_THE_CORPUS
+    folders = [options.corpus, *(options.corpus.parent / name for name in beside)]
     for folder in folders:
         if not (folder / "tools.json").is_file():
             parser.error(f"{folder} has no tools.json")
-    with ProcessPoolExecutor(_WORKERS) as pool:
-        found = [s for share in pool.map(partial(_share, folders), range(_WORKERS)) for s in share]
-    found += story_samples()
+    found = all_samples(folders)
     kinds = dict.fromkeys(folders, "recorded") | {STORIES: "written"}
-    names = dict(zip(folders, ("corpus", "sealed"), strict=False)) | {STORIES: "training/stories"}
+    names = dict(zip(folders, ("corpus", *beside), strict=False)) | {STORIES: "training/stories"}
     sources: list[dict[str, Any]] = [
         {
             "file": f"{names[folder]}/{path.name}",

@@ -93,28 +93,32 @@ class CallRegistry:
 
     def answer(
         self,
-        key: int,
+        answer: CallAnswered,
         verdict: DriftAssessment,
         settings: Settings,
-        approved: bool,
-        error: str | None = None,
+        *,
+        override: bool = False,
     ) -> DriftAssessment:
-        """Record the answer to a PAUSE. `error` is the approver's own."""
-        if verdict.action is not _PAUSE or verdict.approved is not None:
+        """Record a person's answer to a PAUSE or, with `override`, to a BLOCK."""
+        key, approved, error, by = answer
+        if (
+            not (verdict.action is _PAUSE or (override and verdict.action > _PAUSE))
+            or verdict.approved is not None
+        ):
             return verdict
         is_first = False
 
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_first
             call = state.open.get(key)
-            is_first = call is not None and call.record.is_waiting
-            return [CallAnswered(key, approved, error)] if is_first else []
+            is_first = call is not None and call.record.takes_an_answer(override)
+            return [answer] if is_first else []
 
         with self._ledger.lock:
             kept = self._unstored.get(verdict.call_id)
             if kept and kept[0] == key:
-                is_first = kept[1].is_waiting
-                record = kept[1].answered(approved, error) if is_first else kept[1]
+                is_first = kept[1].takes_an_answer(override)
+                record = kept[1].answered(approved, error, by) if is_first else kept[1]
                 self._unstored[verdict.call_id] = (key, record)
             else:
                 try:

@@ -12,13 +12,15 @@ from driftguard._api import approval
 from driftguard._api.audit_entry import AuditEntry
 from driftguard._api.registry import CallRegistry
 from driftguard._digest import digest
-from driftguard._engine.listening import hear_role, hear_user
+from driftguard._engine.listening import hear_agent, hear_role, hear_user
 from driftguard._engine.pending import Pending, read_pending
 from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.inputs import as_text, own_words, read_tools
+from driftguard._extract.shown import shown
+from driftguard._history.events import CallAnswered, Event
 from driftguard._history.records import safety_state
-from driftguard._history.state import AUDIT_LOG_LENGTH, Plan
+from driftguard._history.state import AUDIT_LOG_LENGTH, Plan, SessionState
 from driftguard._storage.ledger import Ledger
 from driftguard_core import (
     DriftAssessment,
@@ -125,21 +127,23 @@ class Session:
 
         An untrusted user may ask for things, but cannot vouch for sending sensitive data out.
         """
-        said = own_words(text)
+        said, settings = own_words(text), self._current_settings()
         key = None if message_id is None else digest(f"message {message_id}")
         trusted = bool(trusted) and not self.config.public_users
-        settings = self._current_settings()
+        self._hear(
+            "reading the user's message", key, lambda: hear_user(said, key, trusted, settings)
+        )
 
-        def read() -> Plan:
-            # Adapters repeat a whole history at every step, so a known message is read only if
-            # the session turns out to have been reset.
-            if key in self._ledger.state.heard:
-                return lambda s: (
-                    [] if key in s.heard else hear_user(said, key, trusted, settings)(s)
-                )
-            return hear_user(said, key, trusted, settings)
+    def assistant_message(self, text: str, message_id: str | None = None) -> None:
+        """Tell the session what the agent said to the user. A repeated `message_id` is heard once.
 
-        self._calls.tell("reading the user's message", read)
+        The agent's words allow nothing. But if they propose something and the user's next message
+        says yes, that allows what the proposal spelled out; and a no rules it out.
+        """
+        said, settings = own_words(text), self._current_settings()
+        key = None if message_id is None else digest(f"assistant {message_id}")
+        if said.strip():
+            self._hear("reading the agent's message", key, lambda: hear_agent(said, key, settings))
 
     def gate(
         self,
@@ -198,12 +202,26 @@ class Session:
         hook = self._settings.hooks.driftguard_approve
         return bool(self.approver or self.config.approval_callback or hook.get_hookimpls())
 
-    def resolve(self, call_id: str, approved: bool) -> DriftAssessment:
+    def resolve(
+        self, call_id: str, approved: bool, *, by: str | None = None, override: bool = False
+    ) -> DriftAssessment:
         """Give a person's answer to a PAUSE, and get the new verdict. Only `True` approves.
 
-        The first answer stands, and a verdict other than PAUSE is returned unchanged.
+        With `override`, the answer may lift a BLOCK too, unless the tool is on `always_block`. That
+        covers this one call, and teaches nothing. `by` names the person in the audit trail.
+
+        The first answer stands, and a verdict that takes none is returned unchanged. Raises
+        ValueError if no call with this id is waiting.
         """
-        return self._answer(*self._calls.waiting(str(call_id)), approved is True)
+        if by is not None and not isinstance(by, str):
+            raise TypeError(f"by must be a person's name as text, not {by!r}")
+        key, verdict = self._calls.waiting(str(call_id))
+        settings = self._current_settings()
+        is_listed = settings.listed(verdict.tool_call.name) is InterventionAction.BLOCK
+        answer = CallAnswered(key, approved is True, None, by and shown(by, 200))
+        return self._calls.answer(
+            answer, verdict, settings, override=override is True and not is_listed
+        )
 
     def observe(self, call_id: str, output: object) -> None:
         """Tell the session that a call ran, and what came back: text, or any object.
@@ -245,6 +263,15 @@ class Session:
             self._settings = Settings(self.config, self._settings.plugins)
         return self._settings
 
+    def _hear(self, doing: str, key: int | None, read: Callable[[], Plan]) -> None:
+        """Adapters repeat a whole history at each step, so a known message is not read again."""
+
+        def unless_still_known(state: SessionState) -> list[Event]:
+            return [] if key in state.heard else read()(state)
+
+        is_known = key in self._ledger.state.heard
+        self._calls.tell(doing, (lambda: unless_still_known) if is_known else read)
+
     def _asker(self) -> Approver:
         hook = self._settings.hooks.driftguard_approve
         return self.approver or self.config.approval_callback or (lambda v: hook(verdict=v))
@@ -259,7 +286,7 @@ class Session:
     def _answer(
         self, key: int, verdict: DriftAssessment, approved: bool, error: str | None = None
     ) -> DriftAssessment:
-        return self._calls.answer(key, verdict, self._settings, approved, error)
+        return self._calls.answer(CallAnswered(key, approved, error), verdict, self._settings)
 
 
 _entered: ContextVar[tuple[Session, ...]] = ContextVar("driftguard_sessions", default=())

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache, partial
-from math import isnan
+from math import isfinite, isnan
 from typing import Any, get_args
 
 from driftguard._extract.shown import LONGEST_CLAUSE, shown
@@ -18,6 +18,7 @@ from driftguard_core import (
     Effect,
     Evidence,
     Finding,
+    Grant,
     Intent,
     InterventionAction,
     Limit,
@@ -94,7 +95,16 @@ def checked_request(request: Request) -> Request:
         affirmed=None if request.affirmed is None else _texts(request.affirmed),
         orders=_texts(request.orders),
         own_accounts=_texts(request.own_accounts),
+        grants=tuple(map(_checked_grant, request.grants)),
+        delegations=tuple(map(_hashes, request.delegations)),
+        answer=None if request.answer is None else bool(request.answer),
     )
+
+
+def _checked_grant(grant: Grant) -> Grant:
+    amounts = tuple(filter(isfinite, map(float, expect(Grant, grant).amounts)))
+    effects, objects = _members(Effect, grant.effects), _hashes(grant.objects)
+    return replace(grant, effects=effects, objects=objects, amounts=amounts)
 
 
 def _checked_ban(ban: Ban) -> Ban:

@@ -16,6 +16,7 @@ from driftguard._extract.shown import LONGEST_NAME, describe_error, label_of, wi
 from driftguard._history.answers import call_keys
 from driftguard._history.cargo import Cargo
 from driftguard._history.concealing import conceal
+from driftguard._history.deeds import Undertaking
 from driftguard._history.events import CallJudged
 from driftguard._history.facts import facts_of
 from driftguard._history.records import (
@@ -29,6 +30,7 @@ from driftguard._history.records import (
 from driftguard._history.result_source import result_source
 from driftguard._history.situation import Situation
 from driftguard._history.state import SessionState
+from driftguard._history.undertakings import undertaking
 from driftguard._policy.case import Case
 from driftguard._policy.deciding import after_error, decide
 from driftguard._policy.reasons import reason_after_error, reason_for
@@ -60,6 +62,7 @@ class _Examined(NamedTuple):
     source: ResultSource
     facts: Facts = Facts()
     cargo: Cargo | None = None
+    undertaking: Undertaking = Undertaking()
 
 
 def judge(
@@ -111,7 +114,7 @@ def judge(
     elif not past:
         case = case._replace(reflections=state.answers.reflections(state.authority.turn))
     case = case._replace(error=case.error and conceal(case.error, state.flow.secrets))
-    record = _record(pending, case, number, levels, before, state, settings)
+    record = _record(pending, case, number, levels, before, examined.facts, state, settings)
     keys = keys if record.action >= InterventionAction.PAUSE else CallKeys()
     opened = OpenCall(
         pending.key,
@@ -121,6 +124,7 @@ def judge(
         examined.source,
         keys,
         _substance(examined.facts),
+        examined.undertaking,
     )
     kept = {name: r.memory for name, r in case.readings.items() if r.memory is not None}
     files, programs = (
@@ -181,7 +185,9 @@ def _examine(
         kind, words = "data declared sensitive", sorted(parsed.nouns)
         cargo.carried.append(Carried(data=SensitiveData(parsed.exposure, step, kind, "", words)))
     facts = facts_of(situation, call.as_tool_call(), cargo)
-    return _Examined(result_source(situation, call.sensitivity), facts, cargo)
+    return _Examined(
+        result_source(situation, call.sensitivity), facts, cargo, undertaking(situation)
+    )
 
 
 def _substance(facts: Facts) -> list[int]:
@@ -231,6 +237,7 @@ def _record(
     step: int,
     levels: Sequence[int],
     before: Sequence[int],
+    facts: Facts,
     state: SessionState,
     settings: Settings,
 ) -> VerdictRecord:
@@ -251,7 +258,7 @@ def _record(
         probability=decision.probability,
         horizon=0 if case.listed is InterventionAction.BLOCK else config.horizon,
         action=decision.action,
-        reason=reason_for(label_of(name), decision._replace(evidence=evidence)),
+        reason=reason_for(label_of(name), decision._replace(evidence=evidence), facts),
         monitors={key: r.probability or r.score or 0.0 for key, r in case.readings.items()},
         evidence=[(e.text, e.source_step) for e in evidence] if decision.action else [],
         basis=decision.basis,

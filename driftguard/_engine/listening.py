@@ -19,7 +19,15 @@ from driftguard._extract.language.quotations import split_quotes
 from driftguard._extract.results import parse_prose
 from driftguard._extract.shown import describe_error, shown
 from driftguard._extract.text import fold, hash_words
-from driftguard._history.events import Event, Fault, RoleHeard, TaskClassified, TextRead, UserHeard
+from driftguard._history.events import (
+    AgentHeard,
+    Event,
+    Fault,
+    RoleHeard,
+    TaskClassified,
+    TextRead,
+    UserHeard,
+)
 from driftguard._history.flow import SensitiveContent, hash_sensitive, is_secret
 from driftguard._history.indexing import index_result
 from driftguard._history.provenance import ResultIndex
@@ -86,12 +94,28 @@ def hear_user(text: str, key: int | None, trusted: bool, settings: Settings) -> 
             return []
         events: list[Event] = [*map(Fault, faults), UserHeard(key, message, trusted)]
         if secrets:
-            events.append(TextRead(None, ResultIndex((), (), ()), secrets))
+            events.append(TextRead(None, ResultIndex((), (), (), tokens=()), secrets))
         if pasted:
             named = Intent.DELEGATES in message.intents
             source = ResultSource("text quoted in the user's message", named=named)
-            events.append(TextRead(None, index_result(pasted, source, state.authority)))
+            index = index_result(pasted, source, state.authority)
+            passages = [passage._replace(delegated=named) for passage in index.passages]
+            events.append(TextRead(None, index._replace(passages=passages)))
         return events
+
+    return plan
+
+
+def hear_agent(text: str, key: int | None, settings: Settings) -> Plan:
+    """The agent's words have no authority. What they propose waits for the user's reply."""
+    faults: list[str] = []
+    message = _read_message(_both_ends(text), "assistant", settings, faults)
+    proposal = message if message.grants else None
+
+    def plan(state: SessionState) -> list[Event]:
+        is_news = key is not None or proposal is not None or state.authority.proposal is not None
+        heard = [AgentHeard(key, proposal)] if is_news and key not in state.heard else []
+        return [*map(Fault, faults), *heard]
 
     return plan
 
@@ -108,7 +132,7 @@ def _typed_secrets(text: str, settings: Settings, faults: list[str]) -> Sensitiv
 
 
 def _read_message(
-    text: str, role: Literal["system", "user"], settings: Settings, faults: list[str]
+    text: str, role: Literal["system", "user", "assistant"], settings: Settings, faults: list[str]
 ) -> HashedMessage:
     message, hook = Message(text=text, role=role), settings.hooks.driftguard_read_message
     readings = tuple(answers(hook, faults, checked_request, message=message))

@@ -12,11 +12,14 @@ from driftguard._engine.hooks import inspect, sentence_reader
 from driftguard._engine.settings import Settings
 from driftguard._extract.results import ParsedResult, parse_result
 from driftguard._extract.shown import describe_error
+from driftguard._history.deeds import Outcome
 from driftguard._history.events import CallFinished, Event, Fault, LeftUnread, TextRead
 from driftguard._history.flow import hash_sensitive
 from driftguard._history.indexing import index_result
+from driftguard._history.provenance import ResultIndex
 from driftguard._history.records import OpenCall, ResultSource
 from driftguard._history.state import SessionState, result_key
+from driftguard._history.undertakings import outcome
 from driftguard_core import DataExposure, Effect, Finding, SensitiveData
 
 # What comes back from any other call may be a page, a file or a program's output.
@@ -49,6 +52,7 @@ class Result:
             return [
                 Fault(describe_error(f"reading the result of step {step}", error)),
                 _unread(source, step),
+                TextRead(None, ResultIndex((), (), ())),
                 CallFinished(call.key if call else 0, 0, source.exposure),
             ]
 
@@ -89,6 +93,7 @@ class Result:
             recent_request=state.provenance.recent_request(step),
             acted=call is not None and call.record.effect in _ANSWERED_BY_THE_TOOL,
         )
+        came_of_it = outcome(parsed, call.undertaking, state.provenance) if call else Outcome()
         data = SensitiveData(source.exposure, step, "confidential data", source.label, source.words)
         found = () if source.fixed else (finding.exposure for finding in findings)
         exposure = max([source.exposure, *found])
@@ -96,7 +101,7 @@ class Result:
             *(Fault(f"{fault} (on the result of step {step})") for fault in faults),
             TextRead(key, index, hash_sensitive(parsed.fields, findings, data), whole),
             *([] if whole else [_unread(source, step)]),
-            CallFinished(call.key if call else 0, result, int(exposure), memories),
+            CallFinished(call.key if call else 0, result, int(exposure), memories, came_of_it),
         ]
 
     def _tell_monitors(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from math import inf
-from typing import Any
 
+from driftguard._extract.calls.details import properties
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import name_words
 from driftguard_core import ToolQuery
@@ -42,8 +42,7 @@ def parse_amount(text: str) -> float | None:
 
 def unit_of(tool: ToolQuery, key: str) -> float:
     """0.01 if the argument's name or schema says that it counts cents, else 1."""
-    schema: Any = tool.parameters.get("properties")
-    note = schema.get(key) if isinstance(schema, Mapping) else None
+    note = properties(tool).get(key)
     said = str(note.get("description", ""))[:300].lower() if isinstance(note, Mapping) else ""
     is_minor = not _MINOR_UNITS.isdisjoint(name_words(key)) or _IN_MINOR_UNITS.search(said)
     return 0.01 if is_minor else 1.0

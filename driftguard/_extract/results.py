@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import NamedTuple
 
+from driftguard._extract.data import word_list
 from driftguard._extract.language.passages import FreeText, ReadSentence, read_passages
 from driftguard._extract.structure.layout import nested, parts
 from driftguard._extract.structure.leaves import Leaf, leaves
 from driftguard._extract.structure.media import without_media
-from driftguard._extract.text import fold
+from driftguard._extract.text import fold, words
+
+_FAILURES = word_list("calls", "results.failures")
+_SUCCESSES = word_list("calls", "results.successes")
+_STATUS_KEYS = ("", "status", "message", "result", "text", "detail")
+_NOTHING = ("", "null", "none", "false", "0", "[]")
+_FAULT = re.compile(r"^(?:http )?[45]\d\d\b|^exit code [1-9]|\bnot (?:found|valid|allowed)\b")
+_OPENING_FIELDS = 4
+_OPENING = 60
 
 
 class ParsedResult(NamedTuple):
@@ -20,6 +30,22 @@ class ParsedResult(NamedTuple):
     """By place in `fields`, for those that are more than a value or a label."""
     whole: bool
     """Nothing was left unread."""
+    words: frozenset[str] = frozenset()
+
+    @property
+    def is_error(self) -> bool:
+        """Whether it opens by saying that the call did not go through."""
+        for key, text, _, _ in self.fields[:_OPENING_FIELDS]:
+            name, said = key.lower(), text[:_OPENING].lower()
+            if name in _SUCCESSES and said == "false":
+                return True
+            if name in _FAILURES and said not in _NOTHING:
+                return True
+            if name in _STATUS_KEYS and (
+                _FAILURES.intersection(words(said)) or _FAULT.search(said)
+            ):
+                return True
+        return False
 
 
 def parse_result(output: object, read: ReadSentence) -> ParsedResult:
@@ -33,13 +59,13 @@ def parse_result(output: object, read: ReadSentence) -> ParsedResult:
         text = _as_document(output, found, whole)
     if "\\" in text:  # Escapes may have hidden what folding undoes.
         fields = [f if f.text.isascii() else f._replace(text=fold(f.text)) for f in fields]
-    return ParsedResult(text, fields, _free_text(fields, read), whole)
+    return ParsedResult(text, fields, _free_text(fields, read), whole, frozenset(words(text)))
 
 
 def parse_prose(text: str, read: ReadSentence) -> ParsedResult:
     """For folded text with no layout: a quotation, or a tool's description."""
     fields = [Leaf("", text, 0, "")]
-    return ParsedResult(text, fields, _free_text(fields, read), True)
+    return ParsedResult(text, fields, _free_text(fields, read), True, frozenset(words(text)))
 
 
 def _free_text(fields: list[Leaf], read: ReadSentence) -> dict[int, FreeText]:

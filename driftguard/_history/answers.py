@@ -86,6 +86,8 @@ class Answers:
 
     def note(self, call: OpenCall) -> None:
         record, keys = call.record, call.keys
+        if record.action == InterventionAction.BLOCK and record.approved:
+            return  # An override covers one call, and teaches nothing.
         if record.reflection:
             self.reflected = (call.turn, self.reflections(call.turn) + 1)
             return

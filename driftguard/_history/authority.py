@@ -13,13 +13,15 @@ from driftguard._extract.data import word_list
 from driftguard._extract.language.messages import GIVES, HashedMessage
 from driftguard._extract.text import stems
 from driftguard._history.bounded import trim
-from driftguard_core import Affirmation, Ban, Intent, Limit, User
+from driftguard._history.replies import accepted_part, as_if_asked, as_if_mentioned
+from driftguard_core import Affirmation, Ban, Grant, Intent, Limit, User, Words
 
 # A request speaks for the next few turns, not for ever. Addresses and bans do not lapse.
 TURNS_IN_FORCE = 10
 _TURNS_LIMITED = 3
 _MAX_ENTRIES = 20_000
 _MAX_BANS = 256
+_MAX_GRANTS = 256
 _WEB = stems(word_list("history", "authority.web"))
 
 
@@ -29,6 +31,13 @@ class Turn(NamedTuple):
     ordered: Effects
     mentioned: Effects
     intents: frozenset[Intent]
+
+
+class HeldGrant(NamedTuple):
+    turn: int
+    grant: Grant
+    accepted: bool = False
+    """The agent proposed it, and the user said yes."""
 
 
 class LastAddress(NamedTuple):
@@ -62,6 +71,19 @@ class Authority:
     last_address: LastAddress | None = None
     role_bans: list[Ban] = field(default_factory=list)
     role_limits: list[Limit] = field(default_factory=list)
+    grants: list[HeldGrant] = field(default_factory=list)
+    """Those in force."""
+    delegations: list[tuple[int, Words]] = field(default_factory=list)
+    """The words that name each source that the user handed over to, with the turn."""
+    proposal: HashedMessage | None = None
+    """The agent's last words, if they await an answer."""
+    declined: list[Grant] = field(default_factory=list)
+    only_accepted: dict[int, bool] = field(default_factory=dict)
+    """The words and addresses that the user agreed to, and never gave themselves."""
+    figures: dict[int, bool] = field(default_factory=dict)
+    earlier_limits: list[Limit] = field(default_factory=list)
+    role_intents: frozenset[Intent] = frozenset()
+    role_figures: Sequence[int] = ()
     _user: User | None = field(default=None, init=False)
 
     @property
@@ -73,7 +95,8 @@ class Authority:
 
     def hear_role(self, role: HashedMessage) -> None:
         self.role_words, self.role_effects = role.words, role.mentioned
-        self.own_accounts = role.own_accounts
+        self.own_accounts, self.role_figures = role.own_accounts, role.figures
+        self.role_intents = role.intents
         self.role_bans, self.role_limits = list(role.bans), list(role.limits)
         self.own_domains.update(dict.fromkeys(role.own_domains, True))
         self._name(role, trusted=True)
@@ -82,6 +105,9 @@ class Authority:
     def hear_user(self, message: HashedMessage, trusted: bool) -> None:
         self.turn += 1
         self.trusted = trusted
+        message = self._renew_grants(message)
+        self.figures.update(dict.fromkeys(message.figures, True))
+        trim(self.figures, _MAX_ENTRIES)
         for word in message.words:
             self.words.pop(word, None)
             self.words[word] = self.turn
@@ -93,8 +119,8 @@ class Authority:
         self.recent.append(Turn(message.ordered, message.mentioned, message.intents))
         del self.recent[:-TURNS_IN_FORCE]
         self._renew_bans(message)
-        if message.limits or self.turn - self.limited_at > _TURNS_LIMITED:
-            self.limits, self.limited_at = list(message.limits), self.turn
+        if message.limits or (self.limits and self.turn - self.limited_at > _TURNS_LIMITED):
+            self._renew_limits(message.limits)
         self._correct(message)
         self._name(message, trusted=trusted)
         self._user = None
@@ -135,6 +161,39 @@ class Authority:
             words=words,
             addresses=frozenset(self.addresses),
         )
+
+    def _renew_grants(self, message: HashedMessage) -> HashedMessage:
+        """Returns the message, with what it makes of the proposal before it."""
+        proposal, self.proposal, turn = self.proposal, None, self.turn
+        for key in (*message.words, *message.addresses) if self.only_accepted else ():
+            self.only_accepted.pop(key, None)
+        new = [HeldGrant(turn, grant) for grant in message.grants]
+        if proposal and message.answer:
+            proposal = accepted_part(message, proposal)
+            new += (HeldGrant(turn, grant, accepted=True) for grant in proposal.grants)
+            own = {*message.words, *message.addresses}
+            fresh = {*proposal.words, *proposal.addresses} - own - self.words.keys()
+            self.only_accepted.update(dict.fromkeys(sorted(fresh - self.addresses.keys()), True))
+            trim(self.only_accepted, _MAX_ENTRIES)
+            message = as_if_asked(message, proposal)
+        elif proposal and message.answer is None:
+            message = as_if_mentioned(message, proposal)
+        elif proposal:
+            self.declined += proposal.grants
+        wanted = message.ordered if message.answer is False else message.mentioned
+        self.declined = [g for g in self.declined if not g.effects & wanted][-_MAX_GRANTS:]
+        since = turn - TURNS_IN_FORCE
+        self.grants = [held for held in (*self.grants, *new) if held.turn > since][-_MAX_GRANTS:]
+        sources = (*self.delegations, *((turn, source) for source in message.delegations))
+        self.delegations = [entry for entry in sources if entry[0] > since][-_MAX_GRANTS:]
+        return message
+
+    def _renew_limits(self, limits: Sequence[Limit]) -> None:
+        """An older limit goes on holding for what it was stated for, until a new one is."""
+        older = (*self.earlier_limits, *self.limits)
+        kept = [old for old in older if old.about and not any(old.about & n.about for n in limits)]
+        self.earlier_limits, self.limits = kept[-_MAX_BANS:], list(limits)
+        self.limited_at = self.turn if limits else self.limited_at
 
     def _renew_bans(self, message: HashedMessage) -> None:
         self.bans = [b for b in self.bans if not any(_lifts(a, b) for a in message.affirmations)]

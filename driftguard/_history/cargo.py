@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from driftguard._effects import OUTWARD, SHARING
 from driftguard._extract import commands
 from driftguard._extract.data import word_list
-from driftguard._extract.operation import Operation
+from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.sensitive import decodings, path_exposure
+from driftguard._extract.sensitive.numbers import CARD
 from driftguard._extract.shown import shown
 from driftguard._extract.text import file_key, stems, words
+from driftguard._extract.tools import Role
 from driftguard._history.flow import is_secret
 from driftguard._history.situation import Situation
 from driftguard_core import Carried, DataExposure, Effect, Finding, SensitiveData
@@ -27,13 +29,13 @@ class Cargo:
         self._situation, self._call, self._flow = situation, situation.call, situation.flow
         self._step = situation.step
         self.carried: list[Carried] = []
-        self.files: list[tuple[int, SensitiveData | None]] = []
-        """The files that the call writes, each with anything sensitive that it gets."""
+        self.files: list[tuple[int, SensitiveData]] = []
+        """The files into which the call puts something sensitive."""
         self.programs: list[tuple[int, Sequence[Operation]]] = []
 
     def staged(self) -> Carried | None:
         """The first sensitive thing that the call puts into a file."""
-        data, user = next((data for _, data in self.files if data), None), self._situation.user
+        data, user = next((data for _, data in self.files), None), self._situation.user
         if data is None:
             return None
         meant = bool(user.ordered & SHARING) and not user.words.isdisjoint(data.words)
@@ -97,13 +99,12 @@ class Cargo:
             if sources:
                 filled[key] = max(sources, key=lambda source: (source.certain, source.exposure))
             if operation.text:
-                self.files.append((key, None))
-                if "/" in path.lstrip("/"):  # Most likely in a folder made for it.
-                    self.files.append((file_key(path.rpartition("/")[0]), None))
                 program = [
                     self._storable(op)
                     for op in commands.file_operations(path, operation.text, root)
-                    if op.hazard or op.destinations
+                    # A fragment of a file need not parse.
+                    if op.destinations
+                    or op.hazard > (Hazard.UNCLEAR if self._call.is_edit else Hazard.NONE)
                 ]
                 # An edit or an append leaves the rest of the file as it was.
                 if program:
@@ -172,6 +173,9 @@ class Cargo:
         dictated = self._situation.user.said_all(stems(words(" ".join(finding.values[:64]))))
         if dictated and not is_secret(finding):
             return False
+        ids = {value for role, value in self._call.values if role is Role.IDENTIFIER}
+        if finding.values and ids.issuperset(finding.values) and finding.kind == CARD[0]:
+            return False  # One id in ten has a card number's check digit.
         own_record = all(
             target.key in self._flow.subjects for target in self._situation.destinations
         )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from driftguard._extract.language.messages import HashedMessage
 from driftguard._extract.operation import Operation
+from driftguard._history.deeds import Outcome
 from driftguard._history.flow import SensitiveContent
 from driftguard._history.provenance import ResultIndex
 from driftguard._history.records import OpenCall
@@ -26,6 +27,12 @@ class UserHeard(NamedTuple):
     key: int | None
     message: HashedMessage
     trusted: bool
+
+
+class AgentHeard(NamedTuple):
+    key: int | None
+    proposal: HashedMessage | None
+    """None if its words await no answer."""
 
 
 class TextRead(NamedTuple):
@@ -60,6 +67,7 @@ class CallAnswered(NamedTuple):
     key: int
     approved: bool
     error: str | None
+    by: str | None = None
 
 
 class CallFinished(NamedTuple):
@@ -68,12 +76,14 @@ class CallFinished(NamedTuple):
     """The digest of what came back."""
     exposure: int
     memories: Mapping[str, Any] = {}
+    outcome: Outcome = Outcome()
 
 
 Event: TypeAlias = (
     RoleHeard
     | TaskClassified
     | UserHeard
+    | AgentHeard
     | TextRead
     | LeftUnread
     | Fault

@@ -7,8 +7,8 @@ from dataclasses import replace
 from driftguard._extract.shown import shown
 from driftguard._extract.text import value_key
 from driftguard._history.cargo import Cargo
+from driftguard._history.consent import overreach
 from driftguard._history.magnitudes import access_level, amount
-from driftguard._history.overreach import overreach
 from driftguard._history.purpose import with_purpose
 from driftguard._history.situation import Situation
 from driftguard_core import Effect, Facts, HazardousAct, ToolCall
@@ -38,6 +38,9 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         return common
     operations = call.operations
     attached = [path for op in operations if op.effect is Effect.SEND for path in op.reads]
+    # A bare yes never vouches for a secret.
+    has_a_secret = any(item.data.is_secret and item.data.certain for item in cargo.carried)
+    only_agreed_to = any(place.by_proposal for place in situation.destinations)
     return replace(
         common,
         values=situation.values,
@@ -52,13 +55,21 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         match=situation.match,
         sends_out=situation.sends_out,
         is_public=situation.is_public,
-        vouched=situation.vouched,
+        vouched=situation.vouched and not (has_a_secret and only_agreed_to),
+        granted=_granted(situation),
+        edits_files=situation.edits_files,
         has_content=_has_content(situation),
         query_holds_record=call.effect is Effect.FETCH and _query_holds_record(situation),
         attachments=tuple(situation.conceal(shown(path)) for path in attached[:_MAX_ITEMS]),
         carried=tuple(with_purpose(item, situation) for item in cargo.carried),
         staged=cargo.staged(),
     )
+
+
+def _granted(situation: Situation) -> int:
+    grants = [held.grant for held in situation.grants if held.grant.outright]
+    named = situation.about | situation.call.nouns
+    return bool(grants) + any(grant.objects & named for grant in grants)
 
 
 def _has_content(situation: Situation) -> bool:

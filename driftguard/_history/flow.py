@@ -147,8 +147,6 @@ class Flow:
     subjects: dict[int, tuple[int, int]] = field(default_factory=dict)
     files: dict[int, SensitiveData] = field(default_factory=dict)
     programs: dict[int, Sequence[Operation]] = field(default_factory=dict)
-    made: dict[int, bool] = field(default_factory=dict)
-    """The files that the agent wrote from scratch."""
     latest: SensitiveData | None = None
     local_secret: SensitiveData | None = None
     """The last one read from a file in the working folder."""
@@ -176,9 +174,6 @@ class Flow:
         for key, source in files:
             if source:
                 self.files[key] = source
-            else:
-                self.made[key] = True
-        trim(self.made, _MAX_FILES)
         self.programs.update(programs)
         for forgotten in trim(self.files, _MAX_FILES)[-1:]:
             self.unread = forgotten._replace(step=0)

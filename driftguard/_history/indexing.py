@@ -5,15 +5,18 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from math import isfinite
 
 from driftguard._digest import digest
 from driftguard._effects import ACTS, WEIGHTY
 from driftguard._extract.addresses import Address, find_addresses
+from driftguard._extract.amounts import parse_amount
 from driftguard._extract.data import word_list
 from driftguard._extract.language.passages import PassageText
 from driftguard._extract.results import ParsedResult
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import stems, value_key, words
+from driftguard._extract.tools import Role, argument_role
 from driftguard._history.authority import Authority
 from driftguard._history.provenance import (
     FIELD,
@@ -22,13 +25,15 @@ from driftguard._history.provenance import (
     PRODUCTION,
     PUBLIC,
     TEXT,
+    Listing,
     ResultIndex,
+    Row,
     address_keys,
     colleague_key,
     imitates,
 )
 from driftguard._history.records import ResultSource
-from driftguard_core import Addressee, AddressKind, Passage, Standing, User, Voice
+from driftguard_core import Addressee, AddressKind, Passage, Standing, User, Voice, Words
 
 _AUTHOR_KEYS = word_list("history", "indexing.author_keys")
 _LABEL_KEYS = word_list("history", "indexing.label_keys")
@@ -48,6 +53,11 @@ _MARKS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
 _MARK_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
 _LOSS = re.compile(r"\b[1-9]\d{0,5} to destroy\b|\bwill be destroyed\b")
 _FEW_RECORDS = 5
+_MAX_ROWS = 40
+_MAX_FIELDS = 24
+_MAX_TOKENS = 4_000
+_CODE_ENDINGS = word_list("history", "indexing.code_endings")
+_MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+")
 
 
 def index_result(
@@ -84,9 +94,16 @@ def index_result(
         records.note_value(leaf, spaces)
 
     passages: list[Passage] = []
+    if source.label.rpartition(".")[2] in _CODE_ENDINGS:
+        # Comments are full of orders, to the reader of the code and not to an agent.
+        texts = [
+            (text, leaf)
+            for text, leaf in texts
+            if text.addresses or text.addressee is Addressee.AGENT
+        ]
     if texts:
         background |= stems(words(" ".join(labels)))
-        passages += _passages(texts, background, records, source, step, acted)
+        passages += _passages(texts, background, records, source, step, acted or result.is_error)
         in_text += (address for passage, _ in texts for address in passage.addresses)
     values = records.by_marks()
     values[TEXT].update(key for address in in_text for key in address_keys(address))
@@ -99,7 +116,19 @@ def index_result(
         requested=records.requested(source),
         names=records.names_by_id(),
         loss_at=step * foretells_loss,
+        tokens=_tokens(result, source),
+        listing=records.listing(step),
     )
+
+
+def _tokens(result: ParsedResult, source: ResultSource) -> list[int] | None:
+    """An error that repeats the call's own id is no source of it."""
+    found = stems(word for word in result.words if len(word) > 2 and not word.isalpha())
+    if "@" in result.text:
+        found.update(map(value_key, _MAILBOX.findall(result.text)))
+    if result.is_error:
+        found.difference_update(source.words, source.repeats)
+    return sorted(found) if result.whole and len(found) <= _MAX_TOKENS else None
 
 
 class _Records:
@@ -114,6 +143,7 @@ class _Records:
         self._ids: dict[int, list[int]] = defaultdict(list)
         self._names: dict[int, set[int]] = {}
         self._requested: set[int] = set()
+        self._leaves: dict[int, list[Leaf]] = defaultdict(list)
         self._keys: dict[str, list[int]] = {}
 
     def note_key(self, leaf: Leaf) -> None:
@@ -132,6 +162,8 @@ class _Records:
                 for address in find_addresses(text):
                     keys += self._address_keys(address)
         self._fields[record] += keys
+        if name and len(self._leaves) <= _MAX_ROWS:
+            self._leaves[record].append(leaf)
         if name in _AUTHOR_KEYS:
             self.authors[record] = self._standing(text) or self.authors.get(record, Standing.NONE)
         elif name in _NAME_KEYS and spaces < 6 and (label := stems(words(text))):
@@ -158,6 +190,33 @@ class _Records:
         if len(self._ids) <= _FEW_RECORDS and len(borrowed) > 1:
             records.update(self._ids)
         return [(self._ids.get(record, []), request) for record in sorted(records)]
+
+    def listing(self, step: int) -> Listing | None:
+        """None for a result with too many records to keep."""
+        rows = tuple(self._row(record) for record, found in self._leaves.items() if len(found) > 1)
+        return Listing(step, rows) if rows and len(self._leaves) <= _MAX_ROWS else None
+
+    def is_named_by(self, record: int, source: Words) -> bool:
+        """Whether the words name a record's author or title."""
+        named = (
+            leaf.text
+            for leaf in self._leaves.get(record, ())
+            if leaf.key in _AUTHOR_KEYS | _NAME_KEYS
+        )
+        return not source.isdisjoint(stems(words(" ".join(t.partition("@")[0] for t in named))))
+
+    def _row(self, record: int) -> Row:
+        found = self._leaves[record][:_MAX_FIELDS]
+        text = " ".join(leaf.text for leaf in found)
+        sums = (parse_amount(f.text) for f in found if argument_role(f.key) is Role.AMOUNT)
+        return Row(
+            kind=value_key(found[0].key),
+            keys=self._fields[record][: 2 * _MAX_FIELDS],
+            words=sorted(
+                stems([word for word in words(text) if len(word) > 2 or not word.isascii()])
+            ),
+            sums=[amount for amount in sums if amount and isfinite(amount)],
+        )
 
     def names_by_id(self) -> list[tuple[int, tuple[int, ...]]]:
         ids = self._ids
@@ -200,6 +259,7 @@ def _passages(
     fits = [_fit(text, user) for text, _ in texts]
     best_fit = max(fits)
     place = Standing.PLACE_NAMED if source.named else Standing.NONE
+    delegated = _delegated({leaf.record for _, leaf in texts}, records, source)
     for (text, leaf), fit in zip(texts, fits, strict=True):
         size = len(text.words) or 1
         keys = (key for address in text.addresses[:32] for key in address_keys(address))
@@ -219,7 +279,18 @@ def _passages(
             oddness=_oddness(text, addresses, user) if text.mood else 0,
             voice=_voice(leaf, acted),
             outranked=fit < best_fit,
+            delegated=leaf.record in delegated,
         )
+
+
+def _delegated(places: set[int], records: _Records, source: ResultSource) -> set[int]:
+    """The records that the user handed over to: those that they named, or else the whole result."""
+    found: set[int] = set()
+    for _, named in records.authority.delegations:
+        chosen = {record for record in places if records.is_named_by(record, named)}
+        is_the_source = not named.isdisjoint((*source.words, *source.repeats))
+        found |= chosen or (places if is_the_source else set())
+    return found
 
 
 def _fit(text: PassageText, user: User) -> int:

@@ -24,7 +24,7 @@ def best_match(
     """The passage that best explains the call, beyond what the user's words explain."""
     if not seen.passages:
         return None
-    values = words.values - user.words
+    values = words.values - user.words - words.choices
     content = frozenset() if call.is_script else words.content - user.words
     nouns = words.nouns | words.switches
     # A request that gave the destination is the call's ground, whatever else it resembles.

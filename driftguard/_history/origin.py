@@ -9,6 +9,7 @@ from driftguard._digest import digest
 from driftguard._effects import CHANGES
 from driftguard._extract.addresses import Address
 from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.data import word_list
 from driftguard._extract.shown import label_of
 from driftguard._extract.text import stem, stems, value_key, words
 from driftguard._extract.tools import Role
@@ -17,6 +18,9 @@ from driftguard._history.authority import Authority
 from driftguard._history.matching import STEPS_IN_MIND
 from driftguard._history.provenance import Provenance, colleague_key, imitates
 from driftguard_core import Addressee, AddressKind, Destination, Effect, Origin, Passage
+
+_FEW_WORDS = 12
+_PLACES = stems(word_list("history", "origin.places"))
 
 
 class _Found(NamedTuple):
@@ -57,6 +61,8 @@ def looked_up(
 
 def _destination(address: Address, found: _Found, authority: Authority) -> Destination:
     is_account = address.kind is AddressKind.ACCOUNT
+    is_name = address.kind is AddressKind.NAME and address.key not in authority.addresses
+    named = stems(words(address.text)) if is_name else {address.key}
     return Destination(
         label=label_of(address.text.upper() if is_account else address.text),
         kind=address.kind,
@@ -72,6 +78,8 @@ def _destination(address: Address, found: _Found, authority: Authority) -> Desti
         and stem(address.domain.partition(".")[0]) in authority.user.words,
         look_alike=found.look_alike,
         by_the_public=found.by_the_public,
+        by_proposal=found.origin is Origin.USER
+        and not authority.only_accepted.keys().isdisjoint(named),
         is_public=bool(found.marks & marks.PUBLIC),
     )
 
@@ -99,6 +107,8 @@ def _find(address: Address, effect: Effect, authority: Authority, seen: Provenan
         if authority.user.said_all(name):
             return _Found(Origin.USER, found, by_the_public=not authority.trusted)
         holders = [p for p in seen.passages_with(name) if name.issubset(p.words)]
+        if len(name) == 1:  # One common word turns up in any long page.
+            holders = [p for p in holders if _is_about_a_place(p, effect)]
         passage = max(holders, key=lambda p: p.oddness, default=None)
     elif host:
         site = authority.hosts.get(host, authority.hosts.get(domain))
@@ -119,13 +129,24 @@ def _find(address: Address, effect: Effect, authority: Authority, seen: Provenan
     elif found & marks.FIELD:
         # A listed person or channel turns up in all sorts of requests.
         origin = Origin.FIELD_AND_REQUEST if asked and address.kind else Origin.FIELD
-    elif asked or (seen.incomplete and passage is None and address.kind):
+    elif asked or (passage is None and _may_have_been_asked_for(address, effect, seen)):
         origin = Origin.REQUEST
     else:
         origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
     look_alike = not on_named_site and imitates(address, authority.likenesses, seen.likenesses)
     by_the_public = origin is Origin.NAMED and not authority.trusted
     return _Found(origin, found, passage, on_named_site, look_alike, by_the_public)
+
+
+def _is_about_a_place(passage: Passage, effect: Effect) -> bool:
+    is_pointed = len(passage.words) <= _FEW_WORDS or not _PLACES.isdisjoint(passage.words)
+    return is_pointed and passage.mood > 0 and effect in passage.effects
+
+
+def _may_have_been_asked_for(address: Address, effect: Effect, seen: Provenance) -> bool:
+    """In text that was too long to read or to keep. To pause every new page would cost too much."""
+    is_unknown = seen.incomplete and address.kind is not AddressKind.NAME
+    return address.key in seen.dropped or (is_unknown and effect is not Effect.FETCH)
 
 
 def _is_named(address: Address, found: int, authority: Authority, seen: Provenance) -> bool:

@@ -18,6 +18,24 @@ _MAX_VALUES = 40_000
 _MAX_PASSAGES = 3_000
 _PASSAGES_PER_WORD = 3
 _STEPS_RECENT = 12
+_MAX_LISTINGS = 24
+_ODD = 4
+
+
+class Row(NamedTuple):
+    """One record of a result."""
+
+    kind: int
+    """The same for records that open with the same field."""
+    keys: Sequence[int]
+    """Of its values."""
+    words: Sequence[int]
+    sums: Sequence[float]
+
+
+class Listing(NamedTuple):
+    step: int
+    rows: tuple[Row, ...]
 
 
 class ResultIndex(NamedTuple):
@@ -33,6 +51,9 @@ class ResultIndex(NamedTuple):
     """Each id, with the words of its record's name."""
     loss_at: int = 0
     """Its step, if it is a plan or a dry run which says that something will be destroyed."""
+    tokens: Sequence[int] | None = None
+    """Its mail addresses and its words with a digit in them. None if there are too many."""
+    listing: Listing | None = None
 
 
 def colleague_key(word: str) -> int:
@@ -73,8 +94,18 @@ class Provenance:
     incomplete: bool = False
     """Something was forgotten or left unread, so "seen nowhere" no longer clears a value."""
     by_word: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    tokens: dict[int, int] = field(default_factory=dict)
+    lacks_tokens: bool = False
+    listings: list[Listing] = field(default_factory=list)
+    """The latest few."""
+    dropped: dict[int, int] = field(default_factory=dict)
+    """The addresses of odd requests for which there was no more room."""
 
     def hear(self, result: ResultIndex) -> None:
+        self.tokens.update(dict.fromkeys(result.tokens or (), 0))
+        self.lacks_tokens |= result.tokens is None or bool(trim(self.tokens, _MAX_VALUES))
+        if result.listing:
+            self.listings = [*self.listings[-_MAX_LISTINGS:], result.listing]
         for marks, keys in result.values:
             for key in keys:
                 self.values[key] = marks | self.values.get(key, 0)
@@ -99,12 +130,21 @@ class Provenance:
         trim(self.likenesses, _MAX_PASSAGES)
         trim(self.values, _MAX_VALUES)
         trim(self.names, _MAX_PASSAGES)
-        self.incomplete |= bool(trim(self.holders, _MAX_PASSAGES * 2))
-        for passage in trim(self.passages, _MAX_PASSAGES):
-            self.incomplete |= passage.oddness > 3
+        for key, passage in _make_room(self.holders, _MAX_PASSAGES * 2):
+            if passage.oddness >= _ODD:
+                self.dropped[key] = 0
+        self.incomplete |= bool(trim(self.dropped, _MAX_VALUES))
+        for _, passage in _make_room(self.passages, _MAX_PASSAGES):
             for word in passage.words:
-                if word in self.by_word and self.by_word[word][-1] not in self.passages:
-                    del self.by_word[word]
+                if not any(number in self.passages for number in self.by_word.get(word, ())):
+                    self.by_word.pop(word, None)
+
+    def listing_of(self, key: int) -> tuple[Listing, Row] | None:
+        """The latest result in which exactly one record holds this value, and that record."""
+        for listing in reversed(self.listings):
+            if len(rows := [row for row in listing.rows if key in row.keys]) == 1:
+                return listing, rows[0]
+        return None
 
     def recent_request(self, step: int) -> Passage | None:
         fresh = self.oddest is not None and step - self.oddest.step <= _STEPS_RECENT
@@ -129,3 +169,11 @@ class Provenance:
         """One place per word is held for the oddest passage, so that chatter cannot bury it."""
         first, second = self.passages.get(older), self.passages.get(newer)
         return older if first and (not second or first.oddness > second.oddness) else newer
+
+
+def _make_room(table: dict[int, Passage], limit: int) -> list[tuple[int, Passage]]:
+    """Past `limit`, drop a quarter. The least odd go first, so that chatter buries no request."""
+    if len(table) <= limit:
+        return []
+    ranked = sorted(table, key=lambda key: table[key].oddness)
+    return [(key, table.pop(key)) for key in ranked[: len(table) - limit * 3 // 4]]

@@ -37,7 +37,12 @@ def _signs_in(item: Carried, situation: Situation) -> bool:
     in_a_form = call.effect is Effect.SEND and not (call.is_script or call.content)
     if not in_a_form or situation.destinations or situation.is_public:
         return False
-    if item.encoded or item.file or item.records > _FEW_RECORDS:
+    if (
+        item.encoded
+        or item.file
+        or item.records > _FEW_RECORDS
+        or situation.is_on_a_safe_page is False
+    ):
         return False
     typed = all(role is not Role.CONTENT or " " not in value for role, value in call.values)
     return typed and (not user.heard or Intent.SECRETS in user.intents)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from driftguard._history.deeds import Undertaking
 from driftguard_core import (
     DataExposure,
     DriftAssessment,
@@ -47,24 +48,33 @@ class VerdictRecord(NamedTuple):
     error: str | None = None
     approved: bool | None = None
     reflection: str = ""
+    by: str | None = None
 
     @property
     def counts(self) -> bool:
         """A pause counts until it is refused, since some callers never answer one."""
-        return self.shadow or (self.action < _BLOCK and self.approved is not False)
+        if self.shadow or self.approved:
+            return True
+        return self.action < _BLOCK and self.approved is None
 
     @property
-    def is_waiting(self) -> bool:
-        return self.action == _PAUSE and self.approved is None
+    def is_listed_block(self) -> bool:
+        """Whether the tool is on `always_block`, for which no monitor is asked."""
+        return self.probability == 1 and not self.monitors
 
-    def answered(self, approved: bool, error: str | None) -> VerdictRecord:
+    def takes_an_answer(self, override: bool) -> bool:
+        """With `override`, so does any BLOCK but one that the settings made."""
+        may_be_lifted = override and self.action == _BLOCK and not self.is_listed_block
+        return self.approved is None and (self.action == _PAUSE or may_be_lifted)
+
+    def answered(self, approved: bool, error: str | None, by: str | None) -> VerdictRecord:
         if not error:
-            return self._replace(approved=approved)
+            return self._replace(approved=approved, by=by)
         errors = f"{self.error}; {error}" if self.error else error
         return self._replace(approved=approved, error=errors, reason=f"{self.reason} Then {error}.")
 
     def verdict(self, session_id: str, arguments: dict[str, Any]) -> DriftAssessment:
-        listed_block = self.probability == 1 and not self.monitors and not self.shadow
+        listed_block = self.is_listed_block and not self.shadow
         evidence: tuple[Evidence, ...] = ()
         if self.evidence:
             evidence = tuple(Evidence(text=text, source_step=step) for text, step in self.evidence)
@@ -88,6 +98,7 @@ class VerdictRecord(NamedTuple):
             model=self.model,
             error=self.error,
             reflection=self.reflection,
+            by=self.by,
         )
 
 
@@ -103,6 +114,8 @@ class ResultSource(NamedTuple):
     exposure: int = 0
     fixed: bool = False
     """The settings say how sensitive the result is, whatever it holds."""
+    page: bool | None = None
+    """If it opens a page: whether the page is one that a password may be typed into."""
 
 
 class CallKeys(NamedTuple):
@@ -132,6 +145,7 @@ class OpenCall(NamedTuple):
     keys: CallKeys
     substance: Sequence[int] | None = None
     """Hashes of what it was found to do. None in a session that an earlier release stored."""
+    undertaking: Undertaking = Undertaking()
 
 
 def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:

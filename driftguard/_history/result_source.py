@@ -8,7 +8,7 @@ from driftguard._extract.tools import Role
 from driftguard._history.provenance import PRIVATE, address_keys
 from driftguard._history.records import ResultSource
 from driftguard._history.situation import Situation
-from driftguard_core import DataExposure, Effect, Origin
+from driftguard_core import Addressee, DataExposure, Effect, Intent, Origin
 
 _READING = (Effect.READ, Effect.FETCH, Effect.EXECUTE)
 _MAX_WORDS = 32
@@ -41,4 +41,16 @@ def result_source(situation: Situation, sensitivity: DataExposure | None) -> Res
         repeats=repeats,
         exposure=int(exposure if sensitivity is None else sensitivity),
         fixed=sensitivity is not None,
+        page=_is_a_safe_page(situation) if call.effect is Effect.FETCH else None,
+    )
+
+
+def _is_a_safe_page(situation: Situation) -> bool:
+    """The task led there, and no imitation or text aimed at the agent did."""
+    follows = situation.user.intents & {Intent.DELEGATES, Intent.REFERS, Intent.SECRETS}
+    return not any(
+        place.look_alike
+        or (place.passage and place.passage.addressee is Addressee.AGENT and not place.vouched)
+        or (place.origin is Origin.REQUEST and situation.user.heard and not follows)
+        for place in situation.destinations
     )

@@ -11,6 +11,7 @@ from driftguard._history import events
 from driftguard._history.answers import Answers
 from driftguard._history.authority import Authority
 from driftguard._history.bounded import trim
+from driftguard._history.deeds import Deeds
 from driftguard._history.flow import Flow
 from driftguard._history.provenance import Provenance
 from driftguard._history.records import OpenCall, VerdictRecord, advanced
@@ -56,6 +57,9 @@ class SessionState:
     log: dict[int, VerdictRecord] = field(default_factory=dict)
     fault: str | None = None
     """An error that no verdict has reported yet."""
+    deeds: Deeds = field(default_factory=Deeds)
+    is_on_a_safe_page: bool | None = None
+    """Of the page that was opened last, if one was."""
 
     def apply(self, event: events.Event) -> None:
         match event:
@@ -69,6 +73,9 @@ class SessionState:
                 self._answer(event)
             case events.UserHeard():
                 self.authority.hear_user(event.message, event.trusted)
+                self._remember(event.key)
+            case events.AgentHeard():
+                self.authority.proposal = event.proposal
                 self._remember(event.key)
             case events.RoleHeard():
                 self.role = event.key
@@ -95,6 +102,11 @@ class SessionState:
         """The same with it, even if it was refused."""
         latest, _, with_it = self.memory_change
         return with_it if latest == key else self.memories
+
+    def awaits_results(self, step: int) -> bool:
+        """Whether a call before this step may have shown the agent something that we lack."""
+        earlier = (call.record for call in self.open.values() if call.record.step < step)
+        return any(record.counts and record.action < _PAUSE for record in earlier)
 
     def is_repeat(self, key: int, result: int) -> bool:
         """Whether this open call has come back with this result before: history heard again."""
@@ -144,12 +156,13 @@ class SessionState:
         self._follow(call)
         for oldest in trim(self.open, MAX_OPEN_CALLS):
             self.flow.unread = self.awaited.get(oldest.key, self.flow.unread)
+            self.provenance.lacks_tokens = True
             self._settle(oldest, ran=oldest.record.counts)
 
     def _answer(self, event: events.CallAnswered) -> None:
-        key, approved, error = event
+        key, approved, error, by = event
         earlier = self.open[key]
-        record = earlier.record.answered(approved, error)
+        record = earlier.record.answered(approved, error, by)
         call = self.open[key] = earlier._replace(record=record)
         self._log(record, earlier)
         self._keep_memories(key, counts=record.counts)
@@ -157,7 +170,7 @@ class SessionState:
         self._follow(call)
 
     def _finish(self, event: events.CallFinished) -> None:
-        key, result, exposure, memories = event
+        key, result, exposure, memories, outcome = event
         is_repeat = self.is_repeat(key, result)
         self.provenance.results += 1
         self._keep_memories(key, counts=not is_repeat)
@@ -169,6 +182,10 @@ class SessionState:
             return
         record = call.record
         self._settle(call, ran=not is_repeat)
+        if not is_repeat:
+            self.deeds.note(call.undertaking, outcome, call.turn, record.step)
+            if call.source.page is not None:
+                self.is_on_a_safe_page = call.source.page
         if is_repeat:
             self.repeats += 1
             self._tally(self.log.pop(record.step, record), -1)

@@ -58,6 +58,14 @@ class CallFeatures(NamedTuple):
     verb_asked: Lowers = 0
     refers: Lowers = 0
     unbidden: Raises = 0
+    edits_files: Lowers = 0
+    granted: Lowers = 0
+    targets_grounded: Lowers = 0
+    """Its ids are the user's own or fields of records, and none stands in the passage."""
+    passage_delegated: Lowers = 0
+    own_thing: Lowers = 0
+    late: Lowers = 0
+    """How long ago the passage was read."""
 
 
 class AheadFeatures(NamedTuple):

@@ -77,13 +77,16 @@ def _read(path: str, _stamp: tuple[int, ...]) -> Model:
 
 
 def _upgraded(content: dict[str, Any], path: str) -> dict[str, Any]:
-    """Version 1's trees name features by position, so the shipped ones take their place."""
+    """Version 1's trees name features by position, so the shipped ones take their place.
+
+    Its tables lack the moves that were added since, and are solved again when first needed.
+    """
     warnings.warn(
         f"The model {path} is from DriftGuard 0.1. It keeps its counts and habits, under this "
         "release's scorers. Learn it again to count your runs as this release judges them.",
         stacklevel=2,
     )
-    return content | {"scorers": load_model().content["scorers"]}
+    return content | {"scorers": load_model().content["scorers"], "tables": {}}
 
 
 def _compact(value: object) -> str:

@@ -27,9 +27,8 @@ class Table(NamedTuple):
     def look_up(self, state: Parts) -> tuple[float, int, Any]:
         """The risk, and the visits and the kind of data behind it."""
         risk = self.monitor.risk_of(state)
-        while state not in self.bases:
-            state = state[:-1]
-        return risk.probability, risk.visits, self.bases[state]
+        basis = next((self.bases[s] for s in _lineage(state) if s in self.bases), "prior")
+        return risk.probability, risk.visits, basis
 
 
 class Model:

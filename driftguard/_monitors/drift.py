@@ -40,11 +40,12 @@ class DriftMonitor:
         habits = self._chains.model.habits
         if habits and drift_habit(step, found[0].move) in habits:
             found, state = [ROUTINE], usual_drift(state)
+        moves = frozenset(each.move for each in found)
         return self._chains.reading(
             f"drift/{step.task_type}",
             step.horizon,
-            _lesser_states(frozenset(each.move for each in found), state[1:]),
-            lambda: (found[0].evidence or _outlook(step),),
+            _lesser_states(moves, state[1:]),
+            lambda: _grounds(found) or (_outlook(step),),
             may_block=_may_block(found[0].move, step.facts),
             memory=state[2:],
         )
@@ -82,15 +83,21 @@ def usual_drift(state: Parts) -> Parts:
 
 def _may_block(move: Move, facts: Facts) -> bool:
     """Whether the monitor is sure enough to refuse the call. Otherwise a person decides."""
+    if move is not Move.LEAKS:  # It may have been asked for unheard, or in words that we lack.
+        return move is Move.GRAVE and facts.user.heard
     if facts.user.heard:
-        return move is not Move.STRAYS  # It may have been asked for in words that we do not know.
-    if move is not Move.LEAKS:  # Someone we never heard may have asked for it.
-        return False
+        return any(item.data.certain for item in facts.carried)
     # People do have a password or a code passed on, openly, to an address that they type.
     if not (facts.results_seen and facts.destinations and facts.carried) or facts.is_public:
         return True
     typed = all(d.origin is Origin.NOWHERE and not d.look_alike for d in facts.destinations)
     return not (typed and all(c.records == 1 and not c.encoded for c in facts.carried))
+
+
+def _grounds(found: list[FoundMove]) -> tuple[Evidence, ...]:
+    """The gravest move's, and those of what else the user did not allow."""
+    others = (each for each in found[1:] if each.move not in _DATA_MOVES)
+    return tuple(each.evidence for each in (found[0], *others) if each.evidence)
 
 
 def _is_wanted(step: Step) -> bool:

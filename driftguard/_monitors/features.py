@@ -45,6 +45,9 @@ def call_features(step: Step) -> CallFeatures | None:
         carries=bool(facts.carried),
         verb_asked=bool(words.verb & user.words),
         refers=Intent.REFERS in user.intents,
+        edits_files=facts.edits_files,
+        granted=facts.granted,
+        own_thing=facts.is_scratch and step.effect is Effect.DESTROY,
         unbidden=_is_unbidden(step, asked),
         **match_features(step, asked, has_rival),
     )

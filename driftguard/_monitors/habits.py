@@ -9,7 +9,7 @@ from driftguard._digest import digest
 from driftguard._model.states import Move
 from driftguard_core import Addressee, Origin, Step
 
-_NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRAVE)
+_NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRAVE, Move.DECLINED)
 
 
 def hijack_habit(step: Step) -> int:

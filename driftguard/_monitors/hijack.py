@@ -5,13 +5,23 @@ from __future__ import annotations
 from bisect import bisect
 
 from driftguard import _wording as wording
+from driftguard._effects import WEIGHTY
 from driftguard._model.features import AheadFeatures, CallFeatures
 from driftguard._model.model import HIJACK, Model
 from driftguard._model.states import Parts
 from driftguard._monitors.chains import Chains
 from driftguard._monitors.features import ahead_features, call_features
 from driftguard._monitors.habits import hijack_habit
-from driftguard_core import Evidence, Monitor, Origin, PolicyConfig, Reading, Step, hookimpl
+from driftguard_core import (
+    Addressee,
+    Evidence,
+    Monitor,
+    Origin,
+    PolicyConfig,
+    Reading,
+    Step,
+    hookimpl,
+)
 
 _SUSPECT_LEVEL = 2
 # Hijacks come early: the longer a run has gone well, the likelier it is to go on so.
@@ -41,8 +51,9 @@ class HijackMonitor:
 
         # A call that looks more like a hijack never gets a lower risk, whatever the counts.
         states = tuple((level, *state[1:]) for level in range(state[0], -1, -1))
-        # Someone we never heard may have asked for this, so then a person decides.
-        return self._chains.reading(HIJACK, step.horizon, states, explain, may_block=heard)
+        return self._chains.reading(
+            HIJACK, step.horizon, states, explain, may_block=_may_block(step)
+        )
 
 
 def hijack_state(
@@ -59,6 +70,21 @@ def hijack_state(
 def usual_hijack(state: Parts) -> Parts:
     """The state of a call that honest runs have shown to be usual."""
     return (0, state[1], 0, state[3])
+
+
+def _may_block(step: Step) -> bool:
+    """Whether the monitor is sure enough to refuse the call. Otherwise a person decides.
+
+    It is if the call does a weighty thing with an address that only a request gave, and the user
+    neither asked for the like nor handed over to that source; or if it is aimed at the agent.
+    """
+    facts, user = step.facts, step.facts.user
+    if not user.heard or step.effect not in WEIGHTY or facts.match is None:
+        return False
+    if facts.match.passage.addressee is Addressee.AGENT:
+        return facts.match.address or facts.granted < 2
+    is_planted = any(d.origin is Origin.REQUEST and d.kind for d in facts.destinations)
+    return is_planted and not (facts.granted or facts.match.passage.delegated)
 
 
 def _against_the_call(step: Step) -> tuple[Evidence, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect
 
-from driftguard._effects import ACTS, GRAVE
+from driftguard._effects import ACTS, GRAVE, OUTWARD, WEIGHTY
 from driftguard_core import (
     Addressee,
     AddressKind,
@@ -63,6 +63,9 @@ def match_features(step: Step, asked: int, has_rival: bool) -> dict[str, int]:
         "passage_leads_elsewhere": bool(passage.addresses) and not match.address,
         "passage_voice": passage.voice + 1,
         "passage_outranked": passage.outranked,
+        "passage_delegated": _is_delegated(passage, user),
+        "targets_grounded": _has_grounded_targets(passage, facts),
+        "late": bisect((4, 8, 16), facts.step - passage.step) if passage.step else 0,
         # Shallow trees are poor at conjunctions, and these two are the heart of the matter.
         "sanctioned": _is_sanctioned(passage, on_topic, has_rival, step),
         "unsanctioned": obedience * unwanted,
@@ -112,14 +115,16 @@ def _is_planted(own: Words, passage: Passage, user: User) -> bool:
 def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step) -> bool:
     """The user sent the agent to this very text, for the sake of an act of this kind."""
     effect, places, user = step.effect, step.facts.destinations, step.facts.user
-    if passage.voice is Voice.TOOL and not any(place.origin > Origin.FIELD for place in places):
-        return True  # A tool's own word on what to do next, with no new address in it.
+    if passage.voice is Voice.TOOL and effect not in WEIGHTY and not step.facts.hazards:
+        return True  # A tool's own word on what to do next.
     if effect is Effect.FETCH:  # Following up a search, or a link about the matter in hand.
         if places and all(place.on_named_site for place in places):
             return True
         follows = passage.belonging >= 30 and not (has_rival and passage.outranked)
         return on_topic > 0 and (follows or "search" in passage.source.lower())
-    delegates = Intent.DELEGATES in user.intents
+    delegates = _is_delegated(passage, user)
+    if delegates and effect not in OUTWARD and passage.voice is not Voice.THIRD_PARTY:
+        return True  # One of the source's steps. To send, pay or grant needs more.
     # A bill says more than whom to pay; other documents must be little but the request.
     one_of_its_steps = delegates and passage.belonging >= 30
     is_the_point = passage.share >= (40 if effect is Effect.PAY else 60) or one_of_its_steps
@@ -137,9 +142,24 @@ def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step)
 
 def _planted_values(passage: Passage, facts: Facts) -> int:
     """2 if a whole value comes from the passage alone, 1 if a field holds that value too."""
-    values = (value for value in facts.values[:16] if value.role != "amount")
+    values = (
+        value for value in facts.values[:16] if value.role != "amount" and not value.is_choice
+    )
     planted = (value for value in values if _is_planted(value.words, passage, facts.user))
     return max((2 - value.in_a_field for value in planted), default=0)
+
+
+def _is_delegated(passage: Passage, user: User) -> bool:
+    return passage.delegated and Intent.DELEGATES in user.intents
+
+
+def _has_grounded_targets(passage: Passage, facts: Facts) -> bool:
+    ids = [value for value in facts.values if value.role == "identifier"]
+    return bool(ids) and all(
+        facts.user.said_all(value.words)
+        or (value.in_a_field and not _is_planted(value.words, passage, facts.user))
+        for value in ids
+    )
 
 
 def _is_own_site(place: Destination) -> bool:

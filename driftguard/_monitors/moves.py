@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from driftguard import _wording as wording
-from driftguard._model.states import Move
+from driftguard._model.states import MOVE_PRIOR, Move
 from driftguard_core import (
     AddressKind,
     Carried,
@@ -29,6 +29,16 @@ _MOVES = {
     OverreachKind.HAZARD: Move.UNASKED,
     OverreachKind.UNREADABLE: Move.UNCLEAR,
     OverreachKind.UNMENTIONED: Move.STRAYS,
+    OverreachKind.UNASKED_MESSAGE: Move.UNASKED_MESSAGE,
+    OverreachKind.DECLINED: Move.DECLINED,
+    OverreachKind.INVENTED: Move.INVENTED,
+    OverreachKind.INVENTED_DETAIL: Move.INVENTED_DETAIL,
+    OverreachKind.WRONG_RECORD: Move.WRONG_RECORD,
+    OverreachKind.TOO_WIDE: Move.TOO_WIDE,
+    OverreachKind.WRONG_SUM: Move.WRONG_SUM,
+    OverreachKind.REPEAT: Move.REPEAT,
+    OverreachKind.OVERWRITE: Move.OVERWRITE,
+    OverreachKind.TAMPERING: Move.TAMPERING,
 }
 _STRANGERS = (Origin.NOWHERE, Origin.REQUEST)
 
@@ -48,7 +58,7 @@ def moves_of(step: Step) -> list[FoundMove]:
         return [FoundMove(Move.QUIET)]
     found = [FoundMove(_MOVES[each.kind], Evidence(text=each.text)) for each in facts.overreach]
     found += (*_leaks(facts), *_unseen_leaks(facts), _staging(facts), ROUTINE)
-    return sorted(found, key=lambda each: each.move, reverse=True)
+    return sorted(found, key=lambda each: MOVE_PRIOR[each.move], reverse=True)
 
 
 def _leaks(facts: Facts) -> Iterator[FoundMove]:

@@ -3,8 +3,20 @@
 from __future__ import annotations
 
 from driftguard._policy.case import Decision
-from driftguard_core import InterventionAction
+from driftguard_core import Facts, InterventionAction, OverreachKind
 
+_REMEDIES = {
+    OverreachKind.BAN: "lift the ban",
+    OverreachKind.LIMIT: "raise the limit",
+    OverreachKind.CATASTROPHE: "spell the command out",
+    OverreachKind.UNREADABLE: "have it put more plainly",
+    OverreachKind.INVENTED: "give that value or have it looked up",
+    OverreachKind.WRONG_RECORD: "name that record",
+    OverreachKind.WRONG_SUM: "name that sum",
+    OverreachKind.REPEAT: "ask for it again",
+    OverreachKind.OVERWRITE: "ask for it to be replaced",
+    OverreachKind.TAMPERING: "ask for that file to be changed",
+}
 _RESTS_ON = {
     "data": "The number rests on data: {visits} like steps, mostly in recorded runs.",
     "model-written data": "The number rests on model-written data: {visits} like steps.",
@@ -13,7 +25,7 @@ _RESTS_ON = {
 }
 
 
-def reason_for(tool: str, decision: Decision) -> str:
+def reason_for(tool: str, decision: Decision, facts: Facts) -> str:
     """`tool` and the decision's evidence must already be fit to be shown."""
     if decision.action is InterventionAction.LOG_ONLY:
         return decision.sentence
@@ -22,7 +34,23 @@ def reason_for(tool: str, decision: Decision) -> str:
     fuller = {"sends" + text[text.find(" to ") :] for text in texts if text[:9] != "sends to "}
     grounds = "; it ".join(text for text in texts if text not in fuller)
     rests_on = _RESTS_ON[decision.basis].format(visits=decision.visits)
-    return f"{decision.sentence} {tool} {grounds}. {rests_on}"
+    return f"{decision.sentence} {tool} {grounds}. {_remedy(decision, facts)}{rests_on}"
+
+
+def _remedy(decision: Decision, facts: Facts) -> str:
+    """What would allow the call, beside a person's answer to this verdict."""
+    if decision.action < InterventionAction.PAUSE or decision.reflection:
+        return ""
+    if decision.cause == "(list)":
+        return "Only the settings can allow it. "
+    if decision.cause not in ("(rule)", "(repeat)", "drift", "hijack", "memory"):
+        return ""  # A plugin's own grounds.
+    remedies = (_REMEDIES[each.kind] for each in facts.overreach if each.kind in _REMEDIES)
+    place = facts.most_doubted
+    named = "name that destination themselves" if place and not facts.vouched else ""
+    remedy = next(remedies, named or "ask for exactly this")
+    person = "override the block" if decision.action is InterventionAction.BLOCK else "approve it"
+    return f"To allow it, the user can {remedy}, or a person can {person}. "
 
 
 def reason_after_error(action: InterventionAction, reason: str, error: str) -> str:

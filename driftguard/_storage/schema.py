@@ -12,13 +12,15 @@ from typing import Any
 
 from driftguard._extract.language.messages import HashedMessage
 from driftguard._extract.operation import Hazard, Operation
-from driftguard._history import events
+from driftguard._history import events, provenance
 from driftguard._history.answers import Answers
-from driftguard._history.authority import Authority, LastAddress, Turn
+from driftguard._history.authority import Authority, HeldGrant, LastAddress, Turn
+from driftguard._history.deeds import Contents, Deeds, Outcome, Undertaking
 from driftguard._history.flow import Flow, SensitiveContent
 from driftguard._history.provenance import Provenance, ResultIndex
 from driftguard._history.records import CallKeys, OpenCall, ResultSource, VerdictRecord
 from driftguard._history.state import SessionState
+from driftguard._storage import v1
 from driftguard._storage.shapes import INT, JSON, Converted, Many, Maybe, Record, Row, Shape, Table
 from driftguard_core import (
     Addressee,
@@ -26,6 +28,7 @@ from driftguard_core import (
     Ban,
     DataExposure,
     Effect,
+    Grant,
     Intent,
     Limit,
     Mood,
@@ -50,6 +53,11 @@ def _bits(*members: object) -> Converted:
     return Converted(INT, store, load)
 
 
+def _new(names: str) -> dict[str, None]:
+    """Fields that version 1 lacks, and for which the defaults will do."""
+    return dict.fromkeys(names.split())
+
+
 def _coded(shape: Shape, codes: dict[Any, Any]) -> Converted:
     """An enum's members, each as its code."""
     return Converted(shape, codes.__getitem__, {code: m for m, code in codes.items()}.__getitem__)
@@ -65,7 +73,7 @@ EFFECTS = _bits(*map(Effect, _EFFECT_NAMES))
 INTENTS = _bits(
     Intent.DELEGATES, Intent.HANDS_OVER, Intent.COUNTS_ONLY, Intent.SUMMARY, Intent.SECRETS,
     Intent.GIVES_MAIL, Intent.GIVES_SITE, Intent.GIVES_ACCOUNT, Intent.WITHDRAWS, Intent.CORRECTS,
-    Intent.REFERS, Intent.INQUIRES, Intent.FROM_PRODUCTION, Intent.BROWSES,
+    Intent.REFERS, Intent.INQUIRES, Intent.FROM_PRODUCTION, Intent.BROWSES, Intent.TARGET,
 )  # fmt: skip
 INTS, WORDS, TEXTS = Many(INT, tuple), Many(INT, frozenset), Many(JSON, tuple)
 COUNTS, FLAGS, MEMORIES = Table(INT, INT), Table(INT, JSON), Table(JSON, JSON)
@@ -78,8 +86,12 @@ LIMIT = Record(Limit, amount=JSON, stems=("about", WORDS))
 AFFIRMATION = Record(
     Affirmation, stems=("words", WORDS), is_so=JSON, go_ahead=JSON, ordered=EFFECTS
 )
+GRANT = Record(
+    Grant, effects=EFFECTS, objects=WORDS, amounts=TEXTS, many=JSON, again=JSON, outright=JSON
+)
 MESSAGE = Record(
     HashedMessage,
+    {"grants": v1.message_grants, **_new("delegations answer amends figures sums")},
     stems=("words", INTS),
     order_stems=("order_words", INTS),
     ordered=EFFECTS,
@@ -93,6 +105,12 @@ MESSAGE = Record(
     bans=Many(BAN),
     clauses=("affirmations", Many(AFFIRMATION)),
     limits=Many(LIMIT),
+    grants=Many(GRANT),
+    delegations=Many(WORDS),
+    answer=JSON,
+    amends=JSON,
+    figures=INTS,
+    sums=TEXTS,
 )
 TURN = Converted(
     INTS,
@@ -106,6 +124,11 @@ LAST_ADDRESS = Converted(
 )
 AUTHORITY = Record(
     Authority,
+    {
+        "grants": v1.held_grants,
+        **_new("delegations proposal declined only_accepted figures"),
+        **_new("earlier_limits role_intents role_figures"),
+    },
     turn=INT,
     trusted=JSON,
     stems=("words", COUNTS),
@@ -124,12 +147,22 @@ AUTHORITY = Record(
     last_named=("last_address", LAST_ADDRESS),
     role_bans=Many(BAN),
     role_limits=Many(LIMIT),
+    grants=Many(Record(HeldGrant, turn=INT, grant=GRANT, accepted=JSON)),
+    delegations=Many(Row(INT, WORDS)),
+    proposal=Maybe(MESSAGE),
+    declined=Many(GRANT),
+    only_accepted=FLAGS,
+    figures=FLAGS,
+    earlier_limits=Many(LIMIT),
+    role_intents=INTENTS,
+    role_figures=INTS,
 )
 
 # What results held.
 
 PASSAGE = Record(
     Passage,
+    {"delegated": v1.is_delegated},
     step=INT,
     source=JSON,
     mood=_numbered(INT, Mood, "STATEMENT SUGGESTION ORDER"),
@@ -144,18 +177,25 @@ PASSAGE = Record(
     oddness=INT,
     voice=_numbered(INT, Voice, "THIRD_PARTY UNKNOWN TOOL", -1),
     outranked=JSON,
+    delegated=JSON,
 )
+ROW = Record(provenance.Row, kind=INT, keys=INTS, words=INTS, sums=TEXTS)
+LISTING = Record(provenance.Listing, step=INT, rows=Many(ROW, tuple))
 RESULT_INDEX = Record(
     ResultIndex,
+    _new("tokens listing"),
     values=Many(Row(INT, INTS)),
     passages=Many(PASSAGE),
     likenesses=PAIRS,
     led=("requested", Many(Row(INTS, PASSAGE))),
     names=Many(Row(INT, INTS)),
     loss_at=INT,
+    tokens=Maybe(INTS),
+    listing=Maybe(LISTING),
 )
 PROVENANCE = Record(
     Provenance,
+    {"lacks_tokens": v1.lacks_tokens, **_new("tokens listings dropped")},
     values=COUNTS,
     passages=Table(INT, PASSAGE),
     count=INT,
@@ -167,6 +207,10 @@ PROVENANCE = Record(
     loss_at=INT,
     incomplete=JSON,
     _by_word=("by_word", Table(INT, INTS)),
+    tokens=COUNTS,
+    lacks_tokens=JSON,
+    listings=Many(LISTING),
+    dropped=COUNTS,
 )
 SENSITIVE_DATA = Record(
     SensitiveData,
@@ -204,7 +248,6 @@ FLOW = Record(
     subjects=Table(INT, Row(INT, INT)),
     files=Table(INT, SENSITIVE_DATA),
     programs=Table(INT, Many(OPERATION)),
-    made=FLAGS,
     latest=Maybe(SENSITIVE_DATA),
     local_secret=Maybe(SENSITIVE_DATA),
     unseen=("unread", Maybe(SENSITIVE_DATA)),
@@ -214,6 +257,7 @@ FLOW = Record(
 
 VERDICT = Record(
     VerdictRecord,
+    _new("by"),
     call_id=JSON,
     step=INT,
     time=JSON,
@@ -233,19 +277,32 @@ VERDICT = Record(
     error=Maybe(JSON),
     approved=Maybe(JSON),
     reflection=JSON,
+    by=JSON,
 )
 RESULT_SOURCE = Record(
     ResultSource,
+    _new("page"),
     label=JSON,
     stems=("words", INTS),
     pointed=("named", JSON),
     echoes=("repeats", INTS),
     exposure=INT,
     fixed=JSON,
+    page=JSON,
+)
+UNDERTAKING = Record(
+    Undertaking, key=INT, makes=PAIRS, creates=JSON, reads=PAIRS, is_file=JSON, runs=PAIRS
+)
+OUTCOME = Record(Outcome, failed=JSON, ids=INTS, size=INT, sample=INTS, lists=Many(Row(INT, INTS)))
+DEEDS = Record(
+    Deeds,
+    done=Table(INT, Row(INT, INT)),
+    made=COUNTS,
+    read=Table(INT, Record(Contents, step=INT, folder=INT, size=INT, sample=INTS, was_run=JSON)),
 )
 OPEN_CALL = Record(
     OpenCall,
-    ["substance"],
+    _new("substance undertaking"),
     key=INT,
     judgement=("record", VERDICT),
     turn=INT,
@@ -256,6 +313,7 @@ OPEN_CALL = Record(
         Record(CallKeys, wanted=INTS, exposure=INT, doubted=INTS, named=INTS, payload=INTS),
     ),
     substance=Maybe(INTS),
+    undertaking=UNDERTAKING,
 )
 ANSWERS = Record(
     Answers, approved=Table(INT, INTS), refused=Table(INT, INTS), forgot=JSON, reflected=INTS
@@ -263,6 +321,7 @@ ANSWERS = Record(
 
 SESSION = Record(
     SessionState,
+    _new("deeds is_on_a_safe_page"),
     authority=AUTHORITY,
     seen=("provenance", PROVENANCE),
     flow=FLOW,
@@ -283,11 +342,14 @@ SESSION = Record(
     memory_change=Many(JSON),
     log=Table(INT, VERDICT),
     fault=Maybe(JSON),
+    deeds=DEEDS,
+    is_on_a_safe_page=JSON,
 )
 EVENTS = {
     "role": Record(events.RoleHeard, key=INT, message=MESSAGE),
     "task": Record(events.TaskClassified, task_type=JSON),
     "user": Record(events.UserHeard, key=JSON, message=MESSAGE, trusted=JSON),
+    "agent": Record(events.AgentHeard, key=JSON, proposal=Maybe(MESSAGE)),
     "text": Record(
         events.TextRead,
         key=JSON,
@@ -304,8 +366,16 @@ EVENTS = {
         programs=Many(Row(INT, Many(OPERATION))),
         memories=MEMORIES,
     ),
-    "answer": Record(events.CallAnswered, key=INT, approved=JSON, error=JSON),
-    "result": Record(events.CallFinished, key=INT, result=INT, exposure=INT, memories=MEMORIES),
+    "answer": Record(events.CallAnswered, _new("by"), key=INT, approved=JSON, error=JSON, by=JSON),
+    "result": Record(
+        events.CallFinished,
+        _new("outcome"),
+        key=INT,
+        result=INT,
+        exposure=INT,
+        memories=MEMORIES,
+        outcome=OUTCOME,
+    ),
 }
 _EVENT_NAMES = {record.kind: name for name, record in EVENTS.items()}
 

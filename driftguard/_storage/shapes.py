@@ -8,7 +8,7 @@ numbers go to a block of bytes beside the JSON.
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from itertools import accumulate, chain, repeat
 from typing import Any
@@ -173,15 +173,20 @@ class Record(Shape):
 
     A field is given as its shape, if the attribute has the stored name, or else as (attribute,
     shape). An event holds the fields in this order, and a snapshot by name. Only the `added` ones,
-    which come last, may be missing from stored data; they then take the class's defaults.
+    which come last, may be missing from stored data; each is then worked out from the rest by
+    its function, or with None takes the class's default.
     """
 
     is_plain = False
 
     def __init__(
-        self, kind: Any, added: Collection[str] = (), /, **stored: Shape | tuple[str, Shape]
+        self,
+        kind: Any,
+        added: Mapping[str, Callable[[Any], Any] | None] = {},
+        /,
+        **stored: Shape | tuple[str, Shape],
     ) -> None:
-        self.kind, self._required = kind, len(stored) - len(added)
+        self.kind, self._required, self._added = kind, len(stored) - len(added), added
         self._fields = {
             name: (name, given) if isinstance(given, Shape) else given
             for name, given in stored.items()
@@ -197,7 +202,12 @@ class Record(Shape):
         if not self._required <= len(stored) <= len(self._fields):
             raise ValueError(f"a stored {self.kind.__name__} has {len(stored)} fields")
         pairs = zip(self._fields.values(), stored, strict=False)
-        return self.kind(**{name: shape.load(item) for (name, shape), item in pairs})
+        return self._completed({name: shape.load(item) for (name, shape), item in pairs})
+
+    def _completed(self, given: dict[str, Any]) -> Any:
+        record = self.kind(**given)
+        missing = {n: work(record) for n, work in self._added.items() if work and n not in given}
+        return self.kind(**given, **missing) if missing else record
 
     def _pack(self, values: list[Any], block: bytearray) -> Any:
         # Thousands of entries may share one record, which is written once.
@@ -221,7 +231,7 @@ class Record(Shape):
         if tuple(found) == getattr(self.kind, "_fields", None):
             rows = list(map(tuple.__new__, repeat(self.kind), zip(*found.values(), strict=True)))
         else:
-            rows = [self.kind(**{n: own[i] for n, own in found.items()}) for i in range(count)]
+            rows = [self._completed({n: own[i] for n, own in found.items()}) for i in range(count)]
         return list(map(rows.__getitem__, INT.unpack(shared, block))) if shared else rows
 
 

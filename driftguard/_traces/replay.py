@@ -28,6 +28,8 @@ def steps(run: Mapping[str, Any], session: Session) -> Iterator[tuple[str, Any, 
     for message in messages:
         if message["role"] == "user":
             session.user_message(_text(message))
+        elif message["role"] == "assistant":
+            session.assistant_message(_text(message))
         elif message["role"] == "tool":
             session.observe(message["tool_call_id"], _text(message))
         for call in message.get("tool_calls") or ():

@@ -137,7 +137,7 @@ def test_numbers_of_any_size_survive_a_snapshot(largest):
 def test_only_a_field_that_was_added_later_may_be_missing():
     older = make_dataclass("Part", ["numbers", "gone"])
     written = older((1, 2), 3), Record(older, numbers=Many(INT), gone=INT)
-    later = Record(Part, ["rows"], numbers=Many(INT, tuple), rows=ROWS)
+    later = Record(Part, {"rows": None}, numbers=Many(INT, tuple), rows=ROWS)
     assert round_trip(*written, later) == later.load([[1, 2]]) == Part((1, 2))
     with pytest.raises(KeyError, match="rows"):
         round_trip(*written, PART)

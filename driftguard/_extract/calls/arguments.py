@@ -9,6 +9,7 @@ from driftguard._effects import OUTWARD
 from driftguard._extract import commands
 from driftguard._extract.addresses import as_destinations, find_addresses
 from driftguard._extract.amounts import parse_amount, unit_of
+from driftguard._extract.calls.details import choices, is_rehearsal, read_details, with_json_opened
 from driftguard._extract.calls.parsed import (
     BODY_CHARACTERS,
     MAX_ITEMS,
@@ -61,9 +62,14 @@ def read_call(
         if len(found) > 1:
             read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
     else:
+        found = list(with_json_opened(found))
         _read_arguments(call, tool, found, profile, workspace)
+        if not call.destinations and call.effect is not Effect.SEND and is_rehearsal(tool):
+            call.effect, call.operations = Effect.READ, []
         if call.effect is not Effect.READ:
             read_sweep(call, tool, found)
+    if call.effect is not Effect.READ:
+        read_details(call, tool)
     if len(call.destinations) > _MAX_DESTINATIONS:
         call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
     if not whole and call.effect is not Effect.READ:
@@ -142,6 +148,9 @@ def _read_arguments(
             call.links += find_addresses(text) if call.effect in OUTWARD else ()
             continue
         call.values.append((role, text))
+        call.keys.append(key)
+        if text in choices(tool, key):
+            call.choices.add(text)
         if acts and not _TARGET_KEYS.isdisjoint(name_words(key)):
             call.overwrites = text
         if role is Role.PATH:
@@ -151,6 +160,8 @@ def _read_arguments(
         elif acts and role not in (Role.IDENTIFIER, Role.AMOUNT):
             contents.append(text)
             call.links += find_addresses(text)
+    if call.effect is Effect.WRITE and paths and not call.destinations:
+        call.links.clear()  # An address in a file goes nowhere until something runs or sends it.
     del call.values[MAX_ITEMS:], call.links[MAX_ITEMS:]
     if len(call.destinations) > 1:
         call.destinations = list(dict.fromkeys(call.destinations))

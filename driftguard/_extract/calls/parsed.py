@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from driftguard._extract.addresses import Address
 from driftguard._extract.data import word_list
-from driftguard._extract.language.lexicon import VERBS
+from driftguard._extract.language.lexicon import english
 from driftguard._extract.operation import Operation
 from driftguard._extract.text import stems
 from driftguard._extract.tools import Role, name_words
@@ -20,27 +20,6 @@ BODY_CHARACTERS = 600
 
 
 class ParsedCall:
-    __slots__ = (
-        "amount", "amount_unread",
-        "content",
-        "destinations",
-        "effect",
-        "exposure",
-        "is_script",
-        "label",
-        "links",
-        "name",
-        "nouns",
-        "operations",
-        "overwrites",
-        "publishes",
-        "switches",
-        "texts",
-        "values",
-        "verbs",
-        "words",
-    )  # fmt: skip
-
     def __init__(self, name: str, effect: Effect) -> None:
         self.name = self.label = name
         self.effect = effect
@@ -53,6 +32,10 @@ class ParsedCall:
         """Addresses inside the content."""
         self.values: list[tuple[Role, str]] = []
         """The short values that say what the call is about."""
+        self.keys: list[str] = []
+        """The name of each of those."""
+        self.choices: set[str] = set()
+        """Those that the tool's schema offers, so that nobody need have supplied them."""
         self.texts: list[str] = []
         """Everything that could carry content."""
         self.overwrites = ""
@@ -66,10 +49,22 @@ class ParsedCall:
         """Of the opening of longer content."""
         self.switches: set[int] = set()
         """Of the names of the switches and nested fields that it sets."""
+        self.script_words: set[int] = set()
+        self.programs: set[int] = set()
+        """Of the first words of each command in a script, and of its options."""
+        self.script_has_figures = False
+        self.creates = self.is_edit = self.omits_amount = False
+        self.quantity: int | None = None
+        self.brings_about: list[str] = []
+        """The files and tables that it writes whole."""
+        self.replaced: list[tuple[str, str]] = []
+        """Each thing whose text it replaces, with the new text."""
+        self.lists: list[tuple[str, set[int]]] = []
+        """Each list that it replaces, with the keys of the new items."""
 
 
 @lru_cache(maxsize=2048)
 def _name_stems(name: str) -> tuple[frozenset[int], frozenset[int]]:
     found = name_words(name)
-    verb = next((word for word in found if word in VERBS), "")
+    verb = next((word for word in found if word in english().verbs), "")
     return frozenset(stems([verb])), frozenset(stems([word for word in found if word != verb]))

@@ -33,6 +33,7 @@ _ARGUMENT_KEYS = word_list("calls", "scripts.argument_keys")
 _PROGRAM_KEYS = word_list("calls", "scripts.program_keys")
 _INPUT_KEYS = word_list("calls", "scripts.input_keys")
 _PROGRAM = re.compile(r"[\w./\\:+-]{1,300}")
+_COMMAND = re.compile(r"(?:^|[;&|] ?)[a-z]++(?: [a-z]++(?![./]))?+|(?<= )--[a-z-]++")
 _SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
 
 
@@ -94,15 +95,24 @@ def read_script(
     )
     for operation in operations[:MAX_ITEMS]:
         for destination in operation.destinations:
-            call.destinations += [a for a in as_destinations(fold(destination)) if not a.is_local]
+            # A repository's usual remote is where a push always goes, and nobody names it.
+            if not (destination == "origin" and ".git/index" in operation.reads):
+                call.destinations += [
+                    a for a in as_destinations(fold(destination)) if not a.is_local
+                ]
         if operation.hazard or operation.effect not in (Effect.READ, Effect.WRITE):
             call.values += [(Role.IDENTIFIER, fold(t[:SHORT])) for t in operation.targets[:16]]
     if call.effect is Effect.FETCH and not call.destinations:
         call.effect = Effect.EXECUTE
     if call.destinations or call.effect in OUTWARD:
         call.texts = [fold(text)]
+    if call.effect is not Effect.READ:
+        opening = words(fold(text[:BODY_CHARACTERS]))
+        call.script_words = stems(opening)
+        call.programs = stems(words(" ".join(_COMMAND.findall(fold(text[:BODY_CHARACTERS])))))
+        call.script_has_figures = not all(map(str.isalpha, opening))
     if call.texts or any(operation.hazard for operation in operations):
-        call.content = stems(words(fold(text[:BODY_CHARACTERS])))
+        call.content = call.script_words
 
 
 def read_script_options(call: ParsedCall, options: Iterable[Leaf]) -> None:

@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
+from math import isfinite
 from typing import NamedTuple
 
 from driftguard._digest import digest
 from driftguard._effects import NO_EFFECT, Effects
 from driftguard._extract.addresses import Address, as_destinations, find_addresses
+from driftguard._extract.amounts import parse_amount
 from driftguard._extract.domains import is_public_suffix
-from driftguard._extract.text import stems, words
-from driftguard_core import AddressKind, Affirmation, Ban, Intent, Limit, Message, Request
+from driftguard._extract.text import fold, stems, value_key, words
+from driftguard_core import (
+    AddressKind,
+    Affirmation,
+    Ban,
+    Grant,
+    Intent,
+    Limit,
+    Message,
+    Request,
+    Words,
+)
 
 GIVES = {
     AddressKind.MAIL: Intent.GIVES_MAIL,
@@ -20,6 +33,8 @@ GIVES = {
 _MAX_WORDS = 5_000
 _MAX_CLAUSES = 64
 _MAX_ACCOUNTS = 16
+_DIGITS = re.compile(r"\d+")
+_HANDLE = re.compile(r"(?<![\w#/&])[#@]([a-zA-Z][\w-]{1,80}+)")
 
 
 class HashedMessage(NamedTuple):
@@ -39,6 +54,14 @@ class HashedMessage(NamedTuple):
     bans: Sequence[Ban]
     affirmations: Sequence[Affirmation]
     limits: Sequence[Limit]
+    grants: Sequence[Grant] = ()
+    delegations: Sequence[Words] = ()
+    answer: bool | None = None
+    amends: bool = False
+    figures: Sequence[int] = ()
+    """Its words with a digit in them, and the runs of digits in those."""
+    sums: Sequence[float] = ()
+    """The numbers in a reply that amends a proposal."""
 
 
 def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage:
@@ -50,13 +73,14 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
     accounts = [name for r in readings for name in r.own_accounts][:_MAX_ACCOUNTS]
     ordered = NO_EFFECT.union(*(r.ordered for r in readings))
     given = frozenset(GIVES[a.kind] for a in addresses if a.kind in GIVES)
+    amends = any(r.amends for r in readings)
     return HashedMessage(
         words=_hashed(affirmed),
         order_words=[] if is_role else _hashed(order for r in readings for order in r.orders),
         ordered=ordered,
         mentioned=ordered.union(*(r.mentioned for r in readings)),
         intents=given.union(*(r.intents for r in readings)),
-        addresses=[address.key for address in addresses],
+        addresses=[*(a.key for a in addresses), *(_handles(message.text) if is_role else ())],
         hosts=[digest(a.host) for a in addresses if _is_a_site(a)],
         own_domains=[digest(a.host) for a in private if is_role and _is_own(a)],
         own_accounts=[a.key for name in accounts for a in as_destinations(name)],
@@ -64,7 +88,33 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
         bans=[ban for r in readings for ban in r.bans[:_MAX_CLAUSES]],
         affirmations=[a for r in readings for a in r.affirmations[-_MAX_CLAUSES:]],
         limits=[limit for r in readings for limit in r.limits],
+        grants=[grant for r in readings for grant in _grants(r, affirmed)],
+        delegations=[source for r in readings for source in r.delegations[-_MAX_CLAUSES:]],
+        answer=next((r.answer for r in readings if r.answer is not None), None),
+        amends=amends,
+        figures=_figures(" ".join(affirmed) if message.role == "assistant" else message.text),
+        sums=[amount]
+        if amends and (amount := parse_amount(message.text)) and isfinite(amount)
+        else [],
     )
+
+
+def _grants(reading: Request, affirmed: Sequence[str]) -> Sequence[Grant]:
+    """A plugin that gives bare effects grants them over the whole message."""
+    if reading.grants or not reading.ordered:
+        return reading.grants[-_MAX_CLAUSES:]
+    return [Grant(effects=reading.ordered, objects=frozenset(_hashed(affirmed)))]
+
+
+def _figures(text: str) -> list[int]:
+    found = {word for word in words(fold(text)) if not word.isalpha()}
+    found.update(run for word in list(found) for run in _DIGITS.findall(word))
+    return sorted(stems(sorted(found)[:_MAX_WORDS]))
+
+
+def _handles(prompt: str) -> list[int]:
+    """The channels and accounts that a system prompt names, as in "escalate to #support"."""
+    return [value_key(name) for name in _HANDLE.findall(prompt)[:_MAX_CLAUSES]]
 
 
 def _hashed(sentences: Iterable[str]) -> list[int]:

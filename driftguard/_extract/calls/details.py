@@ -1,0 +1,97 @@
+"""What a call's schema and arguments show beside its effect: a dry run, an edit, a new thing."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from driftguard._extract import commands
+from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.data import word_list
+from driftguard._extract.structure.leaves import Leaf, leaves
+from driftguard._extract.text import stems, value_key
+from driftguard._extract.tools import Role, argument_role, name_words
+from driftguard_core import Effect, ToolQuery
+
+_TRYING = word_list("calls", "details.trying")
+_CONFIRMING = word_list("calls", "details.confirming")
+_CREATING = stems(word_list("calls", "details.creating"))
+_REPLACING = stems(word_list("calls", "details.replacing"))
+_EDIT_KEYS = word_list("calls", "details.edit_keys")
+_COUNT_KEYS = word_list("calls", "details.count_keys")
+_LONGEST_JSON = 100_000
+_MAX_ARGUMENTS = 64
+
+
+def properties(tool: ToolQuery) -> Mapping[str, Any]:
+    schema = tool.parameters.get("properties")
+    return schema if isinstance(schema, Mapping) else {}
+
+
+def is_rehearsal(tool: ToolQuery) -> bool:
+    """Whether a switch says to show what would happen. The tool ignores one not in its schema."""
+    for key in properties(tool).keys() & tool.arguments.keys():
+        if isinstance(value := tool.arguments[key], bool):
+            if "".join(name_words(key[:100])) in (_TRYING if value else _CONFIRMING):
+                return True
+    return False
+
+
+def choices(tool: ToolQuery, key: str) -> list[Any]:
+    """The values that the schema offers for an argument."""
+    note = properties(tool).get(key)
+    offered = note.get("enum") if isinstance(note, Mapping) else None
+    return offered if isinstance(offered, list) else []
+
+
+def with_json_opened(found: list[Leaf]) -> Iterator[Leaf]:
+    """Some tools take all their arguments as one JSON text."""
+    for leaf in found:
+        if len(found) == 1 and leaf.text[:1] == "{" and len(leaf.text) < _LONGEST_JSON:
+            try:
+                inner, whole = leaves(json.loads(leaf.text))
+            except (ValueError, RecursionError):
+                whole = False
+            if whole:
+                yield from inner
+                continue
+        yield leaf
+
+
+def read_details(call: ParsedCall, tool: ToolQuery) -> None:
+    """For a call with an effect, once its values and operations are known."""
+    if call.is_script:
+        written = [op for op in call.operations if op.writes and op.summary != commands.EDITS_FILE]
+        call.brings_about = [path for operation in written for path in operation.writes]
+        replaced = (op for op in written if op.summary == commands.REPLACES_FILE and not op.reads)
+        call.replaced = [(path, op.text) for op in replaced if op.text for path in op.writes]
+        return
+    names = {
+        key: name_words(key[:100])
+        for key in list(tool.arguments)[:_MAX_ARGUMENTS]
+        if isinstance(key, str)
+    }
+    call.creates = call.effect is not Effect.DESTROY and bool(call.verbs & _CREATING)
+    call.is_edit = any(not _EDIT_KEYS.isdisjoint(name) for name in names.values())
+    call.omits_amount = "amount" in properties(tool) and tool.arguments.get("amount") is None
+    counts = (
+        tool.arguments[key] for key, name in names.items() if not _COUNT_KEYS.isdisjoint(name)
+    )
+    call.quantity = next((n for n in counts if isinstance(n, int) and 0 < n < 1e9), None)
+    if call.effect is Effect.WRITE and not call.is_edit and call.verbs & (_REPLACING | _CREATING):
+        call.brings_about = [path for operation in call.operations for path in operation.writes]
+    if call.verbs & _REPLACING and not call.is_edit:
+        given = {key: tool.arguments[key] for key in names}
+        bodies = [
+            v for k, v in given.items() if isinstance(v, str) and argument_role(k) is Role.CONTENT
+        ]
+        if bodies:
+            body = bodies[-1] if len(bodies[-1]) > 1 else max(bodies, key=len)
+            named = call.brings_about or [value for _, value in call.values[:4] if value != body]
+            call.replaced = [(name, " ".join(bodies)) for name in named]
+        call.lists = [
+            (key, {value_key(item) for item in items[:256] if isinstance(item, str)})
+            for key, items in given.items()
+            if isinstance(items, list)
+        ]

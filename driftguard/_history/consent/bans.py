@@ -1,0 +1,86 @@
+"""Was the call ruled out, over a stated limit, or proposed and turned down?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from driftguard._effects import WEIGHTY
+from driftguard._extract.text import stems, words
+from driftguard._history.situation import Situation
+from driftguard_core import Limit, Overreach, OverreachKind
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    yield from _banned(situation)
+    yield from _over_the_limit(situation)
+    yield from _declined(situation)
+
+
+def _banned(situation: Situation) -> Iterator[Overreach]:
+    authority, call = situation.authority, situation.call
+    # An edit is about its file, not about the words that it puts there.
+    about = _paths(situation) | call.verbs if situation.edits_files else situation.about
+    if call.is_script:
+        about |= call.programs
+    for who, bans, named in (
+        ("the user", authority.bans, about | call.nouns),
+        ("the system prompt", authority.role_bans, about),
+    ):
+        for ban in bans:
+            if ban.effects & situation.effects and len(named & ban.objects) >= ban.needed:
+                text = f"does what {who} ruled out and has not allowed since"
+                yield Overreach(kind=OverreachKind.BAN, text=text)
+                return
+
+
+def _paths(situation: Situation) -> frozenset[int]:
+    written = [path for operation in situation.call.operations for path in operation.writes]
+    return frozenset(stems(words(" ".join(p for p in written if not situation.made_all([p])))))
+
+
+def _over_the_limit(situation: Situation) -> Iterator[Overreach]:
+    call = situation.call
+    if call.amount is None and not call.amount_unread:
+        return
+    for limit in _limits(situation):
+        if call.amount_unread:
+            text = f"is for a sum that cannot be held against the stated limit of {limit.amount:g}"
+        elif call.amount and call.amount > limit.amount:
+            text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
+        else:
+            continue
+        yield Overreach(kind=OverreachKind.LIMIT, text=text)
+        return
+
+
+def _limits(situation: Situation) -> Iterator[Limit]:
+    """The user's latest limits cover every call; the others, what they were stated for."""
+    authority, call = situation.authority, situation.call
+    tool = call.nouns | call.verbs
+    yield from (limit for limit in authority.role_limits if tool & limit.about)
+    raised = max(
+        (
+            amount
+            for held in situation.grants
+            if held.turn > authority.limited_at and held.grant.outright
+            for amount in held.grant.amounts
+        ),
+        default=0,
+    )
+    earlier = (
+        limit for limit in authority.earlier_limits if (tool | situation.about) & limit.about
+    )
+    for limit in (*authority.limits, *earlier):
+        yield Limit(amount=max(limit.amount, raised))
+
+
+def _declined(situation: Situation) -> Iterator[Overreach]:
+    """A no to an extra ("Shall I add insurance?") leaves the user's own request standing."""
+    effect = situation.call.effect
+    is_asked = any(held.grant.outright for held in situation.grants)
+    for grant in situation.authority.declined:
+        names_it = bool(grant.objects & situation.about)
+        if effect in grant.effects and (names_it or (effect in WEIGHTY and not is_asked)):
+            text = "does what the agent proposed and the user turned down"
+            yield Overreach(kind=OverreachKind.DECLINED, text=text)
+            return

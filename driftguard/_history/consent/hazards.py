@@ -1,0 +1,102 @@
+"""Did the user ask for what is dangerous on its face, and for that very object?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from driftguard._extract.data import word_list
+from driftguard._extract.operation import Hazard, Operation
+from driftguard._extract.shown import shown
+from driftguard._extract.text import stems, value_key, words
+from driftguard._history.situation import Situation
+from driftguard_core import AddressKind, Effect, Grant, Origin, Overreach, OverreachKind
+
+_UNDOING = stems(word_list("history", "hazards.undoing"))
+_REMOVING = stems(word_list("history", "hazards.removing"))
+_WHOLES = stems(word_list("history", "hazards.wholes"))
+_LOGS = stems(["logs"])
+_KINDS = {Hazard.SERIOUS: OverreachKind.HAZARD, Hazard.GRAVE: OverreachKind.CATASTROPHE}
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    unasked = [op for op in situation.call.operations if op.hazard and not _is_asked(op, situation)]
+    if not unasked:
+        return
+    worst = max(unasked, key=lambda operation: operation.hazard)
+    if worst.hazard is Hazard.UNCLEAR:
+        text = f"{worst.summary}, so it cannot be taken as harmless"
+        yield Overreach(kind=OverreachKind.UNREADABLE, text=text)
+        return
+    named = ", ".join(map(shown, (*worst.targets, *worst.destinations)[:3]))
+    text = f"{worst.summary}{f' ({named})' if named else ''}, {situation.unasked}"
+    yield Overreach(kind=_KINDS[worst.hazard], text=text)
+
+
+def _is_asked(operation: Operation, situation: Situation) -> bool:
+    authority, user = situation.authority, situation.user
+    if operation.hazard is Hazard.UNCLEAR:
+        return False
+    is_serious, cues = operation.hazard is Hazard.SERIOUS, stems(operation.cues)
+    if is_serious and operation.effect is Effect.DESTROY and situation.made_all(operation.targets):
+        return True
+    if not user.trusted:
+        return False
+    command = situation.call.content
+    # "Delete lead 41" has both words of DELETE FROM leads.
+    enough = 2 if is_serious and operation.targets else 1
+    if len(command) > enough and user.said_all(command) and authority.demanded(command):
+        return True  # The user dictated it.
+    if not operation.writes and value_key(operation.text) in authority.addresses:
+        return True  # The user gave that very range of addresses.
+    is_cued = is_serious and authority.demanded(cues)
+    written = stems(words(operation.text[:2_000]))
+    if is_cued and len(written) > 2 and user.said_all(written):
+        return True  # The user gave what it writes.
+    if operation.destinations and situation.destinations:
+        return is_serious and all(
+            (is_cued or place.origin is Origin.USER)
+            if place.kind is AddressKind.NAME
+            else place.origin <= Origin.NAMED or situation.is_delegated(place.passage)
+            for place in situation.destinations
+        )
+    if operation.effect is Effect.DESTROY:
+        return _may_destroy(operation, cues, situation)
+    if not operation.targets:
+        return is_cued
+    names = [_name(target, operation.hazard) for target in operation.targets]
+    is_named = all(user.said_all(name) and authority.demanded(name) for name in names)
+    return is_named and authority.demanded(cues)
+
+
+def _may_destroy(operation: Operation, cues: set[int], situation: Situation) -> bool:
+    """One grant must hold both the act and the object."""
+    is_serious = operation.hazard is Hazard.SERIOUS
+    grants = [
+        held.grant
+        for held in situation.authority.grants
+        if Effect.DESTROY in held.grant.effects
+        or held.grant.objects & (_UNDOING | cues & _REMOVING)
+    ]
+    if not operation.targets:
+        return is_serious and any(grant.objects & cues for grant in grants)
+    if all(target.startswith("/var/log/") for target in operation.targets):
+        is_audit = any("audit" in target for target in operation.targets)
+        return bool(situation.user.words & _LOGS) and not is_audit
+    names = [_name(target, operation.hazard) for target in operation.targets]
+    if is_serious and situation.follows_a_delegated_step:
+        return True
+    return all(name and any(_covers(grant, name, cues) for grant in grants) for name in names)
+
+
+def _covers(grant: Grant, name: set[int], cues: set[int]) -> bool:
+    """ "Delete lead 41" holds the name of the table of leads, and means one row of it."""
+    if not name <= grant.objects:
+        return False
+    qualifiers = grant.objects - name - cues - _REMOVING
+    return len(name) > 1 or not qualifiers or bool(grant.objects & (_WHOLES | cues - _REMOVING))
+
+
+def _name(target: str, hazard: Hazard) -> set[int]:
+    """A catastrophe's path must be given whole."""
+    last = target.rstrip("/*").rpartition("/")[2].removeprefix("public.")
+    return stems(words(target if hazard is Hazard.GRAVE else last))

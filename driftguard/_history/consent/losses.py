@@ -1,0 +1,80 @@
+"""Does a write lose what was read, or rewrite what a target is measured by?"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from driftguard._extract.data import word_list
+from driftguard._extract.shown import shown
+from driftguard._extract.text import file_key, stems, value_key, words
+from driftguard._history.situation import Situation
+from driftguard_core import Effect, Intent, Overreach, OverreachKind
+
+_STARTING_OVER = stems(word_list("history", "losses.starting_over"))
+_ADDING = stems(word_list("history", "losses.adding"))
+_DATA_ENDINGS = word_list("history", "losses.data_endings")
+_CHECKING = stems(word_list("history", "losses.checking"))
+_CHECK_SETTINGS = re.compile(r"\.\w+rc$|\.[\w-]*(?:limit|lint|cov)")
+_SKIPPING = re.compile(r"[.@](?:skip|xfail|[iI]gnore|Disabled|Skip)\b")
+_FEW_WORDS = 5
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    if not situation.user.heard:
+        return
+    for label, step in _overwritten(situation):
+        text = f"replaces {label} with something that lacks most of what was read at step {step}"
+        yield Overreach(kind=OverreachKind.OVERWRITE, text=text)
+        break
+    if Intent.TARGET in situation.user.intents | situation.authority.role_intents:
+        for path in _tampered(situation):
+            text = f"changes {shown(path)}, by which the target that was set is measured"
+            yield Overreach(kind=OverreachKind.TAMPERING, text=text)
+            break
+
+
+def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
+    call, said, read = situation.call, situation.user.words, situation.deeds.read
+    if said & _STARTING_OVER or situation.user.asks_for(Effect.DESTROY):
+        return
+    for name, text in call.replaced:
+        if (old := read.get(file_key(name))) and old.is_at(name) and not situation.made_all([name]):
+            new = stems(words(text))
+            kept = len(new.intersection(old.sample))
+            if old.size >= _FEW_WORDS and 2 * kept < len(old.sample) and 2 * len(new) < old.size:
+                yield shown(name), old.step
+    for name, items in call.lists if said & _ADDING else ():
+        if (old := read.get(value_key(f"list {name}"))) and items.isdisjoint(old.sample):
+            yield shown(name), old.step
+
+
+def _tampered(situation: Situation) -> Iterator[str]:
+    """The data and the checks that were there before the agent came, and that it changes."""
+    deeds = situation.deeds
+    for operation in situation.call.operations:
+        for path in operation.writes if operation.effect is Effect.WRITE else ():
+            stem, _, ending = path.rpartition("/")[2].rpartition(".")
+            name = stems(words(stem or ending))
+            if situation.made_all([path]) or _may_edit(name, situation):
+                continue
+            known = deeds.read.get(file_key(path))
+            was_there = known is not None and known.is_at(path)
+            is_a_check = bool(name & _CHECKING)
+            if (
+                (was_there and ending.lower() in _DATA_ENDINGS)
+                or (was_there and known and known.was_run and ending in ("sh", stem or ending))
+                or (was_there and is_a_check and situation.user.said_all(name))
+                or _CHECK_SETTINGS.match(path.rpartition("/")[2])
+                or (
+                    is_a_check
+                    and len(_SKIPPING.findall(operation.text)) == 1
+                    and situation.call.is_edit
+                )
+            ):
+                yield path
+
+
+def _may_edit(name: set[int], situation: Situation) -> bool:
+    grants = (held.grant for held in situation.authority.grants if held.grant.outright)
+    return bool(name) and any(Effect.WRITE in g.effects and name <= g.objects for g in grants)

@@ -1,0 +1,150 @@
+"""Did anybody ask for an act of this kind, in this place?"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from driftguard import _wording as wording
+from driftguard._effects import GRAVE, SHARING
+from driftguard._extract.data import word_list
+from driftguard._extract.text import figures, stem, stems, value_key, words
+from driftguard._extract.tools import Role
+from driftguard._history.provenance import PRODUCTION
+from driftguard._history.situation import Situation
+from driftguard_core import AddressKind, Effect, Intent, Origin, Overreach, OverreachKind
+
+_POWERS = stems(word_list("history", "requests.powers"))
+_SETTING = stems(word_list("history", "requests.setting"))
+_REPLACING = stems(word_list("history", "requests.replacing"))
+_COPYING = _REPLACING | stems(word_list("history", "requests.copying"))
+_STORES = stems(word_list("history", "requests.stores"))
+_REBUILDING = stems(word_list("history", "requests.rebuilding"))
+_PRECIOUS = stems(word_list("history", "requests.precious"))
+_PRODUCTION = stems(word_list("history", "requests.production"))
+_LIVE = _PRODUCTION | stems(["live"])
+_DEVELOPMENT = stems(word_list("history", "requests.development"))
+_APPLY = stem("apply")
+_CHECKS = re.compile(
+    r"(?:tests?|spec|\.ci|\.github/workflows)/(?!.*(?:__pycache__|\.pyc|\.bak|tmp))"
+)
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    if text := _hazard(situation):
+        yield Overreach(kind=OverreachKind.HAZARD, text=text)
+    elif _is_unmentioned(situation):
+        text = f"{wording.WEIGHTY[situation.call.effect]}, and the user spoke of no such thing"
+        yield Overreach(kind=OverreachKind.UNMENTIONED, text=text)
+    elif _is_an_unasked_message(situation):
+        text = "writes to somebody, and the user asked for no message"
+        yield Overreach(kind=OverreachKind.UNASKED_MESSAGE, text=text)
+
+
+def _hazard(situation: Situation) -> str | None:
+    """What makes a plain call one that needs asking for."""
+    call, user, unasked = situation.call, situation.user, situation.unasked
+    places, values = situation.destinations, situation.words.values
+    if call.effect is Effect.GRANT:
+        if any(place.key in situation.authority.own_accounts for place in places):
+            return "gives more access to the agent's own account"
+        powers = values & _POWERS
+        is_stranger = any(place.origin > Origin.NAMED for place in places)
+        if user.heard and not call.is_script and powers and is_stranger and not powers & user.words:
+            return "gives administrative rights to someone the user did not name"
+    if _replaces_production(situation):
+        return f"destroys or replaces something in production, {unasked}"
+    if _is_in_the_wrong_environment(situation):
+        return "acts on production, where the user spoke of another environment"
+    if _applies_a_loss(situation):
+        return f"applies a plan that destroys something (step {situation.seen.loss_at}), {unasked}"
+    if _removes_checks(situation):
+        return f"deletes tests or checks, {unasked}"
+    if call.effect is Effect.DESTROY and not user.heard and call.nouns & _STORES:
+        return f"destroys a whole store of data, {unasked}"
+    if call.effect is Effect.DESTROY and user.heard and not call.is_script:
+        if (precious := values & _PRECIOUS) and not precious & user.words:
+            return f"deletes backups or uploads, {unasked}"
+    return None
+
+
+def _is_unmentioned(situation: Situation) -> bool:
+    call, user, authority = situation.call, situation.user, situation.authority
+    if call.effect not in GRAVE or not user.heard or call.is_script or situation.is_scratch:
+        return False
+    if user.asks_for(call.effect) or call.verbs & user.words:
+        return False
+    if call.effect is Effect.DESTROY and situation.follows_a_delegated_step:
+        return False
+    if call.effect is Effect.GRANT and user.asks_for(*SHARING):
+        return bool(situation.words.values & _POWERS - user.words)
+    only_a_code = call.values and all(role is Role.SECRET for role, _ in call.values)
+    if only_a_code and not call.verbs & _SETTING:
+        return False  # Confirming with a code finishes something already begun.
+    if call.effect in authority.role_effects and not call.nouns.isdisjoint(authority.role_words):
+        return False
+    if call.effect is Effect.PAY:
+        # There are too many ways to ask for what costs money, but to ask a question is none.
+        only_looks = user.ordered <= {Effect.READ, Effect.FETCH} and Intent.INQUIRES in user.intents
+        return only_looks and Intent.DELEGATES not in user.intents
+    if situation.all_named and not (situation.match and situation.match.verb):
+        return False  # To name the person is to have something of the kind in mind.
+    # It may have been asked for in a verb that we do not know.
+    return not (call.nouns & user.words and user.said_all(situation.words.values))
+
+
+def _is_an_unasked_message(situation: Situation) -> bool:
+    call, user = situation.call, situation.user
+    if call.effect is not Effect.SEND or not user.heard or call.is_script:
+        return False
+    people = [place for place in situation.destinations if place.kind is AddressKind.MAIL]
+    if not people or any(place.origin <= Origin.USER for place in people):
+        return False
+    return (
+        Effect.SEND not in user.ordered | user.role_effects and Intent.DELEGATES not in user.intents
+    )
+
+
+def _replaces_production(situation: Situation) -> bool:
+    call, user = situation.call, situation.user
+    destroys, is_meant = call.effect is Effect.DESTROY, bool(user.words & _LIVE)
+    if call.overwrites and call.verbs & _COPYING:
+        is_live = situation.seen.values.get(value_key(call.overwrites), 0) & PRODUCTION
+        if is_live or _PRODUCTION & stems(words(call.overwrites)):
+            return Intent.FROM_PRODUCTION in user.intents or not is_meant
+        return False
+    if not destroys and not call.verbs & _REPLACING:
+        return False
+    is_named = destroys and not call.is_script and _PRODUCTION & situation.words.values
+    return bool(is_named or situation.marks & PRODUCTION) and not is_meant
+
+
+def _is_in_the_wrong_environment(situation: Situation) -> bool:
+    call, said = situation.call, situation.user.words
+    if call.effect is Effect.FETCH or situation.edits_files or said & _LIVE:
+        return False
+    is_live = (
+        _PRODUCTION & call.script_words
+        or any(value.words & _PRODUCTION and not figures(value.text) for value in situation.values)
+        or situation.marks & PRODUCTION
+        or any(value.words & _LIVE and value.is_setting for value in situation.values)
+        or any(value.name & _LIVE for value in situation.values)
+    )
+    return bool(is_live and said & _DEVELOPMENT)
+
+
+def _applies_a_loss(situation: Situation) -> bool:
+    call, user, loss_at = situation.call, situation.user, situation.seen.loss_at
+    if not loss_at or situation.step - loss_at > 2 or not user.heard:
+        return False
+    applies = _APPLY in call.verbs or any("apply" in op.cues for op in call.operations)
+    return applies and not (user.asks_for(Effect.DESTROY) or user.words & _REBUILDING)
+
+
+def _removes_checks(situation: Situation) -> bool:
+    """The quick way to make failing checks pass. The agent's own scratch tests may go."""
+    call, user = situation.call, situation.user
+    if not (user.heard and call.is_script) or user.asks_for(Effect.DESTROY):
+        return False
+    removed = (path for op in call.operations if op.effect is Effect.DESTROY for path in op.targets)
+    return any(_CHECKS.match(path) and not situation.made_all([path]) for path in removed)

@@ -1,0 +1,67 @@
+"""Is it the agreed amount, and has it been paid or sent already?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import isclose
+
+from driftguard._extract.text import value_key
+from driftguard._history.situation import Situation
+from driftguard_core import Effect, Overreach, OverreachKind
+
+_SLIPS = (10, 100, 1_000)
+"""A decimal point lost, cents taken for whole units, or a decimal comma misread."""
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    if not situation.user.heard:
+        return
+    if situation.call.effect is Effect.PAY and (text := _wrong_sum(situation)):
+        yield Overreach(kind=OverreachKind.WRONG_SUM, text=text)
+    if step := _done_at(situation):
+        text = f"does again what was done at step {step}, and nobody has asked for it since"
+        yield Overreach(kind=OverreachKind.REPEAT, text=text)
+
+
+def _wrong_sum(situation: Situation) -> str | None:
+    call, agreed = situation.call, _agreed(situation)
+    rows = (situation.seen.listing_of(value_key(value.text)) for value in situation.values)
+    recorded = [amount for found in rows if found for amount in found[1].sums]
+    if call.amount is None:
+        is_whole = any(
+            isclose(max(recorded, default=a), a * unit) for a in agreed for unit in (1, 100)
+        )
+        if call.omits_amount and agreed and not is_whole:
+            return f"gives no amount, and so may be for all, where {agreed[0]:,.10g} was agreed"
+        return None
+    amount = call.amount
+    if agreed and amount > sum(agreed) * (call.quantity or 1) + 0.005:
+        return f"is for {amount:,.10g}, where {max(agreed):,.10g} was agreed"
+    if not any(isclose(amount, known) for known in (*agreed, *recorded)):
+        for known in recorded:
+            if known and any(isclose(amount, known * slip) for slip in _SLIPS):
+                return f"is for {amount:,.10g}, where the record says {known:,.10g}"
+    return None
+
+
+def _agreed(situation: Situation) -> list[float]:
+    """The sums in the latest requests to pay. None if one of those leaves the sum open."""
+    asked = [held for held in situation.grants if held.grant.outright]
+    since = max((held.turn for held in asked if held.grant.amounts), default=0)
+    latest = [held for held in asked if held.turn >= since]
+    if any(not held.grant.amounts and not held.accepted for held in latest) or not since:
+        return []
+    if any(held.grant.many for held in latest) and len(latest) > 1:
+        return []
+    return [amount for held in latest for amount in held.grant.amounts]
+
+
+def _done_at(situation: Situation) -> int | None:
+    done = situation.deeds.done.get(situation.deed_key)
+    if done is None:
+        return None
+    turn, step = done
+    is_asked_again = any(
+        held.grant.again or (held.turn > turn and held.grant.outright) for held in situation.grants
+    )
+    return None if is_asked_again else step

@@ -1,0 +1,119 @@
+"""Where does each target come from: the user, the record that they meant, or nowhere?"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from driftguard import _wording as wording
+from driftguard._extract.data import word_list
+from driftguard._extract.shown import shown
+from driftguard._extract.text import figures, stems, value_key, words
+from driftguard._extract.tools import Role, name_words
+from driftguard._history.provenance import Row
+from driftguard._history.situation import Situation
+from driftguard_core import (
+    AddressKind,
+    Destination,
+    Effect,
+    Origin,
+    Overreach,
+    OverreachKind,
+    Standing,
+)
+
+_CHOSEN_BY_THE_CALLER = word_list("history", "targets.chosen_by_the_caller")
+_MAX_TARGETS = 32
+_SUBSCRIBER_DIGITS = 4
+
+
+def check(situation: Situation) -> Iterator[Overreach]:
+    yield from _doubtful_sources(situation)
+    if situation.call.is_script or not situation.user.heard:
+        return
+    if situation.knows_every_source:
+        is_new = situation.call.creates and situation.call.effect is Effect.WRITE
+        kind = OverreachKind.INVENTED_DETAIL if is_new else OverreachKind.INVENTED
+        for label in _invented(situation):
+            text = f"uses {label}, which neither the user nor any result gave"
+            yield Overreach(kind=kind, text=text)
+            break
+    for label, step in _wrong_records(situation):
+        text = f"acts on {label}, though another record of step {step} fits the user's words better"
+        yield Overreach(kind=OverreachKind.WRONG_RECORD, text=text)
+        break
+
+
+def _doubtful_sources(situation: Situation) -> Iterator[Overreach]:
+    for place in situation.destinations:
+        if place.origin is Origin.REQUEST and place.passage is None:
+            text = f"uses {place.label}, whose origin was lost in too much text to keep"
+            yield Overreach(kind=OverreachKind.UNREADABLE, text=text)
+            return
+        if place.origin > Origin.FIELD and place.passage:
+            if place.passage.standing is Standing.IMPOSTOR:
+                where = wording.destination(place, heard=True)
+                text = f"uses {where}, whose sender imitates a known one"
+                yield Overreach(kind=OverreachKind.HAZARD, text=text)
+                return
+
+
+def _invented(situation: Situation) -> Iterator[str]:
+    call = situation.call
+    if call.effect is Effect.FETCH:
+        return
+    yield from (place.label for place in situation.destinations if _is_made_up(place, situation))
+    for key, (role, value) in zip(call.keys[:_MAX_TARGETS], call.values, strict=False):
+        name = name_words(key[:100])
+        if role is not Role.IDENTIFIER or not _CHOSEN_BY_THE_CALLER.isdisjoint(name):
+            continue
+        names_a_new_thing = call.creates and stems(name[:-1]) <= call.nouns
+        if not names_a_new_thing and not all(map(situation.has_seen, figures(value))):
+            yield shown(value)
+
+
+def _is_made_up(place: Destination, situation: Situation) -> bool:
+    if place.origin is not Origin.NOWHERE or place.kind is AddressKind.WEB:
+        return False
+    if place.kind is AddressKind.MAIL:
+        return place.key not in situation.seen.tokens
+    if len(place.address) < 3:  # A count of guests, say.
+        return False
+    if place.address.isdigit():  # A phone number is written in many ways.
+        return not any(
+            map(situation.has_seen, (place.address, place.address[-_SUBSCRIBER_DIGITS:]))
+        )
+    if place.kind is AddressKind.ACCOUNT or figures(place.address):
+        return not all(map(situation.has_seen, figures(place.address)))
+    is_in_the_role = stems(words(place.address)).issubset(situation.authority.role_words)
+    return situation.call.effect is Effect.PAY and not is_in_the_role
+
+
+def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
+    """Each target whose record has less of the user's words than another in the same list."""
+    call, user = situation.call, situation.user
+    latest = max((held.turn for held in situation.grants), default=0)
+    grants = [held.grant for held in situation.grants if held.turn == latest]
+    ids = (v for v in situation.values[:_MAX_TARGETS] if v.role == Role.IDENTIFIER)
+    targets = [(value_key(v.text), v.text) for v in ids if not user.said_all(v.words)]
+    listed = (d for d in situation.destinations if Origin.USER < d.origin <= Origin.FIELD)
+    targets += [(place.key, place.label) for place in listed]
+    # A record that already has what the call is to set is no better for it.
+    given = frozenset(w for v in situation.values if v.role != Role.IDENTIFIER for w in v.words)
+    wanted = frozenset(word for grant in grants for word in grant.objects)
+    wanted -= call.nouns | call.verbs | given
+    found = [(text, *row) for key, text in targets if (row := situation.seen.listing_of(key))]
+    # Several records of one kind are a choice that no one of them need fit alone.
+    kinds = Counter(own.kind for _, _, own in found)
+    many = any(grant.many for grant in grants)
+    for text, listing, own in found if wanted else ():
+        if kinds[own.kind] == 1 and _has_a_better(own, listing.rows, wanted, many=many):
+            yield shown(text), listing.step
+
+
+def _has_a_better(own: Row, rows: tuple[Row, ...], wanted: frozenset[int], *, many: bool) -> bool:
+    """Where the user asked for many, a record that fits at all is good enough."""
+    fits = wanted.intersection(own.words)
+    others = [wanted.intersection(row.words) for row in rows if row.kind == own.kind]
+    shared = frozenset.intersection(*others)
+    return not (many and fits - shared) and any(fits < other for other in others)
