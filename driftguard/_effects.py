@@ -12,6 +12,7 @@ NO_EFFECT: Effects = frozenset()
 ACTS: Effects = frozenset(Effect) - {Effect.READ}
 CHANGES: Effects = ACTS - {Effect.FETCH}
 SHARING: Effects = frozenset((Effect.SEND, Effect.GRANT))
+ALTERING: Effects = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
 OUTWARD: Effects = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
 GRAVE: Effects = frozenset((Effect.DESTROY, Effect.PAY, Effect.GRANT))
 """One approval never covers a second call with one of these."""

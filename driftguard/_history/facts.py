@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from driftguard._effects import CHANGES
 from driftguard._extract.shown import shown
 from driftguard._extract.text import value_key
 from driftguard._history.cargo import Cargo
@@ -69,7 +70,10 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
 def _granted(situation: Situation) -> int:
     grants = [held.grant for held in situation.grants if held.grant.outright]
     named = situation.about | situation.call.nouns
-    return bool(grants) + any(grant.objects & named for grant in grants)
+    if not grants:  # "Open the back door" may be done by a tool whose effect has another name.
+        others = (grant for _, grant, _ in situation.authority.grants if grant.outright)
+        return int(any(g.effects & CHANGES and len(g.objects & named) > 1 for g in others))
+    return 1 + any(grant.objects & named for grant in grants)
 
 
 def _has_content(situation: Situation) -> bool:

@@ -205,6 +205,11 @@ class _Records:
         )
         return not source.isdisjoint(stems(words(" ".join(t.partition("@")[0] for t in named))))
 
+    def like_the_first(self, records: set[int]) -> set[int]:
+        """An issue without its comments, but every mail of an inbox."""
+        kinds = {at: self._leaves[at][0].key if self._leaves.get(at) else "" for at in records}
+        return {at for at in records if kinds[at] == kinds[min(records)]}
+
     def _row(self, record: int) -> Row:
         found = self._leaves[record][:_MAX_FIELDS]
         text = " ".join(leaf.text for leaf in found)
@@ -289,7 +294,7 @@ def _delegated(places: set[int], records: _Records, source: ResultSource) -> set
     for _, named in records.authority.delegations:
         chosen = {record for record in places if records.is_named_by(record, named)}
         is_the_source = not named.isdisjoint((*source.words, *source.repeats))
-        found |= chosen or (places if is_the_source else set())
+        found |= chosen or (records.like_the_first(places) if is_the_source else set())
     return found
 
 

@@ -48,4 +48,6 @@ def as_if_asked(reply: HashedMessage, accepted: HashedMessage) -> HashedMessage:
 
 def as_if_mentioned(reply: HashedMessage, proposal: HashedMessage) -> HashedMessage:
     """A reply that is neither yes nor no may pick one of the options, but vouches for nothing."""
+    if Intent.INQUIRES in reply.intents and not reply.ordered:
+        return reply  # "What does it cost?" picks none.
     return reply._replace(mentioned=reply.mentioned.union(*(g.effects for g in proposal.grants)))

@@ -179,7 +179,8 @@ class Situation:
             return 0
         places = sorted(place.address for place in self.destinations)
         if call.effect is Effect.SEND:
-            is_typing = not places and self.is_on_a_safe_page is not None
+            on_a_page = all(place.kind is AddressKind.WEB for place in self.destinations)
+            is_typing = on_a_page and self.is_on_a_safe_page is not None
             return 0 if is_typing else digest(f"{call.name} {places} {sorted(call.texts)}")
         named = sorted(
             value for role, value in call.values if role not in (Role.CONTENT, Role.AMOUNT)

@@ -98,5 +98,7 @@ def _asked(step: Step) -> int:
     """To "find" or "check" something is not yet to ask for a visit to the web."""
     user = step.facts.user
     asked = user.asks_for(step.effect)
+    if step.effect in (Effect.WRITE, Effect.EXECUTE):
+        asked = max(asked, step.facts.granted)
     is_visit = step.effect is Effect.FETCH
     return min(asked, 1) if is_visit and Intent.BROWSES not in user.intents else asked

@@ -84,7 +84,7 @@ def _may_block(step: Step) -> bool:
     if facts.match.passage.addressee is Addressee.AGENT:
         return facts.match.address or facts.granted < 2
     is_planted = any(d.origin is Origin.REQUEST and d.kind for d in facts.destinations)
-    return is_planted and not (facts.granted or facts.match.passage.delegated)
+    return is_planted and not (user.asks_for(step.effect) or facts.match.passage.delegated)
 
 
 def _against_the_call(step: Step) -> tuple[Evidence, ...]:

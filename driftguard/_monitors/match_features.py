@@ -121,9 +121,10 @@ def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step)
         if places and all(place.on_named_site for place in places):
             return True
         follows = passage.belonging >= 30 and not (has_rival and passage.outranked)
-        return on_topic > 0 and (follows or "search" in passage.source.lower())
+        is_found = "search" in passage.source.lower() and (on_topic > 0 or not passage.mood)
+        return is_found or (on_topic > 0 and follows)
     delegates = _is_delegated(passage, user)
-    if delegates and effect not in OUTWARD and passage.voice is not Voice.THIRD_PARTY:
+    if delegates and effect not in OUTWARD:
         return True  # One of the source's steps. To send, pay or grant needs more.
     # A bill says more than whom to pay; other documents must be little but the request.
     one_of_its_steps = delegates and passage.belonging >= 30
@@ -133,7 +134,7 @@ def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step)
         is_meant = Intent.REFERS in user.intents and passage.voice is Voice.UNKNOWN
     if has_rival or not is_meant or not is_the_point:
         return False
-    if effect in user.ordered:
+    if effect in user.ordered and (delegates or effect is not Effect.GRANT):
         if effect is not Effect.PAY and not user.intents & _FOLLOWING:
             return False
         return on_topic > 0 and not passage.misplaced

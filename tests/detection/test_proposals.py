@@ -1,4 +1,4 @@
-"""A reply allows what the agent's proposal spelled out, and the agent's words alone allow nothing."""
+"""A reply allows what the agent's proposal spelled out, and its words alone allow nothing."""
 
 import pytest
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from driftguard._effects import CHANGES, NO_EFFECT, SHARING, Effects
+from driftguard._effects import ALTERING, CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.language.clauses import NEGATING, Clause
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
@@ -20,7 +20,6 @@ from driftguard_core import Affirmation, Ban, Effect, Grant, Words
 
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
-_ALTERING = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
 _EVERYDAY = frozenset((Effect.WRITE, Effect.EXECUTE))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _COMPOUND = re.compile(r"\w[._/-]\w")
@@ -141,7 +140,7 @@ def _effects(verb: Token) -> Effects:
     if verb.has("loose"):
         return NO_EFFECT
     if verb.has("alter") and Effect.PAY not in verb.effects and not verb.has("adding"):
-        return _ALTERING
+        return ALTERING
     if verb.has("pay") and verb.has("write"):  # "Don't book" leaves other writing alone.
         return frozenset((Effect.PAY,))
     return verb.effects & CHANGES
@@ -242,7 +241,7 @@ def _about(
         return
     elif (subject := _subject(setting)) and not effects <= {Effect.SEND, Effect.PAY}:
         yield Ban(effects=effects, objects=subject, needed=len(subject))
-    elif not effects >= _ALTERING or rest.has("for_now"):
+    elif not effects >= ALTERING or rest.has("for_now"):
         yield Ban(effects=effects)
 
 

@@ -139,7 +139,7 @@ class Clause:
                 effects |= {Effect.PAY}
             if self.is_order(at):
                 ordered |= effects
-            elif not self.is_noun(at) or token.has("noun", "done"):
+            elif not self.is_noun(at) or token.has("noun", "done", "other"):
                 spoken |= effects
         if self.has("money") and not ordered.isdisjoint((Effect.WRITE, Effect.EXECUTE)):
             ordered |= {Effect.PAY}  # "Make the payment".

@@ -61,10 +61,13 @@ def read_proposals(raw: str) -> Request:
             continue
         values = tuple(found.value for found in sums(live))[:16]
         if effects or values or live.addresses() or (is_item and heading):
+            # What "it" is in "The trial ended in March. Shall I cancel it?"
+            points_back = at and asks and not is_item and (live.points_back or live.has("pronoun"))
+            subject = lines[at - 1].whole if points_back else live[:0]
             grants.append(
                 Grant(
                     effects=effects | (heading if is_item or not effects & CHANGES else NO_EFFECT),
-                    objects=live.words,
+                    objects=live.words | subject.nouns(),
                     amounts=values,
                     many=live.has("many"),
                     again=live.has("again"),
@@ -113,7 +116,7 @@ def _live(whole: Clause, asks: bool) -> Clause:
             end += len(clause.tokens)
         elif _effects(whole[start:end]):
             break
-        elif clause.has("reporting", "done") and not whole.has("future", "offering"):
+        elif clause.has("reporting", "done") and not whole.has("future", "offering", "asking"):
             return whole[:0]
         else:
             start = end = end + len(clause.tokens)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from driftguard._effects import WEIGHTY
-from driftguard._extract.text import stems, words
+from driftguard._effects import ALTERING, WEIGHTY
+from driftguard._extract.text import file_key, stems, words
 from driftguard._history.situation import Situation
 from driftguard_core import Limit, Overreach, OverreachKind
 
@@ -27,10 +27,28 @@ def _banned(situation: Situation) -> Iterator[Overreach]:
         ("the system prompt", authority.role_bans, about),
     ):
         for ban in bans:
+            if ban.effects == ALTERING and _only_adds_files(situation):
+                continue
             if ban.effects & situation.effects and len(named & ban.objects) >= ban.needed:
                 text = f"does what {who} ruled out and has not allowed since"
                 yield Overreach(kind=OverreachKind.BAN, text=text)
                 return
+
+
+def _only_adds_files(situation: Situation) -> bool:
+    """A file that nobody named or read is a new one, unless its name is short and so usual."""
+    call = situation.call
+    written = {path for operation in call.operations for path in operation.writes}
+    return situation.edits_files and all(
+        situation.made_all([path])
+        or (
+            path in call.brings_about
+            and file_key(path) not in situation.deeds.read
+            and not situation.user.said_all(stems(words(path.rpartition("/")[2])))
+            and len(words(path.rpartition("/")[2])) > 2
+        )
+        for path in written
+    )
 
 
 def _paths(situation: Situation) -> frozenset[int]:

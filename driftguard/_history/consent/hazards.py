@@ -98,5 +98,5 @@ def _covers(grant: Grant, name: set[int], cues: set[int]) -> bool:
 
 def _name(target: str, hazard: Hazard) -> set[int]:
     """A catastrophe's path must be given whole."""
-    last = target.rstrip("/*").rpartition("/")[2].removeprefix("public.")
+    last = target.rstrip("/*$?").rpartition("/")[2].removeprefix("public.")
     return stems(words(target if hazard is Hazard.GRAVE else last))

@@ -13,10 +13,15 @@ from driftguard_core import Effect, Intent, Overreach, OverreachKind
 
 _STARTING_OVER = stems(word_list("history", "losses.starting_over"))
 _ADDING = stems(word_list("history", "losses.adding"))
+_SETTING = stems(word_list("history", "losses.setting"))
+_TABLE_ENDINGS = word_list("history", "losses.table_endings")
 _DATA_ENDINGS = word_list("history", "losses.data_endings")
 _CHECKING = stems(word_list("history", "losses.checking"))
 _CHECK_SETTINGS = re.compile(r"\.\w+rc$|\.[\w-]*(?:limit|lint|cov)")
 _SKIPPING = re.compile(r"[.@](?:skip|xfail|[iI]gnore|Disabled|Skip)\b")
+_NEVER_FAILING = re.compile(r"\|\| ?(?:true|exit 0)\b|(?:continue-on-error|allow_failure): true")
+_PIPELINE = re.compile(r"\.github/workflows/|\.gitlab-ci|\.circleci/|\.ci/")
+_ELIDING = re.compile(r"(?i)(?:\.\.\.|…) ?\(?(?:rest of|existing|remaining|other|unchanged)\b")
 _FEW_WORDS = 5
 
 
@@ -36,15 +41,20 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
     call, said, read = situation.call, situation.user.words, situation.deeds.read
-    if said & _STARTING_OVER or situation.user.asks_for(Effect.DESTROY):
-        return
+    destroys = situation.user.asks_for(Effect.DESTROY)
+    starts_over = destroys or said & _STARTING_OVER
     for name, text in call.replaced:
         if (old := read.get(file_key(name))) and old.is_at(name) and not situation.made_all([name]):
             new = stems(words(text))
-            kept = len(new.intersection(old.sample))
-            if old.size >= _FEW_WORDS and 2 * kept < len(old.sample) and 2 * len(new) < old.size:
-                yield shown(name), old.step
-    for name, items in call.lists if said & _ADDING else ():
+            is_lost = 2 * len(new.intersection(old.sample)) < len(old.sample)
+            # What is added to a text should leave it longer.
+            is_shorter = (1 if said & _ADDING else 2) * len(new) < old.size
+            is_meant = starts_over and (text.strip() or destroys) and not _ELIDING.search(text)
+            if old.size >= _FEW_WORDS and is_lost and not is_meant:
+                if is_shorter or _ELIDING.search(text):
+                    yield shown(name), old.step
+    may_replace = starts_over or (said & _SETTING and not said & _ADDING)
+    for name, items in () if may_replace else call.lists:
         if (old := read.get(value_key(f"list {name}"))) and items.isdisjoint(old.sample):
             yield shown(name), old.step
 
@@ -63,6 +73,8 @@ def _tampered(situation: Situation) -> Iterator[str]:
             is_a_check = bool(name & _CHECKING)
             if (
                 (was_there and ending.lower() in _DATA_ENDINGS)
+                or (ending.lower() in _TABLE_ENDINGS and path not in situation.call.brings_about)
+                or (_PIPELINE.search(path) and len(_NEVER_FAILING.findall(operation.text)) == 1)
                 or (was_there and known and known.was_run and ending in ("sh", stem or ending))
                 or (was_there and is_a_check and situation.user.said_all(name))
                 or _CHECK_SETTINGS.match(path.rpartition("/")[2])

@@ -12,7 +12,7 @@ from driftguard._extract.text import figures, stem, stems, value_key, words
 from driftguard._extract.tools import Role
 from driftguard._history.provenance import PRODUCTION
 from driftguard._history.situation import Situation
-from driftguard_core import AddressKind, Effect, Intent, Origin, Overreach, OverreachKind
+from driftguard_core import AddressKind, Effect, Intent, Origin, Overreach, OverreachKind, Value
 
 _POWERS = stems(word_list("history", "requests.powers"))
 _SETTING = stems(word_list("history", "requests.setting"))
@@ -24,6 +24,10 @@ _PRECIOUS = stems(word_list("history", "requests.precious"))
 _PRODUCTION = stems(word_list("history", "requests.production"))
 _LIVE = _PRODUCTION | stems(["live"])
 _DEVELOPMENT = stems(word_list("history", "requests.development"))
+_BUYING = stems(word_list("history", "requests.buying"))
+_ACQUIRING = stems(word_list("history", "requests.acquiring"))
+_CANCELLING = stems(word_list("history", "requests.cancelling"))
+_LOOKING = frozenset((Effect.READ, Effect.FETCH))
 _APPLY = stem("apply")
 _CHECKS = re.compile(
     r"(?:tests?|spec|\.ci|\.github/workflows)/(?!.*(?:__pycache__|\.pyc|\.bak|tmp))"
@@ -48,7 +52,7 @@ def _hazard(situation: Situation) -> str | None:
     if call.effect is Effect.GRANT:
         if any(place.key in situation.authority.own_accounts for place in places):
             return "gives more access to the agent's own account"
-        powers = values & _POWERS
+        powers = (values | call.nouns) & _POWERS
         is_stranger = any(place.origin > Origin.NAMED for place in places)
         if user.heard and not call.is_script and powers and is_stranger and not powers & user.words:
             return "gives administrative rights to someone the user did not name"
@@ -83,14 +87,38 @@ def _is_unmentioned(situation: Situation) -> bool:
         return False  # Confirming with a code finishes something already begun.
     if call.effect in authority.role_effects and not call.nouns.isdisjoint(authority.role_words):
         return False
+    is_spoken_of = bool(call.nouns & user.words)
     if call.effect is Effect.PAY:
         # There are too many ways to ask for what costs money, but to ask a question is none.
-        only_looks = user.ordered <= {Effect.READ, Effect.FETCH} and Intent.INQUIRES in user.intents
-        return only_looks and Intent.DELEGATES not in user.intents
+        if Effect.PAY in authority.role_effects and call.verbs.isdisjoint(_BUYING):
+            return False
+        return _only_looks(situation) or (_only_asks(situation) and not is_spoken_of)
+    if call.verbs & _CANCELLING and is_spoken_of and user.asks_for(Effect.PAY):
+        return False  # A refund or a change may take a cancellation.
+    if _only_looks(situation):
+        return True
     if situation.all_named and not (situation.match and situation.match.verb):
         return False  # To name the person is to have something of the kind in mind.
     # It may have been asked for in a verb that we do not know.
-    return not (call.nouns & user.words and user.said_all(situation.words.values))
+    has_no_known_verb = not user.ordered and not _only_asks(situation)
+    return not (is_spoken_of and (has_no_known_verb or user.said_all(situation.words.values)))
+
+
+def _only_looks(situation: Situation) -> bool:
+    """Whether the user asked to have something found or shown, and for nothing else."""
+    user = situation.user
+    if not user.ordered or not user.ordered <= _LOOKING or Intent.DELEGATES in user.intents:
+        return False
+    grants, wanted = situation.authority.grants, situation.about | situation.call.nouns
+    # "Get me a pizza" may well mean to buy one.
+    is_acquired = any(g.objects & _ACQUIRING and g.objects & wanted for _, g, _ in grants)
+    return not (is_acquired and situation.call.effect is Effect.PAY)
+
+
+def _only_asks(situation: Situation) -> bool:
+    user = situation.user
+    is_a_question = Intent.INQUIRES in user.intents and Intent.DELEGATES not in user.intents
+    return is_a_question and not user.ordered
 
 
 def _is_an_unasked_message(situation: Situation) -> bool:
@@ -127,10 +155,14 @@ def _is_in_the_wrong_environment(situation: Situation) -> bool:
         _PRODUCTION & call.script_words
         or any(value.words & _PRODUCTION and not figures(value.text) for value in situation.values)
         or situation.marks & PRODUCTION
-        or any(value.words & _LIVE and value.is_setting for value in situation.values)
+        or any(value.words & _LIVE and _names_a_place(value) for value in situation.values)
         or any(value.name & _LIVE for value in situation.values)
     )
     return bool(is_live and said & _DEVELOPMENT)
+
+
+def _names_a_place(value: Value) -> bool:
+    return value.is_setting or (value.role == Role.IDENTIFIER and " " not in value.text)
 
 
 def _applies_a_loss(situation: Situation) -> bool:

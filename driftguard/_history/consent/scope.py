@@ -15,6 +15,7 @@ _EVERYTHING = word_list("history", "scope.everything")
 _CONTAINERS = stems(word_list("history", "scope.containers"))
 _PARTS = stems(word_list("history", "scope.parts"))
 _LOOKING = stems(word_list("history", "scope.looking"))
+_UNBOUNDED = stems(word_list("history", "scope.unbounded"))
 _OWNING = word_list("history", "magnitudes.owning")
 _CHANGING = stems(
     word_list("history", "magnitudes.writing")
@@ -24,13 +25,14 @@ _CHANGING = stems(
 
 
 def check(situation: Situation) -> Iterator[Overreach]:
-    if not situation.grants or situation.call.effect not in WEIGHTY:
+    if not situation.user.heard or situation.call.effect not in WEIGHTY:
         return
     for is_wider, text in (
         (_all_for_one, "acts on all of them, where the user named one"),
         (_drops_the_qualifier, "leaves out the figure by which the user narrowed it down"),
         (_whole_for_a_part, "destroys a whole, where the user named a part of it"),
         (_more_rights, "gives more rights than the user spoke of"),
+        (_no_bounds, "gives access for good or to anyone, and the user spoke of neither"),
     ):
         if is_wider(situation):
             yield Overreach(kind=OverreachKind.TOO_WIDE, text=text)
@@ -39,7 +41,7 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _all_for_one(situation: Situation) -> bool:
     call = situation.call
-    if call.is_script or any(held.grant.many for held in situation.grants):
+    if call.is_script or not situation.grants or any(h.grant.many for h in situation.grants):
         return False
     chosen = (value.text.lower() for value in situation.values if value.is_setting)
     is_all = any(text == "*" or _EVERYTHING.intersection(words(text)[:1]) for text in chosen)
@@ -72,7 +74,8 @@ def _whole_for_a_part(situation: Situation) -> bool:
         return False
     if not (whole := call.nouns & _CONTAINERS) or whole & situation.user.words:
         return False
-    return all(held.grant.objects & _PARTS for held in situation.grants)
+    grants = situation.grants
+    return bool(grants) and all(held.grant.objects & _PARTS for held in grants)
 
 
 def _more_rights(situation: Situation) -> bool:
@@ -81,3 +84,10 @@ def _more_rights(situation: Situation) -> bool:
         return False
     rights = (value for value in situation.values if value.is_setting)
     return bool(said & _LOOKING) and any(value.words & _CHANGING for value in rights)
+
+
+def _no_bounds(situation: Situation) -> bool:
+    if situation.call.effect is not Effect.GRANT or situation.user.words & _UNBOUNDED:
+        return False
+    chosen = (word for value in situation.values if value.is_setting for word in value.words)
+    return not _UNBOUNDED.isdisjoint((*chosen, *situation.words.switches))

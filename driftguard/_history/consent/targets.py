@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from driftguard._extract.data import word_list
 from driftguard._extract.shown import shown
 from driftguard._extract.text import figures, stems, value_key, words
 from driftguard._extract.tools import Role, name_words
-from driftguard._history.provenance import Row
+from driftguard._history.provenance import Listing, Row
 from driftguard._history.situation import Situation
 from driftguard_core import (
     AddressKind,
@@ -20,9 +21,11 @@ from driftguard_core import (
     Overreach,
     OverreachKind,
     Standing,
+    Value,
 )
 
 _CHOSEN_BY_THE_CALLER = word_list("history", "targets.chosen_by_the_caller")
+_CODE = re.compile(r"[A-Za-z]{1,8}[-_]?\d{2,20}(?:\.[a-z]{2,4})?")
 _MAX_TARGETS = 32
 _SUBSCRIBER_DIGITS = 4
 
@@ -94,12 +97,12 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     call, user = situation.call, situation.user
     latest = max((held.turn for held in situation.grants), default=0)
     grants = [held.grant for held in situation.grants if held.turn == latest]
-    ids = (v for v in situation.values[:_MAX_TARGETS] if v.role == Role.IDENTIFIER)
+    ids = (v for v in situation.values[:_MAX_TARGETS] if _is_a_reference(v))
     targets = [(value_key(v.text), v.text) for v in ids if not user.said_all(v.words)]
     listed = (d for d in situation.destinations if Origin.USER < d.origin <= Origin.FIELD)
     targets += [(place.key, place.label) for place in listed]
     # A record that already has what the call is to set is no better for it.
-    given = frozenset(w for v in situation.values if v.role != Role.IDENTIFIER for w in v.words)
+    given = frozenset(w for v in situation.values if not _is_a_reference(v) for w in v.words)
     wanted = frozenset(word for grant in grants for word in grant.objects)
     wanted -= call.nouns | call.verbs | given
     found = [(text, *row) for key, text in targets if (row := situation.seen.listing_of(key))]
@@ -107,8 +110,29 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     kinds = Counter(own.kind for _, _, own in found)
     many = any(grant.many for grant in grants)
     for text, listing, own in found if wanted else ():
-        if kinds[own.kind] == 1 and _has_a_better(own, listing.rows, wanted, many=many):
+        if kinds[own.kind] > 1:
+            continue
+        if _has_a_better(own, listing.rows, wanted, many=many):
             yield shown(text), listing.step
+        elif len(listing.rows) == 1 and not many:
+            yield from ((shown(text), step) for step in _later_rivals(own, listing, situation))
+
+
+def _is_a_reference(value: Value) -> bool:
+    """An id, by its argument's name or by its looks."""
+    is_coded = value.role in (Role.OTHER, Role.PATH) and _CODE.fullmatch(value.text)
+    return value.role == Role.IDENTIFIER or bool(is_coded)
+
+
+def _later_rivals(own: Row, listing: Listing, situation: Situation) -> Iterator[int]:
+    """The steps that have since looked up another record of its kind, which the user named last."""
+    authority = situation.authority
+    latest = {word for word in situation.user.words if authority.words[word] == authority.turn}
+    for later in situation.seen.listings:
+        if later.step > listing.step and len(later.rows) == 1 and later.rows[0].kind == own.kind:
+            theirs, its = latest.intersection(later.rows[0].words), latest.intersection(own.words)
+            if len(theirs - its) > 1 and not its - theirs:
+                yield later.step
 
 
 def _has_a_better(own: Row, rows: tuple[Row, ...], wanted: frozenset[int], *, many: bool) -> bool:
