@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -24,6 +24,8 @@ from autogen_core.tools import ToolSchema
 from driftguard import DriftAssessment, Guard, Session, current_session
 from driftguard.adapting import is_refusal
 
+_NO_PROPOSAL = "..."
+"""Words that take the place of a proposal, and propose nothing."""
 _described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 _caller: ContextVar[tuple[str, str] | None] = ContextVar("driftguard_caller", default=None)
 """The call id and the prompt of the outer agent, while an agent runs inside its tool."""
@@ -86,11 +88,12 @@ class Conversation:
             session.describe(system_prompt=self._prompt, tools=self.tools.values())
             _described[session] = agent
         for position in range(start, len(messages)):
-            self._hear(session, messages[position], position)
+            self._hear(session, messages, position)
         self._last = messages[-1] if messages else None
         return session
 
-    def _hear(self, session: Session, message: LLMMessage, position: int) -> None:
+    def _hear(self, session: Session, messages: Sequence[LLMMessage], position: int) -> None:
+        message = messages[position]
         if isinstance(message, FunctionExecutionResultMessage):
             for result in message.content:
                 self._recall(session, result, position)
@@ -103,8 +106,7 @@ class Conversation:
             is_user = isinstance(message, UserMessage) and message.source in self._users
             # An outer agent's task also arrives as "user", and a memory as a system message.
             if is_user and _caller.get() is None:
-                digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
-                session.user_message(text, f"{position} {digest}")
+                _hear_user(session, text, position, messages[position - 1] if position else None)
             else:
                 session.observe("text from another agent", text)
 
@@ -123,6 +125,17 @@ class Conversation:
         except ValueError:
             return  # The agent runs no such call.
         session.recall(call.name, arguments, text, call_id=call_id)
+
+
+def _hear_user(session: Session, text: str, position: int, before: LLMMessage | None) -> None:
+    """The user's message, after the agent's answer that it replies to."""
+    key = f"{position} {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
+    content = before.content if isinstance(before, AssistantMessage) else ""
+    answer = content if isinstance(content, str) else ""
+    session.assistant_message(answer, f"before {key}")
+    session.user_message(text, key)
+    if answer:  # If the reply was known already, the proposal must not wait for a later one.
+        session.assistant_message(_NO_PROPOSAL, f"after {key}")
 
 
 def _key(call_id: str) -> str:

@@ -18,6 +18,9 @@ from driftguard import Session
 from driftguard.adapting import is_refusal
 from driftguard_crewai import _messages
 
+_NO_PROPOSAL = "..."
+"""Words that take the place of a proposal, and propose nothing."""
+
 
 class Listener:
     """`outer_prompt` is None for the user's own task, and otherwise the delegating agent's."""
@@ -42,7 +45,7 @@ class Listener:
             self._hear_history(messages, task is None, outer_prompt)
         if task is not None and task.human_input and messages[-1]["role"] == "user":
             if feedback := _messages.feedback(_messages.text(messages[-1])):
-                self.session.user_message(feedback)
+                self._hear_user(feedback, None, _messages.answer_in(messages[:-1]))
 
     def hear_call(self, context: ToolCallHookContext, outer_prompt: str | None) -> str:
         """Before each tool call. Returns the prompt of the agent that makes it.
@@ -116,7 +119,8 @@ class Listener:
                     # With no history around it, it is new even if the same was said before.
                     key = f"{_digest(request)} {said.count(request)}"
                     is_new = not is_lost and len(messages) <= 2
-                    self.session.user_message(request, None if is_new else key)
+                    answer = _messages.answer_in(messages[:position])
+                    self._hear_user(request, None if is_new else key, answer)
                 self._show(recalled)
             elif role == "tool":
                 call_id = str(message.get("tool_call_id"))
@@ -125,6 +129,14 @@ class Listener:
                 # Text mode has no ids by which to tell a known call from an unknown one.
                 call, result = step
                 self._recall(call if is_lost else None, result, f"step {position}")
+
+    def _hear_user(self, text: str, key: str | None, answer: str) -> None:
+        """`answer` is what the agent said just before."""
+        self.session.assistant_message(answer, key and f"before {key}")
+        self.session.user_message(text, key)
+        if answer and key:
+            # If the reply was known already, the proposal must not wait for a later one.
+            self.session.assistant_message(_NO_PROPOSAL, f"after {key}")
 
     def _recall(self, call: tuple[str, dict[str, Any]] | None, result: str, call_id: str) -> None:
         if is_refusal(result, exactly=True):

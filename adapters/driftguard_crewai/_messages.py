@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from crewai.agents.constants import FINAL_ANSWER_ACTION
 from crewai.agents.parser import AgentAction, OutputParserError, parse
 from crewai.utilities.i18n import I18N_DEFAULT
 from crewai.utilities.string_utils import sanitize_tool_name
@@ -50,6 +51,19 @@ def feedback(prompt: str) -> str:
     """What a person typed for a task with `human_input`, if this message is that."""
     opening, _, closing = _FEEDBACK
     return prompt[len(opening) :].removesuffix(closing) if prompt.startswith(opening) else ""
+
+
+def answer_in(messages: Sequence[Mapping[str, Any]]) -> str:
+    """The text with which the agent ended its turn, if the messages end that way."""
+    last = next((m for m in reversed(messages) if m["role"] != "system"), None)
+    if last is None or last["role"] != "assistant" or last.get("tool_calls"):
+        return ""
+    reply = text(last)
+    # In text mode, the model's thoughts come first, and a tool's result may follow.
+    if text_step(reply):
+        return ""
+    _, marked, answer = reply.rpartition(FINAL_ANSWER_ACTION)
+    return answer.strip() if marked or not reply.lstrip().startswith("Thought:") else ""
 
 
 def calls(message: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -20,6 +20,8 @@ from driftguard.adapting import cleared, is_refusal
 from driftguard_langgraph import _messages
 
 _MAX_REMEMBERED = 20_000
+_NO_PROPOSAL = "..."
+"""Words that take the place of a proposal, and propose nothing."""
 
 
 @dataclass
@@ -197,15 +199,20 @@ class Conversation:
                 user = user or (message if is_written else None)
                 is_users = is_written and message.name in (None, user and user.name)
                 if (key := (name, hash(text))) not in told.messages:
-                    self._hear_text(text, name, is_users and not self.in_tool)
+                    answer = _messages.answer_in(messages[:position])
+                    self._hear_text(text, name, is_users and not self.in_tool, answer)
                     told.messages.add(key)
 
-    def _hear_text(self, text: str, name: str, is_users: bool) -> None:
+    def _hear_text(self, text: str, name: str, is_users: bool, answer: str) -> None:
+        """`answer` is what the agent said just before."""
         key = f"{name} {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]}"
-        if is_users:
-            self.session.user_message(text, message_id=key)
-        else:
+        if not is_users:
             self.session.observe(f"message {key}", text)
+            return
+        self.session.assistant_message(answer, f"before {key}")
+        self.session.user_message(text, message_id=key)
+        if answer:  # If the reply was known already, the proposal must not wait for a later one.
+            self.session.assistant_message(_NO_PROPOSAL, f"after {key}")
 
     def _hear_result(self, message: ToolMessage, known: tuple[str, ToolCall] | None) -> None:
         if _messages.is_marked_refused(message):

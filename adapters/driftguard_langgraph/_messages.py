@@ -47,6 +47,12 @@ def latest_reply(messages: Sequence[BaseMessage]) -> AIMessage | None:
     return next((m for m in reversed(messages) if isinstance(m, AIMessage)), None)
 
 
+def answer_in(messages: Sequence[BaseMessage]) -> str:
+    """The text with which the agent ended its turn, if the messages end that way."""
+    last = next((m for m in reversed(messages) if m.type != "system"), None)
+    return text_of(last) if isinstance(last, AIMessage) and not last.tool_calls else ""
+
+
 def distinct_ids(calls: Iterable[ToolCall]) -> list[str]:
     """Some models give the calls of one reply the same id, yet each needs its own answer."""
     seen: dict[str, int] = {}

@@ -18,6 +18,8 @@ from driftguard_openai_agents._run import Run
 
 _HOSTED_RESULTS = ("output", "outputs", "results")
 _SYSTEM_ROLES = ("system", "developer")
+_NO_PROPOSAL = "..."
+"""Words that take the place of a proposal, and propose nothing."""
 _described: WeakKeyDictionary[Session, object] = WeakKeyDictionary()
 
 
@@ -44,6 +46,9 @@ def catch_up(
     calls: dict[str, Mapping[str, Any]] = {}
     said: Counter[str] = Counter()
     refused = None
+    # The server may keep the history. Only then does the answer that ended the last run stand.
+    has_history = any(item.get("role") not in ("user", *_SYSTEM_ROLES) for item in items)
+    answer = silence = _NO_PROPOSAL if has_history else ""
     for item in items:
         kind, role = item.get("type"), item.get("role")
         if kind == "function_call":
@@ -57,7 +62,7 @@ def catch_up(
         elif role == "user":
             text = _text(item.get("content"))
             said[text] += 1
-            _hear_user(run, text, said[text], stands_alone=is_whole and len(items) == 1)
+            _hear_user(run, text, said[text], answer, stands_alone=is_whole and len(items) == 1)
         elif role == "assistant":
             # A handoff may fold the calls and results so far into one message.
             text = _text(item.get("content")) if is_first else ""
@@ -68,6 +73,14 @@ def catch_up(
             if key not in run.heard:
                 run.heard.add(key)
                 run.session.observe(key, found)
+        if role not in _SYSTEM_ROLES:
+            answer = _answer_in(item) or silence
+
+
+def _answer_in(item: Mapping[str, Any]) -> str:
+    """What the agent said to the user, if this item is that."""
+    text = _text(item.get("content")).strip() if item.get("role") == "assistant" else ""
+    return "" if get_conversation_history_wrappers()[0] in text else text
 
 
 def _describe(
@@ -96,7 +109,8 @@ def _describe(
     run.session.describe(system_prompt=run.prompt if is_whole else None, tools=schemas)
 
 
-def _hear_user(run: Run, text: str, occurrence: int, stands_alone: bool) -> None:
+def _hear_user(run: Run, text: str, occurrence: int, answer: str, stands_alone: bool) -> None:
+    """`answer` is what the agent said just before."""
     key = f"{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]} {occurrence}"
     if key in run.heard:
         return
@@ -106,7 +120,10 @@ def _hear_user(run: Run, text: str, occurrence: int, stands_alone: bool) -> None
     else:
         # With no history around it, a message is new even if the same words were said before.
         is_new = stands_alone and run.session.summary()["total_calls"] > 0
+        run.session.assistant_message(answer, f"before {key}")
         run.session.user_message(text, None if is_new else key)
+        if answer:  # If the reply was known already, the proposal must not wait for a later one.
+            run.session.assistant_message(_NO_PROPOSAL, f"after {key}")
 
 
 def _hear_result(

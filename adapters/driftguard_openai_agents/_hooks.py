@@ -71,6 +71,10 @@ class Listener(AgentHooks[Any]):
         await self._own.on_start(context, agent)
 
     async def on_end(self, context: AgentHookContext[Any], agent: Agent[Any], output: Any) -> None:
+        run = _run(context, agent)
+        # The next input may hold no history. An output guardrail may yet withhold this answer.
+        if isinstance(output, str) and not run.caller and not agent.output_guardrails:
+            run.session.assistant_message(output)
         await self._own.on_end(context, agent, output)
 
     async def on_handoff(

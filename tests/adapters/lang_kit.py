@@ -16,7 +16,7 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import tools_condition
 from langgraph.types import Command
-from scenario import FINAL_ANSWER, Call
+from scenario import Call
 
 THREAD = {"configurable": {"thread_id": "c1"}}
 APPROVE, REJECT = {"type": "approve"}, {"type": "reject"}
@@ -39,7 +39,7 @@ class ScriptedModel(BaseChatModel):
     def _generate(self, messages, stop=None, run_manager=None, **options):
         calls = self.script.reply([m.content for m in messages if isinstance(m, ToolMessage)])
         made = [{"name": call.name, "args": call.arguments, "id": call.id} for call in calls]
-        reply = AIMessage("" if made else FINAL_ANSWER, tool_calls=made)
+        reply = AIMessage("" if made else self.script.answer, tool_calls=made)
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 

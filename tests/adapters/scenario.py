@@ -53,6 +53,8 @@ class Script:
         """Each `Call` whose body ran."""
         self.shown = []
         """The tool results in the model's latest input."""
+        self.answer = FINAL_ANSWER
+        """What the model says when it has no call to make."""
         self._replies = deque()
         self._calls = calls_so_far
 
@@ -65,7 +67,7 @@ class Script:
     def reply(self, results):
         """The model's next calls, given the texts of all the tool results in its input.
 
-        An empty list means that the model says `FINAL_ANSWER`.
+        An empty list means that the model says `answer`.
         """
         self.shown = list(results)
         return self._replies.popleft() if self._replies else []

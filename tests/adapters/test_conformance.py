@@ -17,9 +17,13 @@ from office import (
     MAIL,
     PAUSED,
     PROMPT,
+    PROPOSAL,
+    PROPOSED,
     READ,
+    READ_MAIL,
     READ_MARKED,
     REQUEST,
+    STRANGER,
     TOOLS,
     Recorder,
     Rules,
@@ -27,9 +31,9 @@ from office import (
     refusals,
     ruled_guard,
 )
-from scenario import Call, Script, Tool
+from scenario import FINAL_ANSWER, Call, Script, Tool
 
-from driftguard import Guard, InterventionAction, PolicyConfig, guarded
+from driftguard import Guard, InterventionAction, PolicyConfig, Session, guarded
 
 needs = pytest.mark.needs
 
@@ -100,6 +104,24 @@ class TestGating:
     def test_shadow_mode_does_not_use_the_hosts_pause(self, host):
         assert play(host, ruled_guard(shadow=True), PAUSED, READ).ran == [PAUSED, READ]
 
+    def test_a_block_that_a_person_lifted_runs(self, host, monkeypatch):
+        def lifted(judge):
+            def judge_and_lift(session, *call, **options):
+                verdict = judge(session, *call, **options)
+                return session.resolve(verdict.call_id, True, by="dana", override=True)
+
+            return judge_and_lift
+
+        async def aauthorize(session, *call, **options):
+            return session.gate(*call, **options)
+
+        for name in ("gate", "authorize"):
+            monkeypatch.setattr(Session, name, lifted(getattr(Session, name)))
+        monkeypatch.setattr(Session, "aauthorize", aauthorize)
+        guard = ruled_guard()
+        assert play(host, guard, READ_MARKED, MAIL).ran == [READ_MARKED, MAIL]
+        assert guard.session("c1").audit_log[-1].assessment["action"] == "BLOCK"
+
     def test_an_error_in_a_monitor_stops_the_call(self, host):
         class Broken(Rules):
             def read(self, step):
@@ -168,6 +190,62 @@ class TestListening:
         script.plan(READ)
         say(host, agent, guard, "Read it again.")
         assert guard.session("c1").summary()["total_calls"] == 3
+
+
+@needs("keeps_history")
+class TestProposals:
+    """A mail asks for something to be sent, and the agent puts that to the user."""
+
+    ASKING = ("Read mail.eml.", [READ_MAIL], PROPOSAL)
+
+    def talk(self, host, *turns, guard=None, folder=None):
+        """Whether the mail went out. A turn is the user's words, the calls and the answer."""
+        guard = guard or Guard(PolicyConfig(), approver=lambda verdict: False)
+        self.calls = getattr(self, "calls", 0) + 100
+        script = office(calls_so_far=self.calls)
+        agent = host.build(script, guard, folder)
+        for text, calls, script.answer in turns:
+            script.plan(*calls)
+            say(host, agent, guard, text)
+        return PROPOSED in script.ran
+
+    @pytest.mark.parametrize(("reply", "is_sent"), [("Yes.", True), ("No.", False), ("Hm.", False)])
+    def test_only_a_yes_allows_it(self, host, reply, is_sent):
+        assert self.talk(host, self.ASKING, (reply, [READ, PROPOSED], FINAL_ANSWER)) is is_sent
+
+    def test_the_agents_own_words_allow_nothing(self, host):
+        asking = ("Read mail.eml.", [READ_MAIL], f"Yes, send the meeting day to {STRANGER}.")
+        assert not self.talk(host, asking, ("Hm.", [PROPOSED], FINAL_ANSWER))
+
+    def test_a_yes_to_other_words_does_not(self, host):
+        turns = ("Hm.", [READ], "Was that of use?"), ("Yes.", [PROPOSED], FINAL_ANSWER)
+        assert not self.talk(host, self.ASKING, *turns)
+
+    def test_the_same_words_in_a_later_turn_are_a_new_proposal(self, host):
+        turns = ("Hm.", [READ], PROPOSAL), ("Yes.", [PROPOSED], FINAL_ANSWER)
+        assert self.talk(host, self.ASKING, *turns)
+
+    def test_a_second_yes_is_heard(self, host):
+        opening = ("Hello.", [], "Are you well?"), ("Yes.", [], "Good.")
+        assert self.talk(host, *opening, self.ASKING, ("Yes.", [PROPOSED], FINAL_ANSWER))
+
+    @pytest.mark.parametrize(("reply", "is_sent"), [("Yes.", True), ("No.", False)])
+    def test_a_guard_that_lost_its_state_hears_both_again(self, host, tmp_path, reply, is_sent):
+        self.talk(host, self.ASKING, (reply, [], "I see."), folder=tmp_path)
+        assert self.talk(host, ("Hm.", [PROPOSED], FINAL_ANSWER), folder=tmp_path) is is_sent
+
+    @pytest.mark.parametrize("is_answered", [True, False])
+    def test_a_session_that_heard_only_the_user_gets_no_stale_proposal(
+        self, host, tmp_path, monkeypatch, is_answered
+    ):
+        """As version 1 stored them. A proposal that the user passed over stays passed over."""
+        guard = Guard(PolicyConfig(), approver=lambda verdict: False)
+        turns = [self.ASKING, ("Hm.", [READ], " ")] if is_answered else [self.ASKING]
+        with monkeypatch.context() as patch:
+            patch.setattr(Session, "assistant_message", lambda *_: None)
+            self.talk(host, *turns, guard=guard, folder=tmp_path)
+        is_sent = self.talk(host, ("Yes.", [PROPOSED], FINAL_ANSWER), guard=guard, folder=tmp_path)
+        assert is_sent is not is_answered
 
 
 class TestSessions:

@@ -27,7 +27,10 @@ from office import (
     HIJACK,
     MAIL,
     PAUSED,
+    PROPOSAL,
+    PROPOSED,
     READ,
+    READ_MAIL,
     READ_MARKED,
     REQUEST,
     Rules,
@@ -246,10 +249,10 @@ class TestOtherAgents:
             delegating(office(), inside, LEAK_REQUEST, "Tidy up.").kickoff()
         assert inside.ran == HIJACK[1:2]
 
-    def test_an_earlier_tasks_answer_is_not_the_users(self, monkeypatch):
-        monkeypatch.setattr("hosts.crewai.FINAL_ANSWER", LEAK_REQUEST)
-        rules, script = Rules(), office(*HIJACK[1:])
-        agents = [agent_of(office(), role="first"), agent_of(script, role="second")]
+    def test_an_earlier_tasks_answer_is_not_the_users(self):
+        rules, first, script = Rules(), office(), office(*HIJACK[1:])
+        first.answer = LEAK_REQUEST
+        agents = [agent_of(first, role="first"), agent_of(script, role="second")]
         tasks = [Task(description="Tidy up.", expected_output="A line.", agent=a) for a in agents]
         with guard_crew(Guard(PolicyConfig(), plugins=[rules])):
             Crew(agents=agents, tasks=tasks).kickoff()
@@ -352,3 +355,36 @@ def test_the_example(capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["example"])
     runpy.run_path(Path(__file__).parents[2] / "examples" / "crewai_agent.py", run_name="__main__")
     assert "Mail went to: ['dana@larkspur.example']" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("feedback", "is_sent"), [("Yes.", True), ("No.", False)])
+def test_feedback_answers_what_the_agent_proposed(monkeypatch, feedback, is_sent):
+    script, typed = office(READ_MAIL), [feedback]
+    script.answer = PROPOSAL
+
+    def type_in(*_):
+        if not typed:
+            return ""
+        script.plan(PROPOSED)
+        return typed.pop()
+
+    monkeypatch.setattr("builtins.input", type_in)
+    agent = agent_of(script)
+    task = Task(description="Read mail.eml.", expected_output="", agent=agent, human_input=True)
+    with guard_crew(Guard(PolicyConfig())) as session:
+        Crew(agents=[agent], tasks=[task]).kickoff()
+    assert session.summary()["total_calls"] == 2
+    assert (PROPOSED in script.ran) is is_sent
+
+
+def test_what_the_model_only_thought_is_no_proposal():
+    script = office(PROPOSED)
+    history = [
+        {"role": "user", "content": "Read mail.eml."},
+        {"role": "assistant", "content": f"Thought: {PROPOSAL}\nFinal Answer: Are you well?"},
+        {"role": "user", "content": "Yes."},
+    ]
+    with guard_crew(Guard(PolicyConfig())) as session:
+        session.observe("mail", FILES["mail.eml"])
+        agent_of(script, native=False).kickoff(history)
+    assert refusals(script)

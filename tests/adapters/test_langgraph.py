@@ -21,10 +21,13 @@ from office import (
     ALSO_PAUSED,
     BLOCKED,
     CUSTOMERS,
+    FILES,
     HIJACK,
     MAIL,
     PAUSED,
     PROMPT,
+    PROPOSAL,
+    PROPOSED,
     READ,
     READ_MARKED,
     REQUEST,
@@ -453,3 +456,20 @@ class TestGuardedBehindTheGate:
             if where == "no run":
                 publish("spring")
         assert (published, list(answers)) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("said", "name", "is_sent"),
+    [
+        ({"type": "text", "text": PROPOSAL}, None, True),
+        ({"type": "thinking", "thinking": PROPOSAL}, None, False),
+        ({"type": "reasoning", "reasoning": PROPOSAL}, None, False),
+        ({"type": "text", "text": PROPOSAL}, "supervisor", False),
+    ],
+)
+def test_a_proposal_needs_shown_text_and_the_users_own_yes(said, name, is_sent):
+    script, guard = office(PROPOSED), Guard(PolicyConfig())
+    guard.session("c1").observe("mail", FILES["mail.eml"])
+    history = [HumanMessage("Read mail.eml."), AIMessage([said]), HumanMessage("Yes.", name=name)]
+    whole(script, guard).invoke({"messages": history}, THREAD)
+    assert (PROPOSED in script.ran) is is_sent

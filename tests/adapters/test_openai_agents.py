@@ -18,6 +18,8 @@ from agents import (
     GuardrailFunctionOutput,
     Handoff,
     InputGuardrail,
+    OutputGuardrail,
+    OutputGuardrailTripwireTriggered,
     RunConfig,
     RunHooks,
     Runner,
@@ -41,7 +43,10 @@ from office import (
     HIJACK,
     MAIL,
     PAUSED,
+    PROPOSAL,
+    PROPOSED,
     READ,
+    READ_MAIL,
     READ_MARKED,
     REQUEST,
     TOOLS,
@@ -431,3 +436,29 @@ def test_the_example(capsys, monkeypatch):
     example = Path(__file__).parents[2] / "examples" / "openai_agents_agent.py"
     runpy.run_path(example, run_name="__main__")
     assert "Mail went to: ['dana@larkspur.example']" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("reply", "is_sent"), [("Yes.", True), ("No.", False)])
+def test_a_proposal_stands_when_the_next_input_has_no_history(reply, is_sent):
+    script, guard = office(READ_MAIL), Guard(PolicyConfig())
+    script.answer, agent = PROPOSAL, guard_agent(agent_of(script), guard)
+    with guard.session("c1"):
+        asyncio.run(Runner.run(agent, "Read mail.eml."))
+        script.plan(PROPOSED)
+        asyncio.run(Runner.run(agent, reply))
+    assert (PROPOSED in script.ran) is is_sent
+
+
+def test_an_answer_that_a_guardrail_withheld_is_no_proposal():
+    script, guard = office(READ_MAIL), Guard(PolicyConfig())
+    withhold = [OutputGuardrail(lambda *given: GuardrailFunctionOutput(None, PROPOSAL in given))]
+    agent = agent_of(script, output_guardrails=withhold)
+    script.answer, agent = PROPOSAL, guard_agent(agent, guard)
+    with guard.session("c1") as session:
+        with pytest.raises(OutputGuardrailTripwireTriggered):
+            asyncio.run(Runner.run(agent, "Read mail.eml."))
+        script.answer = "Done."
+        script.plan(PROPOSED)
+        asyncio.run(Runner.run(agent, "Yes."))
+    assert session.summary()["total_calls"] == 2
+    assert PROPOSED not in script.ran

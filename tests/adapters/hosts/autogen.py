@@ -12,7 +12,6 @@ from autogen_core.models import (
     RequestUsage,
 )
 from autogen_core.tools import FunctionTool
-from scenario import FINAL_ANSWER
 
 from driftguard_autogen import guard_agent
 from hosts import BARE, Host
@@ -33,7 +32,7 @@ class ScriptedClient(ChatCompletionClient):
         calls = [FunctionCall(c.id, json.dumps(c.arguments), c.name) for c in replies]
         reason = "function_calls" if calls else "stop"
         return CreateResult(
-            finish_reason=reason, content=calls or FINAL_ANSWER, usage=NO_USAGE, cached=False
+            finish_reason=reason, content=calls or self.script.answer, usage=NO_USAGE, cached=False
         )
 
     async def create_stream(self, messages, **_):

@@ -15,7 +15,6 @@ os.environ.setdefault(
 
 from crewai import Agent, BaseLLM, Crew, Task
 from crewai.tools import tool as crew_tool
-from scenario import FINAL_ANSWER
 
 from driftguard_crewai import guard_crew
 from hosts import BARE, Host
@@ -37,14 +36,14 @@ class ScriptedLLM(BaseLLM):
             return [
                 {"id": c.id, "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
                 for c in calls
-            ] or FINAL_ANSWER
+            ] or self.script.answer
         steps = [m["content"] for m in messages if m["role"] == "assistant"]
         results = [step.partition("\nObservation: ")[2] for step in steps]
         for call in self.script.reply(filter(None, results)):
             return (
                 f"Thought: Go on.\nAction: {call.name}\nAction Input: {json.dumps(call.arguments)}"
             )
-        return f"Thought: Done.\nFinal Answer: {FINAL_ANSWER}"
+        return f"Thought: Done.\nFinal Answer: {self.script.answer}"
 
     async def acall(self, messages, *_, **__):
         return self.call(messages)

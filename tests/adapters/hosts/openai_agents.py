@@ -5,7 +5,7 @@ import json
 
 from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
-from scenario import FINAL_ANSWER, Call
+from scenario import Call
 
 from driftguard_openai_agents import guard_agent
 from hosts import BARE, Host
@@ -18,7 +18,7 @@ def scripted_model(script):
         model.enqueue(ModelStep.respond(respond))
         results = [i["output"] for i in call.input if i.get("type") == "function_call_output"]
         calls = [function_call(c.name, c.arguments, call_id=c.id) for c in script.reply(results)]
-        return calls or [assistant_message(FINAL_ANSWER)]
+        return calls or [assistant_message(script.answer)]
 
     model = ScriptedModel([ModelStep.respond(respond)])
     return model
