@@ -13,10 +13,11 @@ from driftguard._api.session import Session
 from driftguard._digest import digest
 from driftguard._history.events import Fault
 from driftguard._hook.results import as_shown
+from driftguard._hook.transcript import last_answer
 from driftguard._storage import home_store
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
 
-EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure")
+EVENTS = ("UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop")
 Json = dict[str, Any]
 
 
@@ -25,6 +26,15 @@ def handle(data: bytes, *, config: str | None = None, pause_as_block: bool = Fal
     event = _parse(data)
     if (kind := _text(event, "hook_event_name")) not in EVENTS:
         return None
+    if kind == "Stop":
+        # An error here would keep the agent from stopping. A lost proposal only costs a question.
+        with suppress(Exception):
+            _handle(kind, event, config, pause_as_block)
+        return None
+    return _handle(kind, event, config, pause_as_block)
+
+
+def _handle(kind: str, event: Json, config: str | None, pause_as_block: bool) -> Json | None:
     session_id = _text(event, "session_id")
     try:
         with closing(Guard(_settings(event, config), store=home_store())) as guard:
@@ -74,9 +84,15 @@ def _settings(event: Json, path: str | None) -> PolicyConfig:
 
 
 def _listen(session: Session, kind: str, event: Json) -> None:
+    if kind == "Stop":
+        if not event.get("agent_id"):  # A sub-agent speaks to its parent, not to the user.
+            session.assistant_message(_text(event, "last_assistant_message"))
+        return
     if kind == "UserPromptSubmit":
         if "prompt" not in event:
             raise ValueError("the event has no 'prompt'")
+        # Older installs have no Stop entry, and an interrupted turn has no Stop event.
+        session.assistant_message(*last_answer(event.get("transcript_path")))
         session.user_message(event["prompt"])
         return
     output = as_shown(event.get("tool_response" if kind == "PostToolUse" else "error"))

@@ -34,7 +34,10 @@ def install(file: str, *, remove: bool, config: str | None, pause_as_block: bool
         raise ValueError(f"{file} is left as it is, since it cannot be read: {error}") from None
     command = None if remove else _command(config, pause_as_block)
     for event in EVENTS:
-        _place(hooks, event, command)
+        # If this Python is ever removed, the shell's 127 would let every call run. But on Stop,
+        # status 2 would make the agent go on without end.
+        status = 1 if event == "Stop" else 2
+        _place(hooks, event, command and f"{command} || exit {status}")
     if hooks:
         settings["hooks"] = hooks
     elif before.get("hooks"):
@@ -55,8 +58,7 @@ def _command(config: str | None, pause_as_block: bool) -> str:
         words += ["--config", Path(config).expanduser().absolute().as_posix()]
     if pause_as_block:
         words.append("--pause-as-block")
-    # If this Python is ever removed, the shell's 127 would let every call run.
-    return f"{shlex.join(words)} || exit 2"
+    return shlex.join(words)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
@@ -81,7 +83,7 @@ def _checked_hooks(settings: object) -> Json:
 
 def _place(hooks: Json, event: str, command: str | None) -> None:
     """Leave the event with one entry that runs `command`, or with none of ours."""
-    wanted: Json = {} if event == "UserPromptSubmit" else {"matcher": "*"}
+    wanted: Json = {} if event in ("UserPromptSubmit", "Stop") else {"matcher": "*"}
     wanted["hooks"] = [{"type": "command", "command": command, "timeout": _TIMEOUT}]
     groups, kept = hooks.get(event, []), []
     for group in groups:

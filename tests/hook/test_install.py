@@ -10,7 +10,7 @@ import pytest
 from driftguard.__main__ import main
 
 FILE = Path("settings.json")
-EVENTS = {"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"}
+EVENTS = {"UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure", "Stop"}
 THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./lint.sh"}]}
 SETTINGS = {
     "permissions": {"allow": ["Bash(ls:*)"]},
@@ -30,8 +30,8 @@ def install(*options):
     return main(["hook", "install", str(FILE), *options])
 
 
-def commands(path=FILE):
-    groups = json.loads(path.read_bytes())["hooks"]["PreToolUse"]
+def commands(path=FILE, event="PreToolUse"):
+    groups = json.loads(path.read_bytes())["hooks"][event]
     return [entry["command"] for group in groups for entry in group["hooks"]]
 
 
@@ -49,10 +49,11 @@ def test_the_installed_command_works_whatever_modules_the_project_has():
     assert '"deny"' in run(commands(path)[0]).stdout
 
 
-def test_a_python_that_is_gone_stops_the_call(monkeypatch, tmp_path):
+def test_a_python_that_is_gone_stops_the_call_but_lets_the_turn_end(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "executable", str(tmp_path / "old venv/python"))
     install()
     assert run(commands()[0]).returncode == 2
+    assert run(commands(event="Stop")[0]).returncode == 1
 
 
 @pytest.mark.parametrize(("indent", "end"), [(2, "\n"), (4, "\r\n"), ("\t", "\n")])
