@@ -50,6 +50,8 @@ def _event(role: str, part: Any) -> Event | None:
         raise Unreadable(f"content must be text or a list of parts, not {type(part).__name__}")
     kind = kind_of(part)
     if kind in TEXT or (not kind and "text" in part):
+        if part.get("thought") is True:  # Gemini marks reasoning this way.
+            return None
         return Said(role, text_in(part) or "")
     if kind in _CALLS:
         arguments = first_of(part, "input", "arguments", "args", "server_tool_call")

@@ -64,8 +64,11 @@ def _events(entry: Mapping[str, Any], *, delegated: bool) -> Iterator[Event]:
     by_user = not (delegated or entry.get("isMeta") or entry.get("isCompactSummary"))
     for single in _block_by_block(message):
         for event in events_of(single):
-            if not isinstance(event, Said) or event.role != "user":
+            if not isinstance(event, Said):
                 yield event
+            elif event.role != "user":
+                if not delegated:  # A sub-agent speaks to its parent, not to the user.
+                    yield event
             elif event.text.lstrip().startswith(_OUTPUT):
                 yield Shown(event.text)
             elif by_user and not event.text.lstrip().startswith(_REMINDER):
