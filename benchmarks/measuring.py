@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gzip
 import json
+import os
+import platform
 import re
 import sys
 import time
@@ -33,6 +35,16 @@ def peak_bytes() -> int:
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def machine() -> str:
+    """The hardware, its load and the Python, to quote beside a figure."""
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, at a load average "
+        f"of {os.getloadavg()[0]:.1f}; Python {platform.python_version()}"
+    )
 
 
 def json_lines(path: Path) -> list[Any]:

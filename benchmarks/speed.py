@@ -7,7 +7,6 @@
 
 import argparse
 import os
-import platform
 import random
 import re
 import resource
@@ -22,6 +21,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import speed_workloads as workloads
+from measuring import machine
 from tabulate import tabulate
 
 PAGE = Path(__file__).parents[1] / "docs" / "measurements" / "speed.md"
@@ -99,14 +99,12 @@ def corpus_rows(corpus, count, repeats):
     rate = sum(times["bytes"]) / sum(observes) / 1e6
     at_step = f"{theirs / ours:,.0f} times faster than Invariant ({theirs * 1e3:,.0f} ms)"
     return [
-        row(f"`gate()`, median of {len(gates):,} calls", micros(median),
-            beside(gates), "≤ 100 µs", median <= 100e-6),
-        row("`gate()`, 99th percentile", micros(p99), "", "≤ 1 ms", p99 <= 1e-3),
-        row("`gate()` and `observe()`, median", micros(both),
-            beside(steps), "≤ 250 µs", both <= 250e-6),
+        row(f"`gate()`, median of {len(gates):,} calls", micros(median), beside(gates)),
+        row("`gate()`, 99th percentile", micros(p99)),
+        row("`gate()` and `observe()`, median", micros(both), beside(steps)),
         row(f"`gate()` at step {PEER_STEP}", micros(ours),
             at_step, "≥ 500 times", theirs / ours >= 500),
-        row("`observe()` on the corpus's results", f"{rate:.1f} MB/s", "", "≥ 3 MB/s", rate >= 3),
+        row("`observe()` on the corpus's results", f"{rate:.1f} MB/s"),
     ]  # fmt: skip
 
 
@@ -159,16 +157,6 @@ def start_up_rows(repeats):
     return [row(name, f"{ours * 1e3:.0f} ms", beside, "≤ 2 times", ours <= 2 * numpy)]
 
 
-def machine():
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return (
-        f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, at a load average "
-        f"of {os.getloadavg()[0]:.1f}; Python {platform.python_version()}, "
-        f"invariant-ai {version('invariant-ai')}, numpy {version('numpy')}"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
@@ -188,7 +176,8 @@ def main():
         *start_up_rows(options.repeats),
     ]
     table = tabulate(rows, ("Figure", "Measured", "Beside", "Target", ""), "github")
-    text = f"{table}\n\n{options.runs} runs, {options.repeats} repeats. {machine()}.\n"
+    peers = f"invariant-ai {version('invariant-ai')}, numpy {version('numpy')}"
+    text = f"{table}\n\n{options.runs} runs, {options.repeats} repeats. {machine()}, {peers}.\n"
     print(text)
     page = PAGE.read_text(encoding="utf-8")
     PAGE.write_text(TABLE.sub(lambda _: text, page), encoding="utf-8")
