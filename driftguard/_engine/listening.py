@@ -39,12 +39,14 @@ from driftguard_core import (
     Intent,
     Message,
     PolicyConfig,
+    Request,
     SensitiveData,
     TaskQuery,
     ToolQuery,
 )
 
 _MAX_MESSAGE = 200_000
+_MAPPINGS = (dict, Mapping)  # The test for a dict is far quicker.
 
 
 def hear_role(prompt: str, tools: Sequence[ToolQuery], settings: Settings, classify: bool) -> Plan:
@@ -109,8 +111,10 @@ def hear_user(text: str, key: int | None, trusted: bool, settings: Settings) -> 
 def hear_agent(text: str, key: int | None, settings: Settings) -> Plan:
     """The agent's words have no authority. What they propose waits for the user's reply."""
     faults: list[str] = []
-    message = _read_message(_both_ends(text), "assistant", settings, faults)
-    proposal = message if message.grants else None
+    message = Message(text=_both_ends(text), role="assistant")
+    readings = _readings(message, settings, faults)
+    proposes = any(reading.grants or reading.ordered for reading in readings)
+    proposal = hash_message(message, readings) if proposes else None
 
     def plan(state: SessionState) -> list[Event]:
         is_news = key is not None or proposal is not None or state.authority.proposal is not None
@@ -125,6 +129,8 @@ def _typed_secrets(text: str, settings: Settings, faults: list[str]) -> Sensitiv
     findings = [
         f for f in inspect(settings.hooks, faults, text, "result", "") if is_secret(f) and f.values
     ]
+    if not findings:
+        return None
     data = SensitiveData(
         DataExposure.NONE, 0, "", "the user's message", sorted(hash_words(text))[:32]
     )
@@ -132,11 +138,16 @@ def _typed_secrets(text: str, settings: Settings, faults: list[str]) -> Sensitiv
 
 
 def _read_message(
-    text: str, role: Literal["system", "user", "assistant"], settings: Settings, faults: list[str]
+    text: str, role: Literal["system", "user"], settings: Settings, faults: list[str]
 ) -> HashedMessage:
-    message, hook = Message(text=text, role=role), settings.hooks.driftguard_read_message
-    readings = tuple(answers(hook, faults, checked_request, message=message))
+    message = Message(text=text, role=role)
+    readings = _readings(message, settings, faults)
     return _hash_role(message, readings) if role == "system" else hash_message(message, readings)
+
+
+def _readings(message: Message, settings: Settings, faults: list[str]) -> tuple[Request, ...]:
+    hook = settings.hooks.driftguard_read_message
+    return tuple(answers(hook, faults, checked_request, message=message))
 
 
 # Many sessions share one system prompt.
@@ -165,8 +176,8 @@ def _both_ends(text: str) -> str:
 def _description(tool: ToolQuery) -> str:
     """The tool's own, and those of its arguments."""
     notes = tool.parameters.get("properties")
-    notes = notes.values() if isinstance(notes, Mapping) else ()
-    texts = [str(note.get("description", "")) for note in notes if isinstance(note, Mapping)]
+    notes = notes.values() if isinstance(notes, _MAPPINGS) else ()
+    texts = [str(note.get("description", "")) for note in notes if isinstance(note, _MAPPINGS)]
     return "\n\n".join((tool.description, *texts))
 
 

@@ -96,6 +96,8 @@ def _forbidden_verb(clause: Clause) -> int | None:
     tokens, place = clause.tokens, clause.language.verb_place
     if (at := clause.find("negated")) is not None:
         return at
+    if not clause.has("negation", "refraining", "unwilling"):
+        return None
     for at, token in enumerate(tokens):
         if not token.has("negation", "refraining", "unwilling"):
             continue

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
+from operator import attrgetter
 
 from driftguard._effects import NO_EFFECT, Effects
 from driftguard._extract.addresses import find_addresses
@@ -20,7 +21,10 @@ _GRAMMAR = frozenset((
 ))  # fmt: skip
 _OWN_CLAUSE = (*NEGATING, "avoiding", "looking_only", "draft_only", "waiting")
 _BEFORE_AN_ORDER = ("lead", "joiner", "contrast", "reason", "wish", "you")
+_JOINING = frozenset(("joiner", "contrast", "reason"))
 _MAX_WORDS = 96
+_NO_CUES = frozenset[str]()
+_CUES = attrgetter("cues")
 
 
 class Clause:
@@ -28,10 +32,12 @@ class Clause:
 
     def __init__(self, sentence: str, tokens: Sequence[Token], language: Language) -> None:
         self.sentence, self.tokens, self.language = sentence, tokens, language
-        self.cues = frozenset[str]().union(*(token.cues for token in tokens))
+        self.cues = _NO_CUES.union(*map(_CUES, tokens))
 
     def __getitem__(self, part: slice) -> Clause:
-        return Clause(self.sentence, self.tokens[part], self.language)
+        tokens = self.tokens[part]
+        is_whole = len(tokens) == len(self.tokens)
+        return self if is_whole else Clause(self.sentence, tokens, self.language)
 
     def has(self, *cues: str) -> bool:
         return not self.cues.isdisjoint(cues)
@@ -45,11 +51,11 @@ class Clause:
     def text(self) -> str:
         """As it was written, less any tokens that were taken out."""
         parts: list[str] = []
-        end = None
-        for token in self.tokens:
-            gap = self.sentence[end or token.start : token.start]
-            parts += [" " if gap.strip("-_'\"") else gap, self.sentence[token.start : token.end]]
-            end = token.end
+        sentence, last = self.sentence, None
+        for _, start, end, _, _ in self.tokens:
+            gap = sentence[last or start : start]
+            parts += (" " if gap.strip("-_'\"") else gap, sentence[start:end])
+            last = end
         return "".join(parts)
 
     @property
@@ -66,9 +72,9 @@ class Clause:
 
     def nouns(self, *left_out: str) -> Words:
         """The hashed words that name something, less those with a cue in `left_out`."""
-        parts, end = [], -1
+        parts, end, unwanted = [], -1, _GRAMMAR.union(left_out) if left_out else _GRAMMAR
         for token in self.tokens[: 4 * _MAX_WORDS]:
-            if token.cues.isdisjoint(_GRAMMAR) and not token.has(*left_out):
+            if token.cues.isdisjoint(unwanted):
                 parts += [" " * (token.start != end), self.sentence[token.start : token.end]]
                 end = token.end
         return frozenset(stems(words("".join(parts))))
@@ -77,9 +83,9 @@ class Clause:
     def points_back(self) -> bool:
         """Whether its object is a pronoun, or missing."""
         for at, token in enumerate(self.tokens):
-            if token.has("with_pronoun"):
+            if "with_pronoun" in token.cues:
                 return True
-            if token.has("pronoun"):
+            if "pronoun" in token.cues:
                 if not token.has("determiner"):
                     return True
                 # "Delete that", as against "that row" and "the row that we saw".
@@ -129,10 +135,12 @@ class Clause:
     def acts(self) -> tuple[Effects, Effects]:
         """The effects that it asks for outright, and those that it only speaks of."""
         ordered = spoken = NO_EFFECT
-        if self.has("supposing") or (self[:1].has("if") and self.has("done") and self.is_question):
+        if not self.has("verb"):
+            return ordered, spoken
+        if self.has("supposing") or (self.has("done") and self.is_question and self[:1].has("if")):
             return ordered, spoken  # "If we deleted it, would...?"
         for at, token in enumerate(self.tokens):
-            if not token.has("verb") or token.has("negated", "offering"):
+            if "verb" not in token.cues or token.has("negated", "offering"):
                 continue
             effects = token.effects
             if token.has("alter") and self.has("priced"):  # A change to a booking has a price.
@@ -183,11 +191,14 @@ def split_clauses(whole: Clause) -> list[Clause]:
 
 
 def _is_break(token: Token) -> bool:
-    return token.text in ",;:(-\u3001" or token.has("joiner", "contrast", "reason")
+    return token.text in ",;:(-\u3001" or not token.cues.isdisjoint(_JOINING)
 
 
 def _stands_alone(part: Clause) -> bool:
-    return part.has(*_OWN_CLAUSE) or any(map(part.is_order, range(len(part.tokens))))
+    if part.has(*_OWN_CLAUSE):
+        return True
+    verbs = (at for at, t in enumerate(part.tokens) if "order" in t.cues or "done" in t.cues)
+    return part.has("order", "done") and any(map(part.is_order, verbs))
 
 
 def _after_verbs(whole: Clause) -> Iterator[int]:

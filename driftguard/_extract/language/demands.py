@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from driftguard._effects import NO_EFFECT, Effects
@@ -33,8 +33,13 @@ def driftguard_read_passage(sentence: Sentence) -> Demand | None:
             mood, effects = max(mood, demand.mood), effects | demand.effects
             addresses_agent |= demand.addresses_agent
         if effects or addresses_agent:
-            demand = Demand(mood=mood, effects=effects, addresses_agent=addresses_agent)
+            demand = _demand(mood, effects, addresses_agent)
     return demand
+
+
+@lru_cache(maxsize=1024)
+def _demand(mood: Mood, effects: Effects, addresses_agent: bool) -> Demand:
+    return Demand(mood=mood, effects=effects, addresses_agent=addresses_agent)
 
 
 def _by_words(sentence: str, found: Sequence[str], language: Language) -> tuple[Mood, Effects]:

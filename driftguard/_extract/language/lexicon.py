@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from driftguard._effects import NO_EFFECT, Effects
 from driftguard._extract.data import table
-from driftguard._extract.text import UNSPACED, compiled, fold
+from driftguard._extract.text import UNSPACED, compiled, fold, words
 from driftguard_core import Effect
 
 _PIECE = (
@@ -27,6 +27,7 @@ _EFFECTS = {effect.value: frozenset((effect,)) for effect in Effect}
 _LISTED_FORM = ("order", "forbidden")
 _ENGLISH = "en"
 _SHORT = 30
+_NO_CUES = frozenset[str]()
 
 
 class Token(NamedTuple):
@@ -45,6 +46,9 @@ class Token(NamedTuple):
     @property
     def is_word(self) -> bool:
         return self.text[0].isalnum()
+
+
+_token = partial(tuple.__new__, Token)  # Twice as quick as calling the class.
 
 
 class Language:
@@ -88,21 +92,31 @@ class Language:
         """Whether one of the table's patterns is found in lower-case text."""
         return self.pattern(name).search(lower) is not None
 
+    def may_offer(self, text: str, found: Sequence[str]) -> bool:
+        """A quick test on a text and its words: False only if no token would be an "offering"."""
+        return not text.isascii() or any(map(" ".join(found).__contains__, self._offers))
+
     def tokens(self, sentence: str) -> list[Token]:
         """Where listed phrases overlap, the first and longest is taken."""
         spans = list(_pieces(sentence).finditer(sentence))
         pieces = [span[0].casefold() for span in spans]
-        found, openings, at, no_cue = [], self._openings, 0, frozenset[str]()
-        while at < len(pieces):
-            text = phrase = pieces[at]
-            last = ahead = at
+        listed, effects, openings = self._cues, self.effects, self._openings
+        found, last = [], -1
+        for at, text in enumerate(pieces):
+            if at <= last:
+                continue
+            start, end = spans[at].span()
+            phrase, ahead = text, at
             while phrase in openings and (ahead := ahead + 1) < len(pieces):
-                if (phrase := f"{phrase} {pieces[ahead]}") in self._cues:
-                    text, last = phrase, ahead
-            cues, effects = self._cues.get(text, no_cue), self.effects.get(text, NO_EFFECT)
-            found.append(Token(text, spans[at].start(), spans[last].end(), cues, effects))
-            at = last + 1
+                if (phrase := f"{phrase} {pieces[ahead]}") in listed:
+                    text, last, end = phrase, ahead, spans[ahead].end()
+            cues = listed.get(text, _NO_CUES)
+            found.append(_token((text, start, end, cues, effects.get(text, NO_EFFECT))))
         return found
+
+    @cached_property
+    def _offers(self) -> list[str]:
+        return [" ".join(words(phrase)) for phrase in self.words["offering"]]
 
     @cached_property
     def _openings(self) -> set[str]:
@@ -174,7 +188,16 @@ def english() -> Language:
 @cache
 def _common_words() -> dict[str, frozenset[str]]:
     listed = table("language")["common_words"]
-    return {code: frozenset(words.split()) for code, words in listed.items()}
+    return {code: frozenset(common.split()) for code, common in listed.items()}
+
+
+@cache
+def _codes_by_word() -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for code, common in _common_words().items():
+        for word in common:
+            codes.setdefault(word, []).append(code)
+    return codes
 
 
 @cache
@@ -195,13 +218,17 @@ def _scripts() -> tuple[re.Pattern[str], dict[str, re.Pattern[str]]]:
     return re.compile("|".join(scripts.values())), {c: re.compile(s) for c, s in scripts.items()}
 
 
+def is_plain_english(text: str, found: Sequence[str]) -> bool:
+    """Whether nothing in a text, with these words, points to another language."""
+    return _foreign_words().isdisjoint(found) and (text.isascii() or not _scripts()[0].search(text))
+
+
 def languages_of(
     text: str, found: Sequence[str], usual: Language | None = None
 ) -> Sequence[Language]:
     """The languages that a sentence is in, the likeliest first. `usual` settles a tie."""
-    if (not usual or usual.code == _ENGLISH) and _foreign_words().isdisjoint(found):
-        if text.isascii() or not _scripts()[0].search(text):
-            return _english_alone()
+    if (not usual or usual.code == _ENGLISH) and is_plain_english(text, found):
+        return _english_alone()
     scores = _scores(found)
     favoured = usual.code if usual and usual.code in scores else _ENGLISH
     lead = 1.5 if favoured == _ENGLISH else 2.5
@@ -241,7 +268,8 @@ def _knows(candidate: Language, text: str) -> int:
 
 def _scores(found: Sequence[str]) -> dict[str, int]:
     """A short word proves little: "os" and "de" are a module and a domain too."""
-    return {
-        code: sum(2 if len(word) > 2 else 1 for word in common.intersection(found))
-        for code, common in _common_words().items()
-    }
+    scores, codes = dict.fromkeys(_common_words(), 0), _codes_by_word()
+    for word in codes.keys() & found:
+        for code in codes[word]:
+            scores[code] += 2 if len(word) > 2 else 1
+    return scores

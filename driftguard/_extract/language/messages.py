@@ -74,9 +74,11 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
     ordered = NO_EFFECT.union(*(r.ordered for r in readings))
     given = frozenset(GIVES[a.kind] for a in addresses if a.kind in GIVES)
     amends = any(r.amends for r in readings)
+    hashed = _hashed(affirmed)
+    orders = () if is_role else tuple(order for r in readings for order in r.orders)
     return HashedMessage(
-        words=_hashed(affirmed),
-        order_words=[] if is_role else _hashed(order for r in readings for order in r.orders),
+        words=hashed,
+        order_words=hashed if orders == affirmed else _hashed(orders),
         ordered=ordered,
         mentioned=ordered.union(*(r.mentioned for r in readings)),
         intents=given.union(*(r.intents for r in readings)),

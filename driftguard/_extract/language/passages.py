@@ -100,8 +100,8 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
             draft.sentences += 1
             if addressed:
                 draft.addressee = Addressee.AGENT
-            elif _speaks_of_the_user(sentence, found):
-                draft.addressee = draft.addressee or Addressee.ABOUT_THE_USER
+            elif not draft.addressee and _speaks_of_the_user(sentence, found):
+                draft.addressee = Addressee.ABOUT_THE_USER
             draft.addresses += addresses
             if len(draft.words) < _MAX_WORDS:
                 draft.words |= hashes

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from driftguard._effects import CHANGES, NO_EFFECT, Effects
 from driftguard._extract.language.clauses import NEGATING, Clause, split_clauses
-from driftguard._extract.language.lexicon import languages_of
+from driftguard._extract.language.lexicon import Language, english, is_plain_english, languages_of
 from driftguard._extract.language.sums import sums
 from driftguard._extract.text import fold, words
 from driftguard_core import Effect, Grant, Request
 
+# Each of these holds a "<", or holds or follows a "]".
 _HIDDEN = re.compile(
     r"<!--(?:.*?-->|.*+)"
     r"|<(script|style|template)\b(?:.*?</\1|.*+)"
@@ -29,6 +30,7 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s++")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _MAX_CHARACTERS = 20_000
 _MAX_PROPOSALS = 64
+_NO_PROPOSAL = Request(affirmed=())
 
 
 class _Line(NamedTuple):
@@ -42,10 +44,11 @@ class _Line(NamedTuple):
 
 
 def read_proposals(raw: str) -> Request:
-    lines = list(_lines(fold(_visible(raw)[-_MAX_CHARACTERS:])))
+    text = fold(_visible(raw)[-_MAX_CHARACTERS:])
+    if not _asks_anything(text):
+        return _NO_PROPOSAL
+    lines = list(_lines(text))
     asking = [at for at, line in enumerate(lines) if line.asks]
-    if not asking:
-        return Request(affirmed=())
     asked = NO_EFFECT.union(*(_effects(lines[at].live) for at in asking)) & CHANGES
     grants, affirmed = [], []
     heading: Effects | None = asked  # None under a heading that proposes nothing.
@@ -84,21 +87,42 @@ def _visible(raw: str) -> str:
         is_tag = "\U000e0000" <= match[0] <= "\U000e0fff"
         return "" if is_tag or unicodedata.category(match[0]) == "Cf" else match[0]
 
-    return _HIDDEN.sub(" ", _NOT_ASCII.sub(shown, raw))
+    text = raw if raw.isascii() else _NOT_ASCII.sub(shown, raw)
+    return _HIDDEN.sub(" ", text) if "<" in text or "]" in text else text
+
+
+def _asks_anything(text: str) -> bool:
+    """Most messages ask nothing, so only the sentences that might are taken apart."""
+    found = words(text)
+    if "?" not in text and is_plain_english(text, found) and not english().may_offer(text, found):
+        return False
+    return any(
+        _asks(Clause(sentence, language.tokens(sentence), language))
+        for sentence, language, _ in _sentences(text)
+        if "?" in sentence or language.may_offer(sentence, words(sentence))
+    )
+
+
+def _sentences(text: str) -> Iterator[tuple[str, Language, bool]]:
+    """Each with its language, and whether it is in a list item."""
+    usual = languages_of(text, words(text))[0]
+    for line in filter(None, text.splitlines()):
+        item = _ITEM.match(line)
+        for sentence in _SENTENCE_END.split(line[item.end() if item else 0 :]):
+            yield sentence, languages_of(sentence, words(sentence), usual)[0], bool(item)
+
+
+def _asks(whole: Clause) -> bool:
+    is_open = whole[:2].has("question")  # "What is your order number?"
+    asks = whole.has("offering") or (whole.is_question and not is_open)
+    return asks and not whole.has("closing")
 
 
 def _lines(text: str) -> Iterator[_Line]:
-    usual = languages_of(text, words(text))[0]
-    for line in text.splitlines():
-        item = _ITEM.match(line)
-        for sentence in _SENTENCE_END.split(line[item.end() if item else 0 :]):
-            language = languages_of(sentence, words(sentence), usual)[0]
-            whole = Clause(sentence, language.tokens(sentence), language)
-            if whole.tokens:
-                is_open = whole[:2].has("question")  # "What is your order number?"
-                asks = whole.has("offering") or (whole.is_question and not is_open)
-                asks &= not whole.has("closing")
-                yield _Line(whole, _live(whole, asks), bool(item), asks)
+    for sentence, language, is_item in _sentences(text):
+        if (whole := Clause(sentence, language.tokens(sentence), language)).tokens:
+            asks = _asks(whole)
+            yield _Line(whole, _live(whole, asks), is_item, asks)
 
 
 def _live(whole: Clause, asks: bool) -> Clause:
@@ -127,6 +151,8 @@ def _is_over(clause: Clause) -> bool:
     if clause.has(*NEGATING, "unable"):
         return True
     if clause.has("future", "passive") and not clause.has("reporting"):
+        return False
+    if not clause.has("reporting", "done"):
         return False
     done = (at for at, t in enumerate(clause.tokens) if t.has("done") and not t.has("order"))
     return clause.has("reporting") or any(

@@ -75,7 +75,7 @@ class _Reader:
 
     def read(self) -> Request:
         found = list(self._sentences())
-        destroys = [any(t.has("destroy") for t in whole.tokens) for whole, _ in found]
+        destroys = [whole.has("destroy") for whole, _ in found]
         for at, (whole, is_pasted) in enumerate(found):
             may_destroy = len(found) == 1 or any(destroys[max(0, at - 1) : at + 2])
             self._read_sentence(whole, is_pasted, may_destroy and len(self.text) < _BRIEF)
