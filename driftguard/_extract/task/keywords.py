@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, lru_cache
 
 from driftguard._extract.data import entry
 from driftguard._extract.task.negation import STOP, affirmed_words
@@ -34,6 +34,7 @@ def classify_by_keywords(task: TaskQuery) -> str | None:
     return first if scores[first] >= max(_LEAST_SCORE, _LEAST_LEAD * scores[second]) else None
 
 
+@lru_cache(maxsize=64)  # Many sessions share one system prompt.
 def _terms_in(prompt: str) -> dict[_Keyword, bool]:
     """Each term once, however often it is repeated, and whether it is in the opening."""
     terms, pair_starts = _terms()
@@ -48,6 +49,7 @@ def _terms_in(prompt: str) -> dict[_Keyword, bool]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def _vote(name: str) -> str | None:
     """By name only: a description is untrusted, and must not pick a more lenient category."""
     effect = profile_tool(ToolQuery(name=name)).effect
