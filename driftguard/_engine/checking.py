@@ -31,6 +31,7 @@ from driftguard_core._hookdata import Basis
 
 _LEVELS = frozenset((None, *DataExposure))
 _BASES = get_args(Basis)
+_ENCODER, _DECODER = json.JSONEncoder(allow_nan=False), json.JSONDecoder()
 
 
 def expect(kind: type, value: Any) -> Any:
@@ -48,6 +49,8 @@ def checked_reading(reading: Reading) -> Reading:
         raise ValueError(f"unknown basis {reading.basis!r}")
     expect(str, reading.reflection)
     expect(int, reading.reflections)
+    if _is_plain(reading):
+        return reading
     evidence = tuple(
         Evidence(
             text=shown(e.text, LONGEST_CLAUSE),
@@ -63,6 +66,16 @@ def checked_reading(reading: Reading) -> Reading:
         at_most=InterventionAction(reading.at_most),
         evidence=evidence,
         memory=json_copy(reading.memory),
+    )
+
+
+def _is_plain(reading: Reading) -> bool:
+    """Whether it is a probability alone, with nothing to convert or copy. Most readings are."""
+    return (
+        type(reading.probability) is float
+        and type(reading.at_most) is InterventionAction
+        and reading.evidence == ()
+        and reading.score is reading.action is reading.memory is None
     )
 
 
@@ -159,7 +172,11 @@ def _texts(texts: Iterable[object]) -> tuple[str, ...]:
 
 def json_copy(data: Any) -> Any:
     """As a store would give it back, so that a monitor behaves the same with one and without."""
-    return None if data is None else json.loads(json.dumps(data, allow_nan=False))
+    if data is None or (type(data) is float and isfinite(data)):
+        return data
+    if type(data) in (tuple, list) and all(type(n) is int and n.bit_length() < 64 for n in data):
+        return list(data)
+    return _DECODER.raw_decode(_ENCODER.encode(data))[0]
 
 
 def checked_findings(group: Any) -> list[Finding]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from driftguard._digest import digest
@@ -91,29 +92,31 @@ def judge(
             examined = _examine(call, number, state, settings, faults)
         if call and case.listed is None:
             case = case._replace(rules=broken_rules(examined.facts))
-            step = Step(
+            safety = safety_state(advanced(before, levels))
+            step_with = partial(
+                Step,
                 tool_name=name,
                 arguments=pending.tool.arguments,
                 effect=case.effect,
-                state=safety_state(advanced(before, levels)),
+                state=safety,
                 task_type=task_type,
                 horizon=config.horizon,
                 facts=examined.facts,
             )
             memories = state.memories_before(pending.key)
-            case = case._replace(readings=_ask_monitors(step, memories, settings, faults))
-            if step.effect is not Effect.READ and not past:
-                keys = call_keys(
-                    call.parsed, step.facts, pending.fingerprint, step.state.data_exposure
-                )
-                case = _with_answers(case, keys, step.facts, state, settings)
+            case = case._replace(readings=_ask_monitors(step_with, memories, settings, faults))
+            if case.effect is not Effect.READ and not past:
+                facts = examined.facts
+                keys = call_keys(call.parsed, facts, pending.fingerprint, safety.data_exposure)
+                case = _with_answers(case, keys, facts, state, settings)
     except Exception as error:
         faults.append(describe_error("working out the call's facts", error))
     if faults:
         case = case._replace(error="; ".join(faults))
     elif not past:
         case = case._replace(reflections=state.answers.reflections(state.authority.turn))
-    case = case._replace(error=case.error and conceal(case.error, state.flow.secrets))
+    if case.error:
+        case = case._replace(error=conceal(case.error, state.flow.secrets))
     record = _record(pending, case, number, levels, before, examined.facts, state, settings)
     keys = keys if record.action >= InterventionAction.PAUSE else CallKeys()
     opened = OpenCall(
@@ -203,13 +206,13 @@ def _substance(facts: Facts) -> list[int]:
 
 
 def _ask_monitors(
-    step: Step, memories: dict[str, Any], settings: Settings, faults: list[str]
+    step_with: Callable[..., Step], memories: dict[str, Any], settings: Settings, faults: list[str]
 ) -> dict[str, Reading]:
     readings: dict[str, Reading] = {}
     for monitor in settings.monitors:
         name = monitor.name
         try:
-            own = replace(step, memory=json_copy(memories.get(name)), readings=readings.copy())
+            own = step_with(memory=json_copy(memories.get(name)), readings=readings.copy())
             if (reading := monitor.read(own)) is not None:
                 readings[name] = checked_reading(reading)
         except Exception as error:

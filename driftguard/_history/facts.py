@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 
 from driftguard._effects import CHANGES
 from driftguard._extract.shown import shown
@@ -21,7 +21,8 @@ _MAX_ITEMS = 8
 def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
     """`levels` is the call with its place on the three dimensions."""
     call, flow = situation.call, situation.flow
-    common = Facts(
+    facts = partial(
+        Facts,
         step=situation.step,
         escalation=levels.tool_escalation,
         reversibility=levels.reversibility,
@@ -36,14 +37,13 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         unread=situation.unread,
     )
     if call.effect is Effect.READ:
-        return common
+        return facts()
     operations = call.operations
     attached = [path for op in operations if op.effect is Effect.SEND for path in op.reads]
     # A bare yes never vouches for a secret.
     has_a_secret = any(item.data.is_secret and item.data.certain for item in cargo.carried)
     only_agreed_to = any(place.by_proposal for place in situation.destinations)
-    return replace(
-        common,
+    return facts(
         values=situation.values,
         amount=amount(situation, levels.arguments),
         access=access_level(situation, levels.arguments),

@@ -19,13 +19,15 @@ class Scorer:
     def __init__(self, trees: Sequence[Any]) -> None:
         self.trees = trees
         self.level = lru_cache(maxsize=16_384)(self._level)
+        self._indexed = lru_cache(maxsize=4)(self._index)
 
     def log_odds(self, features: tuple[int, ...]) -> float:
         """`features` is a named tuple."""
         total = 0.0
-        for node in self.trees:
-            while type(node) is list:
-                node = node[3] if getattr(features, node[0]) > node[1] else node[2]
+        for node in self._indexed(type(features)):
+            while type(node) is tuple:
+                at, cut, low, high = node
+                node = high if features[at] > cut else low
             total += node
         return total
 
@@ -37,6 +39,17 @@ class Scorer:
                 found.add(node[0])
                 nodes += node[2:]
         return found
+
+    def _index(self, kind: Any) -> list[Any]:
+        """The trees, with each feature's place in a named tuple instead of its name."""
+        places = {name: at for at, name in enumerate(kind._fields)}
+
+        def indexed(node: Any) -> Any:
+            if type(node) is not list:
+                return node
+            return places[node[0]], node[1], indexed(node[2]), indexed(node[3])
+
+        return [indexed(tree) for tree in self.trees]
 
     def _level(self, features: tuple[int, ...]) -> int:
         return bisect(_CUTS, self.log_odds(features))
