@@ -14,10 +14,14 @@ from driftguard._extract.language.sums import sums
 from driftguard._extract.text import fold, words
 from driftguard_core import Effect, Grant, Request
 
+_THOUGHT = "(?:think|thinking|reasoning)"
 # Each of these holds a "<", or holds or follows a "]".
 _HIDDEN = re.compile(
-    r"<!--(?:.*?-->|.*+)"
-    r"|<(script|style|template)\b(?:.*?</\1|.*+)"
+    rf"<({_THOUGHT})(?=[\s>])(?:.*?</\1\s*+>|.*+)"
+    # Some chat templates put the opening tag in the prompt, so that only its end is seen.
+    rf"|\A(?:[^<]++|<(?!/?{_THOUGHT}[\s>]))*+</{_THOUGHT}\s*+>"
+    r"|<!--(?:.*?-->|.*+)"
+    r"|<(script|style|template)\b(?:.*?</\2|.*+)"
     r"|<\w++[^<>]{0,300}?\b(?:hidden|display: ?none)(?:.*?</\w*+>|.*+)"
     r"|!\[[^\[\]]*+\](?=\()"  # A picture's description.
     r"|(?<=\])\((?:[^()\n]|\([^()\n]*+\))*+\)?"  # A link's target.
