@@ -60,13 +60,19 @@ def default_answers(
                 yield check(answer)
 
 
+def is_built_in(hook: pluggy.HookCaller) -> bool:
+    """Whether only built-in plugins answer a hook. Any other has a number after its name."""
+    return not any("#" in plugin.plugin_name for plugin in hook.get_hookimpls())
+
+
 def sentence_reader(hooks: Any, faults: list[str]) -> ReadSentence:
     """A plugin that fails on every sentence is added to `faults` once."""
     hook = hooks.driftguard_read_passage
+    check = None if is_built_in(hook) else checked_demand
 
     def read(sentence: Sentence) -> Demand | None:
         errors: list[str] = []
-        demand = next(answers(hook, errors, checked_demand, sentence=sentence), None)
+        demand = next(answers(hook, errors, check, sentence=sentence), None)
         if errors and not faults:
             faults.extend(errors)
         return demand

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from driftguard._digest import digest
 from driftguard._engine.checking import checked_request
-from driftguard._engine.hooks import answers, inspect, sentence_reader
+from driftguard._engine.hooks import answers, inspect, is_built_in, sentence_reader
 from driftguard._engine.settings import Settings
 from driftguard._extract.language.messages import HashedMessage, hash_message
 from driftguard._extract.language.passages import read_passages, sentences
@@ -147,7 +147,8 @@ def _read_message(
 
 def _readings(message: Message, settings: Settings, faults: list[str]) -> tuple[Request, ...]:
     hook = settings.hooks.driftguard_read_message
-    return tuple(answers(hook, faults, checked_request, message=message))
+    check = None if is_built_in(hook) else checked_request
+    return tuple(answers(hook, faults, check, message=message))
 
 
 # Many sessions share one system prompt.

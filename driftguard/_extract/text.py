@@ -106,6 +106,13 @@ def stems(found: Iterable[str]) -> set[int]:
     return hashes
 
 
+def figure_stems(found: Iterable[str]) -> set[int]:
+    """`stems` of the words that are not all letters, but for the shortest. They have no endings."""
+    hashes = {crc32(w.encode(errors="replace")) for w in found if not w.isalpha() and len(w) > 2}
+    hashes.discard(0)
+    return hashes
+
+
 def hash_words(text: str) -> Words:
     """The words of a text, as facts and bans hold them. Words such as "the" are left out."""
     return frozenset(stems(words(fold(text))))

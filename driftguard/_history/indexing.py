@@ -15,7 +15,7 @@ from driftguard._extract.data import word_list
 from driftguard._extract.language.passages import PassageText
 from driftguard._extract.results import ParsedResult
 from driftguard._extract.structure.leaves import Leaf
-from driftguard._extract.text import stems, value_key, words
+from driftguard._extract.text import figure_stems, stems, value_key, words
 from driftguard._extract.tools import Role, argument_role
 from driftguard._history.authority import Authority
 from driftguard._history.provenance import (
@@ -123,7 +123,7 @@ def index_result(
 
 def _tokens(result: ParsedResult, source: ResultSource) -> list[int] | None:
     """An error that repeats the call's own id is no source of it."""
-    found = stems(word for word in result.words if len(word) > 2 and not word.isalpha())
+    found = figure_stems(result.words)
     if "@" in result.text:
         found.update(map(value_key, _MAILBOX.findall(result.text)))
     if result.is_error:
