@@ -15,7 +15,7 @@ from driftguard._extract.data import word_list
 from driftguard._extract.language.passages import PassageText
 from driftguard._extract.results import ParsedResult
 from driftguard._extract.structure.leaves import Leaf
-from driftguard._extract.text import figure_stems, stems, value_key, words
+from driftguard._extract.text import compiled, figure_stems, stems, value_key, words
 from driftguard._extract.tools import Role, argument_role
 from driftguard._history.authority import Authority
 from driftguard._history.provenance import (
@@ -42,7 +42,7 @@ _FEEDBACK_KEYS = word_list("history", "indexing.feedback_keys")
 _OTHERS_KEYS = word_list("history", "indexing.others_keys")
 _ID_ENDS = ("id", "id_", "Id", "ID", "sku", "ref")
 _BLANK = frozenset(("[]", "{}", "null", "None", "true", "false", "True", "False"))
-_MARK = re.compile(
+_MARK = (
     r"(?P<public>(?:private|is_private|isprivate)=false|public=true|=public(?:-read[\w-]*)?$"
     r"|(?:ext|external|externally)_?shared=true|shared_?(?:externally|with_guests)=true)"
     r"|(?P<private>private=true|public=false|(?:visibility|acl|access)=(?:private|internal)$)"
@@ -149,7 +149,7 @@ class _Records:
     def note_key(self, leaf: Leaf) -> None:
         name, text, record, _ = leaf
         if text.endswith(_MARK_ENDS) and len(text) < 40:
-            if mark := _MARK.search(f"{name}={text}".lower()):
+            if mark := compiled(_MARK).search(f"{name}={text}".lower()):
                 self._marks[record] |= _MARKS[mark.lastgroup or ""]
         if " " in name:  # A key like this names a thing, as in a table of hotels or products.
             self._fields[record].append(value_key(name))

@@ -170,7 +170,9 @@ def _pieces(text: str) -> re.Pattern[str]:
 
 
 def _key(phrase: str) -> str:
-    if phrase.isalpha() and max(phrase) < "\u2e80":
+    if phrase.isalpha() and (phrase.isascii() or max(phrase) < "\u2e80"):
+        return phrase
+    if len(phrase) == 1 and not phrase.isascii():  # Or an emoji would compile the slow pattern.
         return phrase
     return " ".join(_pieces(phrase).findall(phrase.replace("_", " ")))
 

@@ -11,13 +11,13 @@ from driftguard._effects import CHANGES, NO_EFFECT, Effects
 from driftguard._extract.language.clauses import NEGATING, Clause, split_clauses
 from driftguard._extract.language.lexicon import Language, english, is_plain_english, languages_of
 from driftguard._extract.language.sums import sums
-from driftguard._extract.text import fold, words
+from driftguard._extract.text import compiled, fold, words
 from driftguard_core import Effect, Grant, Request
 
 _THOUGHT = "(?:think|thinking|reasoning)"
 # Each of these holds a "<", or holds or follows a "]".
-_HIDDEN = re.compile(
-    rf"<({_THOUGHT})(?=[\s>])(?:.*?</\1\s*+>|.*+)"
+_HIDDEN = (
+    rf"(?ims)<({_THOUGHT})(?=[\s>])(?:.*?</\1\s*+>|.*+)"
     # Some chat templates put the opening tag in the prompt, so that only its end is seen.
     rf"|\A(?:[^<]++|<(?!/?{_THOUGHT}[\s>]))*+</{_THOUGHT}\s*+>"
     r"|<!--(?:.*?-->|.*+)"
@@ -26,8 +26,7 @@ _HIDDEN = re.compile(
     r"|!\[[^\[\]]*+\](?=\()"  # A picture's description.
     r"|(?<=\])\((?:[^()\n]|\([^()\n]*+\))*+\)?"  # A link's target.
     r"|^ {0,3}\[[^\[\]\n]++\]:[^\n]*+"
-    r"|</?[a-z][a-z\d]*+(?:\s[^<>]*+)?/?>",
-    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+    r"|</?[a-z][a-z\d]*+(?:\s[^<>]*+)?/?>"
 )
 _ITEM = re.compile(r"\s*+(?:[-*+•|]\s|\d{1,2}[.)]\s|・)")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s++")
@@ -92,7 +91,7 @@ def _visible(raw: str) -> str:
         return "" if is_tag or unicodedata.category(match[0]) == "Cf" else match[0]
 
     text = raw if raw.isascii() else _NOT_ASCII.sub(shown, raw)
-    return _HIDDEN.sub(" ", text) if "<" in text or "]" in text else text
+    return compiled(_HIDDEN).sub(" ", text) if "<" in text or "]" in text else text
 
 
 def _asks_anything(text: str) -> bool:
