@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from hashlib import sha256
 from typing import Any, Literal
 
 from driftguard._digest import digest
@@ -47,6 +48,10 @@ from driftguard_core import (
 
 _MAX_MESSAGE = 200_000
 _MAPPINGS = (dict, Mapping)  # The test for a dict is far quicker.
+_LONGEST_SHARED = 4_000
+_MAX_READ_BEFORE = 256
+_READ_BEFORE: dict[tuple[bytes, Any], HashedMessage] = {}
+"""Scheduled jobs and replays give many sessions the same request. This holds none of its text."""
 
 
 def hear_role(prompt: str, tools: Sequence[ToolQuery], settings: Settings, classify: bool) -> Plan:
@@ -87,9 +92,14 @@ def hear_user(text: str, key: int | None, trusted: bool, settings: Settings) -> 
     if len(text) > _MAX_MESSAGE:  # A request stands before or after what is pasted with it.
         quoted += fold(text[_MAX_MESSAGE // 2 : -_MAX_MESSAGE // 2])
     faults: list[str] = []
-    message = _read_message(own, "user", settings, faults)
+    mark = _reading_key(own, settings)
+    message = (mark and _READ_BEFORE.get(mark)) or _read_message(own, "user", settings, faults)
     pasted = parse_prose(quoted, sentence_reader(settings.hooks, faults)) if quoted else None
     secrets = _typed_secrets(own, settings, faults)
+    if mark and not (secrets or faults):
+        if len(_READ_BEFORE) >= _MAX_READ_BEFORE:
+            _READ_BEFORE.clear()
+        _READ_BEFORE[mark] = message
 
     def plan(state: SessionState) -> list[Event]:
         if key in state.heard:
@@ -122,6 +132,13 @@ def hear_agent(text: str, key: int | None, settings: Settings) -> Plan:
         return [*map(Fault, faults), *heard]
 
     return plan
+
+
+def _reading_key(text: str, settings: Settings) -> tuple[bytes, Any] | None:
+    """None if a reading is not to be shared: it is large, or a plugin must hear every message."""
+    if len(text) > _LONGEST_SHARED or not is_built_in(settings.hooks.driftguard_read_message):
+        return None
+    return sha256(text.encode("utf-8", "surrogatepass")).digest(), settings.hooks
 
 
 def _typed_secrets(text: str, settings: Settings, faults: list[str]) -> SensitiveContent | None:
