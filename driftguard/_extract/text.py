@@ -15,7 +15,7 @@ from driftguard._digest import digest
 from driftguard._extract.data import entry, word_list
 from driftguard_core import Words
 
-_SEPARATORS = bytes(c if chr(c).isalnum() or c > 127 else 32 for c in range(256))
+_WORD_BYTES = bytes(c if chr(c).isalnum() or c > 127 else 32 for c in range(256)).lower()
 UNSPACED = r"\u2e80-\U0010ffff"
 """For a set in a pattern: the scripts whose words are not, or not always, set apart by spaces."""
 _WORD = rf"[^\W_{UNSPACED}]++|[^\W\x00-\u2e7f]++"
@@ -69,7 +69,7 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The lower-case words of folded text. Scripts without spaces give overlapping pairs."""
     if text.isascii():
-        return text.encode().lower().translate(_SEPARATORS).decode().split()
+        return text.encode().translate(_WORD_BYTES).decode().split()
     found = []
     for word in compiled(_WORD).findall(text.casefold()):
         if len(word) > 2 and word[0] >= _FIRST_UNSPACED_SCRIPT:
