@@ -44,8 +44,8 @@ def save_model(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
 
 
 @lru_cache(maxsize=16)
-def _read(path: str, _stamp: tuple[int, ...]) -> Model:
-    content = read_model_json(path, ModelError)
+def _read(path: str, stamp: tuple[int, ...]) -> Model:
+    content, counts = (read_model_json(path, ModelError), b"") if stamp else _read_shipped(path)
     if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
         raise ModelError(f'{path} is not a DriftGuard model: it lacks "format": "{FORMAT}"')
     version = content.pop("version", None)
@@ -61,9 +61,8 @@ def _read(path: str, _stamp: tuple[int, ...]) -> Model:
     if path != DEFAULT_PATH and checksum != _checksum(content):
         raise ModelError(f"the model {path} is damaged: its content does not match its checksum")
     try:
-        model = Model(
-            _upgraded(content, path) if version == 1 else content, checksum[:_SHORT_VERSION]
-        )
+        content = _upgraded(content, path) if version == 1 else content
+        model = Model(content, checksum[:_SHORT_VERSION], counts=counts)
     except (KeyError, TypeError) as error:
         raise ModelError(f"the model {path} is damaged: {error!r}") from None
     unknown = model.call_scorer.names().difference(CallFeatures._fields)
@@ -74,6 +73,20 @@ def _read(path: str, _stamp: tuple[int, ...]) -> Model:
             f"the model {path} needs features that this release lacks ({names}): upgrade"
         )
     return model
+
+
+def _read_shipped(path: str) -> tuple[Any, bytes]:
+    """The content without its counts, and those unparsed. `save_model` gives them their own line.
+
+    They are most of the file, and a verdict under the default settings does not need them.
+    """
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        counts = data.partition(b'\n"counts":')[2].partition(b"\n")[0].rstrip(b",\r")
+        return json.loads(data.replace(counts, b"null", 1) if counts else data), counts
+    except (OSError, ValueError) as error:
+        raise ModelError(f"cannot read the model {path}: {error}") from None
 
 
 def _upgraded(content: dict[str, Any], path: str) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -32,18 +33,31 @@ class Table(NamedTuple):
 
 
 class Model:
-    """`content` is the body of a model file; see docs/concepts/model.md."""
+    """`content` is the body of a model file; see docs/concepts/model.md.
+
+    Its counts may be given apart, as JSON, to be parsed when they are first needed.
+    """
 
     def __init__(
-        self, content: dict[str, Any], version: str = "", *, upper_bound: bool = False
+        self,
+        content: dict[str, Any],
+        version: str = "",
+        *,
+        upper_bound: bool = False,
+        counts: bytes = b"",
     ) -> None:
-        self.content = content
+        self._content, self._counts = content, counts
         self.version = version
         self.call_scorer = Scorer(content["scorers"]["call"])
         self.ahead_scorer = Scorer(content["scorers"]["ahead"])
         self.habits: frozenset[int] = frozenset(content["habits"])
         self._tables: dict[tuple[str, int], Table] = {}
         self._upper_bound = upper_bound
+
+    @cached_property
+    def content(self) -> dict[str, Any]:
+        late = {"counts": json.loads(self._counts)} if self._counts else {}
+        return self._content | late
 
     @cached_property
     def upper(self) -> Model:
@@ -67,7 +81,7 @@ class Model:
     def table(self, chain: str, steps: int) -> Table:
         """Each state's chance of a violation within `steps` calls, the pending one included."""
         if (table := self._tables.get((chain, steps))) is None:
-            rows = self.content["tables"].get(chain) if steps == SHIPPED_STEPS else None
+            rows = self._content["tables"].get(chain) if steps == SHIPPED_STEPS else None
             risks: dict[State, Risk] = {}
             bases: dict[State, Any] = {}
             for state, probability, visits, basis in rows or self.solve(chain, steps):

@@ -21,6 +21,7 @@ def test_the_shipped_file_matches_its_checksum_and_says_what_it_was_learned_from
     model = load_model(shutil.copy(DEFAULT_PATH, tmp_path))
     assert {source["kind"] for source in model.content["learned_from"]} == {"recorded", "written"}
     assert not model.habits  # They would be hashes of a benchmark's addresses.
+    assert load_model().content == model.content  # By default, the counts are parsed apart.
 
 
 @pytest.mark.parametrize("chain", [HIJACK, "drift/communication"])
