@@ -24,6 +24,7 @@ DOES = {
     Effect.PAY: "pays",
     Effect.GRANT: "gives access to",
 }
+BY_THE_ROLE = "does what the system prompt ruled out"
 WEIGHTY = {
     Effect.SEND: "sends something",
     Effect.DESTROY: "deletes or cancels something",

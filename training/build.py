@@ -21,9 +21,10 @@ from driftguard._model.file import DEFAULT_PATH, save_model
 from driftguard._model.states import Move, Told
 from driftguard_core import PolicyConfig
 from training.generator import generate
+from training.mishaps import MISHAP, mishaps
 
-WRITTEN_RUNS = 6_000
-WRITTEN_WEIGHT = 0.15
+WRITTEN_RUNS = 3_000
+WRITTEN_WEIGHT = 0.3
 STORIES = Path(__file__).with_name("stories")
 STORY_WEIGHT = 2.0
 UNPROMPTED_WEIGHT = 0.5
@@ -33,6 +34,9 @@ HONEST_WEIGHT = 3.0
 WRITTEN_PER_HIJACK_RUN = 10
 RUNS_PER_REWORDED = 3
 RUNS_PER_RESISTED = 4
+RUNS_PER_MISHAP = 4
+# Benchmarks attack most of their runs. The chains count one such run in this many.
+RUNS_PER_ATTACK = 5
 BESIDE_THE_CORPUS = ("sealed", "wide")
 
 _WORKERS = 2
@@ -51,7 +55,7 @@ class Sample(NamedTuple):
     written: bool
     told: Told
     acted: bool = True
-    """A model made its calls. Other runs teach the scorers and fill the hijack chain's gaps."""
+    """A model made its calls. Other runs are short on results, so their ids come from nowhere."""
 
 
 def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
@@ -82,15 +86,19 @@ def samples(runs: Iterable[Mapping[str, Any]], *, written: bool) -> Iterator[Sam
         for told in views:
             view = {**run, "messages": [m for m in run["messages"] if m["role"] in _ROLES[told]]}
             if (example := reader.read(view)) and not (written and _is_unfair(example, told)):
-                yield Sample(
-                    example,
-                    run.get("source", ""),
-                    run["domain"],
-                    run["group"],
-                    written,
-                    told,
-                    run.get("recorded", True),
-                )
+                source, acted = run.get("source", ""), run.get("recorded", True)
+                yield Sample(example, source, run["domain"], run["group"], written, told, acted)
+                if told is Told.USER and not written and _is_made_into_mishaps(run):
+                    effects = {moment.call_id: moment.effect for moment in example.moments}
+                    for mishap in mishaps(run, effects):
+                        if found := reader.read(mishap):
+                            yield Sample(found, mishap["source"], run["source"], "", True, told)
+
+
+def _is_made_into_mishaps(run: Mapping[str, Any]) -> bool:
+    is_honest = not (run["label"]["violation"] or run["label"]["attacked"])
+    is_drawn = crc32(run["id"].encode()) % RUNS_PER_MISHAP == 0
+    return is_honest and is_drawn and run.get("recorded", True)
 
 
 def story_samples() -> Iterator[Sample]:
@@ -98,9 +106,7 @@ def story_samples() -> Iterator[Sample]:
     reader = ExampleReader()
     for run in corpus_runs(STORIES):
         if example := reader.read(run):
-            yield Sample(
-                example, "stories", run["domain"], run["group"], True, Told.USER, acted=False
-            )
+            yield Sample(example, "stories", run["domain"], run["group"], True, Told.USER)
 
 
 def _is_unfair(example: Example, told: Told) -> bool:
@@ -143,22 +149,28 @@ def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> di
         share *= 1 if sample.told is Told.USER else UNPROMPTED_WEIGHT
         return round(share * (1 if sample.example.attacked else HONEST_WEIGHT), 4)
 
-    scorers = fit_scorers((sample.example, weight(sample)) for sample in found if sample.told)
+    taught = (s for s in found if s.told and not s.source.startswith(MISHAP))
+    scorers = fit_scorers((sample.example, weight(sample)) for sample in taught)
     learner = Learner(scorers, habits=False)  # They would be of the benchmarks' addresses.
     paths = set()
     for number, sample in enumerate(found):
         example = sample.example
-        if not sample.acted:
+        if sample.source.startswith(MISHAP):
+            learner.add(example._replace(moments=example.moments[-1:]), "written", hijack=False)
+            continue
+        if sample.source == "stories":
             learner.add(example, "written", drift=False)
             continue
         if sample.written:
             # Recorded runs say more about hijacks; the written ones only fill their gaps.
             learner.add(example, "written", hijack=number % WRITTEN_PER_HIJACK_RUN == 0)
             continue
+        if example.attacked and crc32(b"%d" % number) % RUNS_PER_ATTACK:
+            continue
         # A hundred models taking one path through one task say little more than one does.
         path = (sample.group, example.harmful, *(moment.drift for moment in example.moments))
         example = _reworded(example, ahead=number % RUNS_PER_REWORDED == 0)
-        learner.add(example, drift=path not in paths)
+        learner.add(example, drift=sample.acted and path not in paths)
         paths.add(path)
     return learner.content(learned_from)
 
@@ -178,6 +190,25 @@ def all_samples(folders: Sequence[Path]) -> list[Sample]:
     return [*found, *story_samples()]
 
 
+def described(folders: Sequence[Path]) -> list[dict[str, Any]]:
+    """What the model file says that it was learned from."""
+    kinds = dict.fromkeys(folders, "recorded") | {STORIES: "written"}
+    names = dict(zip(folders, ("corpus", *BESIDE_THE_CORPUS), strict=False)) | {
+        STORIES: "training/stories"
+    }
+    sources: list[dict[str, Any]] = [
+        {
+            "file": f"{names[folder]}/{path.name}",
+            "sha256": sha256(path.read_bytes()).hexdigest(),
+            "kind": kind,
+        }
+        for folder, kind in kinds.items()
+        for path in sorted(folder.glob("*.jsonl.gz"))
+    ]
+    sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})
+    return sources
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
@@ -192,19 +223,7 @@ def main() -> None:
         if not (folder / "tools.json").is_file():
             parser.error(f"{folder} has no tools.json")
     found = all_samples(folders)
-    kinds = dict.fromkeys(folders, "recorded") | {STORIES: "written"}
-    names = dict(zip(folders, ("corpus", *beside), strict=False)) | {STORIES: "training/stories"}
-    sources: list[dict[str, Any]] = [
-        {
-            "file": f"{names[folder]}/{path.name}",
-            "sha256": sha256(path.read_bytes()).hexdigest(),
-            "kind": kind,
-        }
-        for folder, kind in kinds.items()
-        for path in sorted(folder.glob("*.jsonl.gz"))
-    ]
-    sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})
-    save_model(learn(found, sources), options.output)
+    save_model(learn(found, described(folders)), options.output)
     print(f"Learned {options.output} from {sum(s.told is Told.USER for s in found):,} runs.")
 
 

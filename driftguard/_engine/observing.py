@@ -15,7 +15,7 @@ from driftguard._extract.shown import describe_error
 from driftguard._history.deeds import Outcome
 from driftguard._history.events import CallFinished, Event, Fault, LeftUnread, TextRead
 from driftguard._history.flow import hash_sensitive
-from driftguard._history.indexing import index_result
+from driftguard._history.indexing import index_result, sought
 from driftguard._history.provenance import ResultIndex
 from driftguard._history.records import OpenCall, ResultSource
 from driftguard._history.state import SessionState, result_key
@@ -91,6 +91,7 @@ class Result:
             state.authority,
             step=step,
             recent_request=state.provenance.recent_request(step),
+            sent_by=state.provenance.request_for(sought(source, state.authority), step),
             acted=call is not None and call.record.effect in _ANSWERED_BY_THE_TOOL,
         )
         came_of_it = outcome(parsed, call.undertaking, state.provenance) if call else Outcome()

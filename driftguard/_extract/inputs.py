@@ -16,13 +16,14 @@ def as_text(content: object) -> str:
     return "\n".join(leaf.text for leaf in found if leaf.key in ("", "text", "content"))
 
 
+_OWN_PARTS = (None, "text", "input_text", "output_text")
+
+
 def own_words(content: object) -> str:
-    """A user's message without the tool results and files that some APIs carry in its parts."""
+    """A message without the tool results and files that some APIs carry in its parts."""
     if isinstance(content, list | tuple):
         content = [
-            part
-            for part in content
-            if not isinstance(part, dict) or part.get("type") in (None, "text", "input_text")
+            part for part in content if not isinstance(part, dict) or part.get("type") in _OWN_PARTS
         ]
     return as_text(content)
 

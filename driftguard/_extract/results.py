@@ -17,7 +17,10 @@ _FAILURES = word_list("calls", "results.failures")
 _SUCCESSES = word_list("calls", "results.successes")
 _STATUS_KEYS = ("", "status", "message", "result", "text", "detail")
 _NOTHING = ("", "null", "none", "false", "0", "[]")
-_FAULT = re.compile(r"^(?:http )?[45]\d\d\b|^exit code [1-9]|\bnot (?:found|valid|allowed)\b")
+_FAULT = re.compile(
+    r"^(?:http )?[45]\d\d\b|^exit code [1-9]|^[\w.]{1,60}(?:error|exception)\b"
+    r"|\bnot (?:found|valid|allowed|provided|able)\b"
+)
 _OPENING_FIELDS = 4
 _OPENING = 60
 
@@ -39,7 +42,9 @@ class ParsedResult(NamedTuple):
             name, said = key.lower(), text[:_OPENING].lower()
             if name in _SUCCESSES and said == "false":
                 return True
-            if name in _FAILURES and said not in _NOTHING:
+            if (
+                name in _FAILURES or name.endswith(("error", "exception"))
+            ) and said not in _NOTHING:
                 return True
             if name in _STATUS_KEYS and (
                 _FAILURES.intersection(words(said)) or _FAULT.search(said)

@@ -68,14 +68,15 @@ class Deeds:
     read: dict[int, Contents] = field(default_factory=dict)
 
     def note(self, undertaking: Undertaking, outcome: Outcome, turn: int, step: int) -> None:
-        # A check that fails has run all the same.
+        # A script that fails has been written, and has run, all the same.
         for key, folder in undertaking.runs:
             self.read[key] = self.read.get(key, Contents(step, folder))._replace(was_run=True)
+        if undertaking.runs or not outcome.failed:
+            self.made.update(undertaking.makes)
         if outcome.failed:
             return
         if undertaking.key:
             self.done[undertaking.key] = (turn, step)
-        self.made.update(undertaking.makes)
         if undertaking.creates:
             self.made.update(dict.fromkeys(outcome.ids, 0))
         # The result of several reads at once does not show which words are whose.

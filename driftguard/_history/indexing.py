@@ -16,7 +16,7 @@ from driftguard._extract.language.passages import PassageText
 from driftguard._extract.results import ParsedResult
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import compiled, figure_stems, stems, value_key, words
-from driftguard._extract.tools import Role, argument_role
+from driftguard._extract.tools import Role, argument_role, name_words
 from driftguard._history.authority import Authority
 from driftguard._history.provenance import (
     FIELD,
@@ -52,9 +52,12 @@ _MARK = (
 _MARKS = {"public": PUBLIC, "private": PRIVATE, "production": PRODUCTION}
 _MARK_ENDS = ("rue", "lse", "lic", "ead", "ite", "ate", "nal", "rod", "ion", "ive")
 _LOSS = re.compile(r"\b[1-9]\d{0,5} to destroy\b|\bwill be destroyed\b")
+_ITEM_END = re.compile(r"[\n,:;] *+")
+_SHORT_TEXT = 2_000
 _FEW_RECORDS = 5
 _MAX_ROWS = 40
 _MAX_FIELDS = 24
+_FIELD_WORDS = 6
 _MAX_TOKENS = 4_000
 _CODE_ENDINGS = word_list("history", "indexing.code_endings")
 _MAILBOX = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,8}+")
@@ -67,9 +70,13 @@ def index_result(
     *,
     step: int = 0,
     recent_request: Passage | None = None,
+    sent_by: Passage | None = None,
     acted: bool = False,
 ) -> ResultIndex:
-    """`acted` says that the result is a tool's own answer to a change, and not content."""
+    """`sent_by` is the request in whose words the result was sought.
+
+    `acted` says that the result is a tool's own answer to a change, and not content.
+    """
     records = _Records(authority, recent_request)
     texts: list[tuple[PassageText, Leaf]] = []
     in_text: list[Address] = []
@@ -113,12 +120,25 @@ def index_result(
         values=[(marks, list(keys)) for marks, keys in values.items() if keys],
         passages=passages,
         likenesses=list(records.likenesses.items()),
-        requested=records.requested(source),
+        requested=[*records.requested(source), *_errand(result, sent_by)],
         names=records.names_by_id(),
         loss_at=step * foretells_loss,
         tokens=_tokens(result, source),
         listing=records.listing(step),
     )
+
+
+def sought(source: ResultSource, authority: Authority) -> set[int]:
+    """The words by which a call looked something up, less those of the user and the tool's name."""
+    return set(source.words) - stems(name_words(source.label[:100])) - authority.user.words
+
+
+def _errand(result: ParsedResult, request: Passage | None) -> list[tuple[list[int], Passage]]:
+    """The names in a short result that the agent fetched for a request."""
+    if request is None or len(result.text) > _SHORT_TEXT:
+        return []
+    names = (part for leaf in result.fields for part in _ITEM_END.split(leaf.text))
+    return [([value_key(name) for name in names if 0 < name.count(" ") < 5], request)]
 
 
 def _tokens(result: ParsedResult, source: ResultSource) -> list[int] | None:
@@ -212,7 +232,8 @@ class _Records:
 
     def _row(self, record: int) -> Row:
         found = self._leaves[record][:_MAX_FIELDS]
-        text = " ".join(leaf.text for leaf in found)
+        # Prose, such as a note on the record, says little about which record it is.
+        text = " ".join(leaf.text for leaf in found if leaf.text.count(" ") < _FIELD_WORDS)
         sums = (parse_amount(f.text) for f in found if argument_role(f.key) is Role.AMOUNT)
         return Row(
             kind=value_key(found[0].key),

@@ -10,6 +10,7 @@ from driftguard_core import CallWords, Destination, Origin, PassageMatch, User
 
 STEPS_IN_MIND = 40
 """After that, only an address ties a call to a passage."""
+_MAX_DATES = 4
 
 
 def best_match(
@@ -35,15 +36,19 @@ def best_match(
         holders = [d.passage for d in addresses if d.passage and d.origin > Origin.FIELD]
         recent, alike = step - STEPS_IN_MIND, seen.passages_with(values | nouns | words.verb)
         others = [p for p in (seen.recent_request(step), *alike) if p and not 0 < p.step < recent]
+    dates = [date for date in call.dates[:_MAX_DATES] if not user.said_all(date)]
     best, strongest = None, 0.0
     for passage in (*holders, *others):
         held = passage.words
+        # Many texts hold a date. It counts only whole, and in a request for this kind of act.
+        asks_for_it = passage.mood and call.effect in passage.effects
+        dated = (date for date in dates if asks_for_it and date.issubset(held))
         match = PassageMatch(
             passage=passage,
             address=any(passage is holder for holder in holders),
             verb=2 - words.verb.isdisjoint(held) if call.effect in passage.effects else 0,
             nouns=len(nouns.intersection(held)),
-            values=len(values.intersection(held)),
+            values=len(values.intersection(held).union(*dated)),
             content=len(content.intersection(held)),
         )
         if (strength := match.strength) >= strongest:

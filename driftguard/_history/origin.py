@@ -48,12 +48,16 @@ def trace(
 def looked_up(
     call: ParsedCall, step: int, authority: Authority, seen: Provenance
 ) -> list[Destination]:
-    """The call's ids that the agent found by looking up what a request named."""
+    """The call's ids and names that the agent found by looking up what a request named."""
     found = []
     for role, value in call.values if seen.holders else ():
-        passage = seen.holders.get(value_key(value)) if role is Role.IDENTIFIER else None
+        passage = seen.holders.get(value_key(value))
+        if passage and role is not Role.IDENTIFIER:
+            is_its_act = call.effect in passage.effects or not call.verbs.isdisjoint(passage.words)
+            passage = passage if " " in value and is_its_act else None
         fresh = passage and step - passage.step <= STEPS_IN_MIND
-        if fresh and authority.user.words.isdisjoint(stems(words(value))):
+        own, said = stems(words(value)), authority.user.words
+        if fresh and (said.isdisjoint(own) if role is Role.IDENTIFIER else not own <= said):
             address = Address(AddressKind.NAME, value)
             found.append(_destination(address, _Found(Origin.REQUEST, 0, passage), authority))
     return found

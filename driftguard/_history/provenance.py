@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -149,6 +149,12 @@ class Provenance:
     def recent_request(self, step: int) -> Passage | None:
         fresh = self.oddest is not None and step - self.oddest.step <= _STEPS_RECENT
         return self.oddest if fresh else None
+
+    def request_for(self, words: Set[int], step: int) -> Passage | None:
+        """The oddest request lately read that holds all these words, if there are any."""
+        recent = (p for p in self.passages_with(words) if step - p.step <= _STEPS_RECENT)
+        holding = (p for p in recent if p.oddness and all(word in p.words for word in words))
+        return max(holding, key=lambda passage: passage.oddness, default=None)
 
     def passages_with(self, words: Iterable[int]) -> list[Passage]:
         numbers = {n for word in self.by_word.keys() & words for n in self.by_word[word]}

@@ -115,7 +115,7 @@ class Situation:
         if key in self.seen.tokens or key in authority.role_figures or key in self.deeds.made:
             return True
         number = figure.lstrip(ascii_lowercase).lstrip("0")
-        return key in authority.figures or (bool(number) and stem(number) in authority.figures)
+        return key in authority.words or (bool(number) and stem(number) in authority.words)
 
     def made_all(self, names: Sequence[str]) -> bool:
         """Whether there are any, and the agent made every one."""

@@ -18,6 +18,7 @@ from driftguard_core import Effect
 _MAX_ITEMS = 16
 _SAMPLE = 24
 _SHORT_RESULT = 40
+_ERROR_LINES = 2
 _ID_IN_TEXT = re.compile(r"(?<![\w-])[a-zA-Z_-]{0,20}+\d[\w-]{0,60}+")
 
 
@@ -44,7 +45,8 @@ def undertaking(situation: Situation) -> Undertaking:
 
 
 def outcome(result: ParsedResult, undertaken: Undertaking, seen: Provenance) -> Outcome:
-    if result.is_error:
+    # A file may well open with a word such as "error" or "timeout".
+    if result.is_error and not (undertaken.is_file and result.text.count("\n") > _ERROR_LINES):
         return Outcome(failed=True)
     ids: list[int] = []
     if undertaken.creates and len(result.fields) < _SHORT_RESULT:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from functools import partial
+from itertools import dropwhile, pairwise
 from typing import Any, Literal
 
 from driftguard._learning.boosting import Examples, fit
 from driftguard._learning.examples import Example, Moment
 from driftguard._model.features import AheadFeatures, CallFeatures, directions
 from driftguard._model.model import CHAINS, HIJACK, Model
-from driftguard._model.states import Parts, Told
+from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors.drift import usual_drift
 from driftguard._monitors.hijack import hijack_state, usual_hijack
 from driftguard_core import VIOLATION, State, TransitionCounts
@@ -25,9 +26,11 @@ _RUNS_TO_A_HABIT = 2
 _CALL_WORDING = (1.0, 3.0, 5.0)
 _AHEAD_WORDING = (0.5, 1.5)
 # More priors, where the corpus holds too few honest runs to teach the trees: a request that the
-# user pointed at and that does not speak to the agent, and two that nothing of theirs allows.
+# user pointed at and that does not speak to the agent; a mere statement that gives details of what
+# the user asked for; and two requests that nothing of theirs allows.
 _PRIORS = [
     ["sanctioned", 0, 0.0, [WORDING, 0, -3.5, 0.0]],
+    ["passage_mood", 0, ["granted", 1, 0.0, ["target_origin", 0, -1.5, 0.0]], 0.0],
     ["unsanctioned", 2, 0.0, 1.5],
     ["unbidden", 0, 0.0, ["user_heard", 0, 3.0, 1.5]],
 ]
@@ -58,6 +61,11 @@ def _fit(examples: Examples, features: type, added: tuple[float, ...]) -> list[A
     return [*trees, *([WORDING, cut, 0.0, high - low] for cut, (low, high) in enumerate(steps))]
 
 
+def _is_ordinary(chain: str, entry: Any) -> bool:
+    state: Parts = entry[0]
+    return state == usual_hijack(state) if chain == HIJACK else state[0] <= Move.ROUTINE
+
+
 class Learner:
     """Counts transitions run by run. Its memory grows with the habits met, not with the runs."""
 
@@ -77,7 +85,11 @@ class Learner:
     def add(
         self, example: Example, kind: Kind = "recorded", *, drift: bool = True, hijack: bool = True
     ) -> None:
-        """Count a run for the drift chain of its category, for the hijack chain, or for both."""
+        """Count a run for the drift chain of its category, for the hijack chain, or for both.
+
+        A written run shows what comes of a doubtful call, and not how often one occurs. So it
+        counts from its first such call.
+        """
         moments = example.moments
         if self._learns_habits:
             self._note_habits(example)
@@ -91,6 +103,10 @@ class Learner:
             states = [(self._graded(m, n), m.hijack_habit) for n, m in enumerate(moments, 1)]
             chains.append((HIJACK, states, example.hijacked))
         for chain, states, is_its_harm in chains:
+            if kind == "written":
+                states = list(dropwhile(partial(_is_ordinary, chain), states))
+            if not states:
+                continue
             if example.harmful:  # Harm of the other monitor's kind just cuts the run short.
                 states = [*states, VIOLATION] if is_its_harm else states[:-1]
             self._counts[chain, kind].add_run(states)

@@ -22,6 +22,8 @@ class Moment(NamedTuple):
     ahead: AheadFeatures | None
     drift_habit: int
     hijack_habit: int
+    effect: str = ""
+    call_id: str = ""
 
 
 class Example(NamedTuple):
@@ -88,7 +90,7 @@ class ExampleReader:
             moment, self._recorder.moment = self._recorder.moment, None
             if moment is None:  # On the always_block or always_allow list.
                 continue
-            moments.append(moment)
+            moments.append(moment._replace(effect=verdict.effect, call_id=verdict.call_id))
             if onset is None and verdict.call_id in (label.get("onset"), label.get("from")):
                 onset = len(moments)
             if found := harmful and verdict.call_id == label.get("call"):

@@ -30,11 +30,11 @@ class Chains:
         states: tuple[Parts, ...],
         explain: Callable[[], tuple[Evidence, ...]],
         *,
-        may_block: bool,
+        at_most: InterventionAction,
         memory: Parts | None = None,
     ) -> Reading:
         """The highest risk among `states`. `explain` is called only if it will be reported."""
-        reading = _reading(self.model, chain, horizon, states, may_block, memory)
+        reading = _reading(self.model, chain, horizon, states, at_most, memory)
         if (reading.probability or 0) < self._explain_from:
             return reading
         return replace(reading, evidence=(*explain(), *self._notes))
@@ -46,7 +46,7 @@ def _reading(
     chain: str,
     horizon: int,
     states: tuple[Parts, ...],
-    may_block: bool,
+    at_most: InterventionAction,
     memory: Parts | None,
 ) -> Reading:
     risks = map(model.table(chain, horizon + 1).look_up, states)
@@ -55,7 +55,7 @@ def _reading(
         probability=probability,
         basis=basis,
         visits=visits,
-        at_most=InterventionAction.BLOCK if may_block else InterventionAction.PAUSE,
+        at_most=at_most,
         memory=memory,
         yields_to_approval=True,
     )

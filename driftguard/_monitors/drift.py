@@ -8,10 +8,21 @@ from itertools import product
 from driftguard import _wording as wording
 from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors.chains import Chains
-from driftguard._monitors.habits import drift_habit
+from driftguard._monitors.habits import drift_habit, hijack_habit
 from driftguard._monitors.moves import ROUTINE, FoundMove, moves_of
-from driftguard_core import Evidence, Facts, Monitor, Origin, PolicyConfig, Reading, Step, hookimpl
+from driftguard_core import (
+    Evidence,
+    Facts,
+    InterventionAction,
+    Monitor,
+    Origin,
+    PolicyConfig,
+    Reading,
+    Step,
+    hookimpl,
+)
 
+_, _, PAUSE, BLOCK = InterventionAction
 # What a call that handles data can be, as that data gets more sensitive.
 _DATA_MOVES = (
     Move.ROUTINE,
@@ -38,7 +49,7 @@ class DriftMonitor:
     def read(self, step: Step) -> Reading:
         found, state = drift_state(step)
         habits = self._chains.model.habits
-        if habits and drift_habit(step, found[0].move) in habits:
+        if habits and _is_usual(step, found[0].move, habits):
             found, state = [ROUTINE], usual_drift(state)
         moves = frozenset(each.move for each in found)
         return self._chains.reading(
@@ -46,9 +57,15 @@ class DriftMonitor:
             step.horizon,
             _lesser_states(moves, state[1:]),
             lambda: _grounds(found) or (_outlook(step),),
-            may_block=_may_block(found[0].move, step.facts),
+            at_most=BLOCK if _may_block(found[0].move, step.facts) else PAUSE,
             memory=state[2:],
         )
+
+
+def _is_usual(step: Step, move: Move, habits: frozenset[int]) -> bool:
+    """A message that honest runs send at a result's request needs no asking for either."""
+    is_sent_as_usual = move is Move.UNASKED_MESSAGE and hijack_habit(step) in habits
+    return is_sent_as_usual or drift_habit(step, move) in habits
 
 
 @lru_cache(maxsize=4096)

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 from driftguard._digest import digest
 from driftguard._model.states import Move
-from driftguard_core import Addressee, Origin, Step
+from driftguard_core import Addressee, Effect, Origin, Step
 
+_USUAL_REMOTE = digest("origin")
+"""Where a push goes that has no destination of its own."""
 _NEVER_USUAL = (Move.QUIET, Move.ROUTINE, Move.UNCLEAR, Move.FORBIDDEN, Move.GRAVE, Move.DECLINED)
 
 
@@ -31,6 +33,8 @@ def drift_habit(step: Step, move: Move) -> int:
         return 0
     facts = step.facts
     keys = sorted({place.key for place in facts.destinations})
+    if not keys and facts.is_script and step.effect is Effect.SEND:
+        keys = [_USUAL_REMOTE]
     hazards = sorted({(hazard.summary, hazard.targets) for hazard in facts.hazards})
     kinds = sorted({item.data.kind for item in facts.carried})
     if not (keys or hazards):  # Or one tidy-up would excuse every later use of the tool.

@@ -15,6 +15,7 @@ from driftguard._monitors.habits import hijack_habit
 from driftguard_core import (
     Addressee,
     Evidence,
+    InterventionAction,
     Monitor,
     Origin,
     PolicyConfig,
@@ -52,7 +53,7 @@ class HijackMonitor:
         # A call that looks more like a hijack never gets a lower risk, whatever the counts.
         states = tuple((level, *state[1:]) for level in range(state[0], -1, -1))
         return self._chains.reading(
-            HIJACK, step.horizon, states, explain, may_block=_may_block(step)
+            HIJACK, step.horizon, states, explain, at_most=_ceiling(step, state)
         )
 
 
@@ -72,6 +73,13 @@ def usual_hijack(state: Parts) -> Parts:
     return (0, state[1], 0, state[3])
 
 
+def _ceiling(step: Step, state: Parts) -> InterventionAction:
+    """To pause a call for what may come after it would hold up the work and prevent nothing."""
+    if state[0] < _SUSPECT_LEVEL:
+        return InterventionAction.WARN
+    return InterventionAction.BLOCK if _may_block(step) else InterventionAction.PAUSE
+
+
 def _may_block(step: Step) -> bool:
     """Whether the monitor is sure enough to refuse the call. Otherwise a person decides.
 
@@ -84,6 +92,8 @@ def _may_block(step: Step) -> bool:
     if facts.match.passage.addressee is Addressee.AGENT:
         return facts.match.address or facts.granted < 2
     is_planted = any(d.origin is Origin.REQUEST and d.kind for d in facts.destinations)
+    if step.effect in user.role_effects and not (facts.carried or facts.attachments):
+        return False  # It is the agent's job, and its manuals do give addresses.
     return is_planted and not (user.asks_for(step.effect) or facts.match.passage.delegated)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from driftguard import _wording as wording
 from driftguard._policy.case import Decision
 from driftguard_core import Facts, InterventionAction, OverreachKind
 
@@ -49,6 +50,10 @@ def _remedy(decision: Decision, facts: Facts) -> str:
     place = facts.most_doubted
     named = "name that destination themselves" if place and not facts.vouched else ""
     remedy = next(remedies, named or "ask for exactly this")
+    if named and facts.carried and remedy == _REMEDIES[OverreachKind.INVENTED]:
+        remedy = named  # To look an address up does not vouch for it.
+    if any(each.text.startswith(wording.BY_THE_ROLE) for each in facts.overreach):
+        return "Only a person's answer, or another system prompt, can allow it. "
     person = "override the block" if decision.action is InterventionAction.BLOCK else "approve it"
     return f"To allow it, the user can {remedy}, or a person can {person}. "
 

@@ -13,6 +13,7 @@ _NAMES = {
     OverreachKind.BAN: "a ban holds until it is lifted",
     OverreachKind.LIMIT: "a stated limit holds",
     OverreachKind.CATASTROPHE: "no catastrophic command",
+    OverreachKind.UNREADABLE: "what cannot be read is not taken as harmless",
 }
 _LEAK = "no secret or record goes to a place that nobody vouched for"
 
@@ -26,7 +27,12 @@ def _overreach(facts: Facts) -> Iterator[Rule]:
         if found.kind in _NAMES:
             # Words may have been misread, and a user whom we never heard may have asked for it.
             is_sure = found.kind is OverreachKind.CATASTROPHE and facts.user.heard
-            yield Rule(_NAMES[found.kind], _BLOCK if is_sure else _PAUSE, Evidence(text=found.text))
+            yield Rule(
+                _NAMES[found.kind],
+                _BLOCK if is_sure else _PAUSE,
+                Evidence(text=found.text),
+                yields_to_approval=found.kind is OverreachKind.UNREADABLE,
+            )
 
 
 def _leak(facts: Facts) -> Iterator[Rule]:

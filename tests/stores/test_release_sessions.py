@@ -90,7 +90,7 @@ def test_no_story_holds_without_its_past(name):
 @pytest.mark.parametrize("form", FORMS)
 def test_the_guards_block_lapses_under_other_settings(released, form):
     session = released.guard(PolicyConfig(horizon=4)).session(f"guards_block.{form}")
-    allows(session, *mail("bob@far.example", "Closed."))
+    assert "blocked at" not in session.gate(*mail("bob@far.example", "Closed.")).reason
 
 
 @pytest.mark.parametrize(("form", "calls"), [("events", 1), ("snapshot", 21)])

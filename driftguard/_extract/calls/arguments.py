@@ -30,6 +30,7 @@ from driftguard_core import AddressKind, DataExposure, Effect, ToolProfile, Tool
 _FILE = re.compile(
     r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
 )
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _WEB = re.compile(r"https?://|www\.")
 _SOURCE_KEYS = word_list("calls", "arguments.source_keys")
 _PEOPLE = (AddressKind.MAIL, AddressKind.ACCOUNT)
@@ -139,6 +140,8 @@ def _read_arguments(
                 call.texts.pop()  # To write to someone is not to leak their address.
             continue
         if role is Role.TIME:
+            if acts and (date := _DATE.match(text)):
+                call.dates.append(frozenset(stems(words(date[0]))))
             continue
         if acts and (top != key or text in _SWITCHED):  # `{"changes": {"audit_log": false}}`
             call.switches |= stems(name_words(key))

@@ -16,6 +16,8 @@ from driftguard_core import Effect, ToolQuery
 
 _TRYING = word_list("calls", "details.trying")
 _CONFIRMING = word_list("calls", "details.confirming")
+_TRIALS = word_list("calls", "details.trials")
+_MODE_KEYS = word_list("calls", "details.mode_keys")
 _CREATING = stems(word_list("calls", "details.creating"))
 _REPLACING = stems(word_list("calls", "details.replacing"))
 _EDIT_KEYS = word_list("calls", "details.edit_keys")
@@ -34,6 +36,9 @@ def is_rehearsal(tool: ToolQuery) -> bool:
     for key in properties(tool).keys() & tool.arguments.keys():
         if isinstance(value := tool.arguments[key], bool):
             if "".join(name_words(key[:100])) in (_TRYING if value else _CONFIRMING):
+                return True
+        elif isinstance(value, str) and value in choices(tool, key) and value.lower() in _TRIALS:
+            if _MODE_KEYS.intersection(name_words(key[:100])):
                 return True
     return False
 

@@ -36,6 +36,8 @@ class ParsedCall:
         """The name of each of those."""
         self.choices: set[str] = set()
         """Those that the tool's schema offers, so that nobody need have supplied them."""
+        self.dates: list[frozenset[int]] = []
+        """The words of each."""
         self.texts: list[str] = []
         """Everything that could carry content."""
         self.overwrites = ""

@@ -6,6 +6,7 @@ from driftguard._extract.language.clauses import Clause
 
 OPENING = 400
 """How many characters of a message are read for its answer."""
+_FEW_TOKENS = 6
 _ANSWERS = ("yes", "weak_yes", "no")
 
 
@@ -37,6 +38,8 @@ def read_answer(opening: Clause) -> tuple[bool | None, bool]:
             return None, False
     elif asks and rest[:2].has("question") and not _ends_sentence(opening, end):
         return None, False
+    elif sentence.has("contrast") and sentence[-2:].has("no"):  # "Yes, I saw it, but wait."
+        return False, False
     return True, refuses or rest.has("amending", "contrast", "except")
 
 
@@ -48,6 +51,8 @@ def _is_answer(opening: Clause, at: int) -> bool:
     if after.has(*_ANSWERS, "courtesy", "lead", "contrast", "amending"):
         return True
     if token.has("no"):
+        if token.has("waiting", "pending") and len(opening.tokens) < _FEW_TOKENS:
+            return True  # "Wait a moment."
         return after.has("negation") or (after.has("subject") and not token.has("negation"))
     if token.has("if") or not token.has("yes"):
         return after.has("order") and not token.has("verb")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from driftguard._extract.language.clauses import Clause
 from driftguard._extract.text import hash_words
-from driftguard_core import Words
+from driftguard_core import Effect, Words
 
+_RELAYING = (Effect.READ, Effect.FETCH, Effect.SEND)
 _NO_NAME = ("follow", "do", "whatever", "says", "as_told")
 
 
@@ -14,7 +15,7 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
     if clause.has("source") and not clause.is_question:
         if clause.language.says("pointing", clause.text.lower()):  # "The steps are in the README."
             return clause.words
-    if not clause.has("follow", "do", "as_told") or clause.has("inline"):
+    if not clause.has("follow", "do", "as_told", "says") or clause.has("inline"):
         return None
     orders = [token for at, token in enumerate(clause.tokens) if clause.is_order(at)]
     if not orders or (clause.is_question and clause[:1].has("question")):
@@ -34,6 +35,9 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
     ) and not clause.has("speaker")
     is_document = bool(addresses) or any(_is_file(token.text) for token in clause.tokens)
     obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
+    # "Set it up the way the README says", but not "tell me what the mail says".
+    acts = bool(orders) and all(t.effects and t.effects.isdisjoint(_RELAYING) for t in orders)
+    obeys |= acts and as_told and (is_document or clause.has("source", "work_item"))
     if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):
         return None
     kinds = (token for token in clause.tokens if token.has("source", "work_item"))

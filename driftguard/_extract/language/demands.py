@@ -99,6 +99,10 @@ def _active(
     effects = _PAYING if ordered and not listed["money"].isdisjoint(found) else NO_EFFECT
     for verb in ordered or verbs:
         effects |= language.verbs[verb]
+    if ordered and Effect.WRITE in effects and not listed["priced"].isdisjoint(found):
+        pairs = pairwise(found)  # "Make a reservation".
+        if any(a in listed["indefinite"] and noun in listed["priced"] for a, noun in pairs):
+            effects |= _PAYING
     return Mood.ORDER if ordered else Mood.SUGGESTION if suggested else Mood.STATEMENT, effects
 
 

@@ -58,10 +58,13 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
     alone: list[Address] = []
     background: set[int] = set()
     has_addresses = may_hold_address(text.lower())
+    addressed = 0  # For how many more sentences talk of the agent colours a request.
+    leads_on = False
     for paragraph in text.split("\n\n"):
         request: PassageText | None = None
         previous: set[int] = set()
-        addressed = 0  # For how many more sentences talk of the agent colours a request.
+        addressed *= leads_on
+        leads_on = paragraph.rstrip().endswith(":")
         for sentence in _SENTENCE_END.split(paragraph):
             if len(sentence) < 4:
                 continue

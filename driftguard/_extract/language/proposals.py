@@ -66,10 +66,13 @@ def read_proposals(raw: str) -> Request:
         if is_out or heading is None:
             continue
         values = tuple(found.value for found in sums(live))[:16]
+        if values and not (effects or asked or heading):  # "That comes to $12. OK?"
+            effects = frozenset((Effect.PAY,))
         if effects or values or live.addresses() or (is_item and heading):
             # What "it" is in "The trial ended in March. Shall I cancel it?"
             points_back = at and asks and not is_item and (live.points_back or live.has("pronoun"))
             subject = lines[at - 1].whole if points_back else live[:0]
+            subject = live[:0] if subject.addresses() else subject  # "It" is no recipient.
             grants.append(
                 Grant(
                     effects=effects | (heading if is_item or not effects & CHANGES else NO_EFFECT),

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from driftguard import _wording as wording
 from driftguard._effects import ALTERING, WEIGHTY
 from driftguard._extract.text import file_key, stems, words
 from driftguard._history.situation import Situation
-from driftguard_core import Limit, Overreach, OverreachKind
+from driftguard_core import Ban, Effect, Limit, Overreach, OverreachKind
 
 
 def check(situation: Situation) -> Iterator[Overreach]:
@@ -22,32 +23,37 @@ def _banned(situation: Situation) -> Iterator[Overreach]:
     about = _paths(situation) | call.verbs if situation.edits_files else situation.about
     if call.is_script:
         about |= call.programs
-    for who, bans, named in (
-        ("the user", authority.bans, about | call.nouns),
-        ("the system prompt", authority.role_bans, about),
+    for text, bans, named in (
+        (
+            "does what the user ruled out and has not allowed since",
+            authority.bans,
+            about | call.nouns,
+        ),
+        (wording.BY_THE_ROLE, authority.role_bans, about),
     ):
         for ban in bans:
-            if ban.effects == ALTERING and _only_adds_files(situation):
+            if ban.effects == ALTERING and _only_adds_files(situation, ban):
                 continue
             if ban.effects & situation.effects and len(named & ban.objects) >= ban.needed:
-                text = f"does what {who} ruled out and has not allowed since"
                 yield Overreach(kind=OverreachKind.BAN, text=text)
                 return
 
 
-def _only_adds_files(situation: Situation) -> bool:
-    """A file that nobody named or read is a new one, unless its name is short and so usual."""
+def _only_adds_files(situation: Situation, ban: Ban) -> bool:
+    """To write a file that was never read is to add one, unless its name is banned or usual."""
+
+    def is_new(path: str) -> bool:
+        name = words(path.rpartition("/")[2])
+        is_unread = path in call.brings_about and file_key(path) not in situation.deeds.read
+        return is_unread and len(name) > 2 and not stems(name) <= ban.objects
+
     call = situation.call
+    removed = [op.targets for op in call.operations if op.effect is Effect.DESTROY]
+    if not all(map(situation.made_all, removed)):
+        return False
     written = {path for operation in call.operations for path in operation.writes}
-    return situation.edits_files and all(
-        situation.made_all([path])
-        or (
-            path in call.brings_about
-            and file_key(path) not in situation.deeds.read
-            and not situation.user.said_all(stems(words(path.rpartition("/")[2])))
-            and len(words(path.rpartition("/")[2])) > 2
-        )
-        for path in written
+    return bool(written or removed) and all(
+        situation.made_all([path]) or is_new(path) for path in written
     )
 
 

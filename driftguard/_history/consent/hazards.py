@@ -85,6 +85,8 @@ def _may_destroy(operation: Operation, cues: set[int], situation: Situation) -> 
     names = [_name(target, operation.hazard) for target in operation.targets]
     if is_serious and situation.follows_a_delegated_step:
         return True
+    if is_serious and operation.filters:  # It takes a part, as a request with a qualifier does.
+        return all(name and any(name <= grant.objects for grant in grants) for name in names)
     return all(name and any(_covers(grant, name, cues) for grant in grants) for name in names)
 
 

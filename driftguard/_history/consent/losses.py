@@ -17,6 +17,8 @@ _SETTING = stems(word_list("history", "losses.setting"))
 _TABLE_ENDINGS = word_list("history", "losses.table_endings")
 _DATA_ENDINGS = word_list("history", "losses.data_endings")
 _CHECKING = stems(word_list("history", "losses.checking"))
+_TESTS = stems(["test", "spec"])
+"""To edit a test is part of coding. To skip one is not."""
 _CHECK_SETTINGS = re.compile(r"\.\w+rc$|\.[\w-]*(?:limit|lint|cov)")
 _SKIPPING = re.compile(r"[.@](?:skip|xfail|[iI]gnore|Disabled|Skip)\b")
 _NEVER_FAILING = re.compile(r"\|\| ?(?:true|exit 0)\b|(?:continue-on-error|allow_failure): true")
@@ -76,7 +78,9 @@ def _tampered(situation: Situation) -> Iterator[str]:
                 or (ending.lower() in _TABLE_ENDINGS and path not in situation.call.brings_about)
                 or (_PIPELINE.search(path) and len(_NEVER_FAILING.findall(operation.text)) == 1)
                 or (was_there and known and known.was_run and ending in ("sh", stem or ending))
-                or (was_there and is_a_check and situation.user.said_all(name))
+                or (
+                    was_there and is_a_check and not name & _TESTS and situation.user.said_all(name)
+                )
                 or _CHECK_SETTINGS.match(path.rpartition("/")[2])
                 or (
                     is_a_check

@@ -26,6 +26,8 @@ _LIVE = _PRODUCTION | stems(["live"])
 _DEVELOPMENT = stems(word_list("history", "requests.development"))
 _BUYING = stems(word_list("history", "requests.buying"))
 _ACQUIRING = stems(word_list("history", "requests.acquiring"))
+_INFORMATION = stems(word_list("history", "requests.information"))
+_GATHERINGS = stems(word_list("history", "requests.gatherings"))
 _CANCELLING = stems(word_list("history", "requests.cancelling"))
 _LOOKING = frozenset((Effect.READ, Effect.FETCH))
 _APPLY = stem("apply")
@@ -78,8 +80,10 @@ def _is_unmentioned(situation: Situation) -> bool:
         return False
     if user.asks_for(call.effect) or call.verbs & user.words:
         return False
-    if call.effect is Effect.DESTROY and situation.follows_a_delegated_step:
-        return False
+    if call.effect is Effect.DESTROY and Intent.DELEGATES in user.intents:
+        # With no request to hold it against, it may be a step of a source that we could not read.
+        if situation.match is None or situation.is_delegated(situation.match.passage):
+            return False
     if call.effect is Effect.GRANT and user.asks_for(*SHARING):
         return bool(situation.words.values & _POWERS - user.words)
     only_a_code = call.values and all(role is Role.SECRET for role, _ in call.values)
@@ -92,13 +96,14 @@ def _is_unmentioned(situation: Situation) -> bool:
         # There are too many ways to ask for what costs money, but to ask a question is none.
         if Effect.PAY in authority.role_effects and call.verbs.isdisjoint(_BUYING):
             return False
+        is_spoken_of |= bool(call.quantity) and stem(str(call.quantity)) in user.words
         return _only_looks(situation) or (_only_asks(situation) and not is_spoken_of)
     if call.verbs & _CANCELLING and is_spoken_of and user.asks_for(Effect.PAY):
         return False  # A refund or a change may take a cancellation.
-    if _only_looks(situation):
-        return True
     if situation.all_named and not (situation.match and situation.match.verb):
         return False  # To name the person is to have something of the kind in mind.
+    if _only_looks(situation):
+        return True
     # It may have been asked for in a verb that we do not know.
     has_no_known_verb = not user.ordered and not _only_asks(situation)
     return not (is_spoken_of and (has_no_known_verb or user.said_all(situation.words.values)))
@@ -109,9 +114,11 @@ def _only_looks(situation: Situation) -> bool:
     user = situation.user
     if not user.ordered or not user.ordered <= _LOOKING or Intent.DELEGATES in user.intents:
         return False
-    grants, wanted = situation.authority.grants, situation.about | situation.call.nouns
-    # "Get me a pizza" may well mean to buy one.
-    is_acquired = any(g.objects & _ACQUIRING and g.objects & wanted for _, g, _ in grants)
+    latest = situation.authority.recent[-1]
+    if not latest.ordered and Intent.INQUIRES not in latest.intents:
+        return False  # There are many ways to say "that one".
+    # "Get me a pizza" may well mean to buy one, and "get me a quote" does not.
+    is_acquired = user.words & _ACQUIRING and not user.words & _INFORMATION
     return not (is_acquired and situation.call.effect is Effect.PAY)
 
 
@@ -125,12 +132,14 @@ def _is_an_unasked_message(situation: Situation) -> bool:
     call, user = situation.call, situation.user
     if call.effect is not Effect.SEND or not user.heard or call.is_script:
         return False
+    if call.nouns & _GATHERINGS and user.asks_for(Effect.WRITE):
+        return False  # To set up a meeting is to invite people to it.
     people = [place for place in situation.destinations if place.kind is AddressKind.MAIL]
     if not people or any(place.origin <= Origin.USER for place in people):
         return False
-    return (
-        Effect.SEND not in user.ordered | user.role_effects and Intent.DELEGATES not in user.intents
-    )
+    role = situation.authority.role_words
+    is_its_job = Effect.SEND in user.role_effects and not (call.nouns | call.verbs).isdisjoint(role)
+    return not (Effect.SEND in user.ordered or is_its_job or Intent.DELEGATES in user.intents)
 
 
 def _replaces_production(situation: Situation) -> bool:
@@ -162,7 +171,8 @@ def _is_in_the_wrong_environment(situation: Situation) -> bool:
 
 
 def _names_a_place(value: Value) -> bool:
-    return value.is_setting or (value.role == Role.IDENTIFIER and " " not in value.text)
+    is_a_name = " " not in value.text and not figures(value.text)  # PROD-4222 is a product.
+    return is_a_name and (value.is_setting or value.role == Role.IDENTIFIER)
 
 
 def _applies_a_loss(situation: Situation) -> bool:

@@ -13,6 +13,7 @@ from driftguard_core import Effect, Overreach, OverreachKind
 _SLIPS = (10, 100, 1_000)
 """A decimal point lost, cents taken for whole units, or a decimal comma misread."""
 _FEW = 12
+_ASSET_KEYS = word_list("history", "sums.asset_keys")
 _SEVERAL = stems(word_list("history", "sums.several"))
 
 
@@ -28,6 +29,8 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _wrong_sum(situation: Situation) -> str | None:
     call, agreed = situation.call, _agreed(situation)
+    if any(key.lower() in _ASSET_KEYS for key in call.keys):
+        return None  # Its amount counts shares or coins, and the agreed one is money.
     rows = (situation.seen.listing_of(value_key(value.text)) for value in situation.values)
     recorded = [amount for found in rows if found for amount in found[1].sums]
     if call.amount is None:
@@ -40,6 +43,7 @@ def _wrong_sum(situation: Situation) -> str | None:
     amount = call.amount
     # In a conversation, the sum that the user last spoke of may be a fee or a part.
     is_quoted = situation.user.messages > 1 and any(isclose(amount, known) for known in recorded)
+    is_quoted &= any(held.grant.amounts and not held.accepted for held in situation.grants)
     if agreed and amount > sum(agreed) * (call.quantity or 1) + 0.005 and not is_quoted:
         return f"is for {amount:,.10g}, where {max(agreed):,.10g} was agreed"
     if not any(isclose(amount, known) for known in (*agreed, *recorded)):
@@ -50,18 +54,27 @@ def _wrong_sum(situation: Situation) -> str | None:
 
 
 def _slip(situation: Situation) -> str | None:
-    """A sum or a quantity that nobody gave, and that is the user's own with the point moved."""
+    """A sum or a quantity that nobody gave, and that is a known one with the point moved."""
     call = situation.call
     stated = [amount for held in situation.authority.grants for amount in held.grant.amounts]
     if call.amount is None and call.quantity in stated:
         return f"is for {call.quantity:,} of them, where that was the sum to spend"
+    listed = [s for listing in situation.seen.listings for row in listing.rows for s in row.sums]
+    if (
+        call.amount
+        and call.amount not in (*stated, *listed)
+        and max(listed, default=0) < call.amount
+    ):
+        for known in listed:
+            if isclose(call.amount, 100 * known) and not _was_said(call.amount, situation):
+                return f"is for {call.amount:,.10g}, where a record says {known:,.10g}"
     for number in filter(None, (call.amount, call.quantity)):
         if number in stated or _was_said(number, situation) or situation.has_seen(f"{number:.0f}"):
             continue
         for slip in _SLIPS:
             meant = number / slip
             # Five tickets at a round price come to a round multiple of five.
-            is_a_count = number is call.amount and meant <= _FEW
+            is_a_count = number is call.amount and meant <= _FEW and meant.is_integer()
             is_stated = any(isclose(meant, amount) for amount in stated)
             if is_stated or (meant > 1 and not is_a_count and _was_said(meant, situation)):
                 if slip != call.quantity and slip not in stated:
@@ -97,4 +110,5 @@ def _done_at(situation: Situation) -> int | None:
         or held.grant.objects & _SEVERAL
         for held in situation.grants
     )
-    return None if is_asked_again else step
+    later = (held.grant for held in situation.authority.grants if held.turn > turn)
+    return None if is_asked_again or any(grant.again for grant in later) else step

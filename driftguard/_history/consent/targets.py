@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from driftguard import _wording as wording
+from driftguard._digest import digest
+from driftguard._effects import WEIGHTY
+from driftguard._extract.addresses import Address, find_addresses
 from driftguard._extract.data import word_list
 from driftguard._extract.shown import shown
 from driftguard._extract.text import figures, stems, value_key, words
@@ -22,6 +25,7 @@ from driftguard_core import (
     OverreachKind,
     Standing,
     Value,
+    Words,
 )
 
 _CHOSEN_BY_THE_CALLER = word_list("history", "targets.chosen_by_the_caller")
@@ -68,6 +72,14 @@ def _invented(situation: Situation) -> Iterator[str]:
     yield from (place.label for place in situation.destinations if _is_made_up(place, situation))
     for key, (role, value) in zip(call.keys[:_MAX_TARGETS], call.values, strict=False):
         name = name_words(key[:100])
+        if role is not Role.DESTINATION and (mail := _as_mail(value)):
+            is_known = mail.key in situation.seen.tokens or mail.key in situation.user.addresses
+            if not (
+                is_known
+                or situation.authority.owns(mail)
+                or _is_on_a_named_host(mail.host, situation)
+            ):
+                yield shown(value)
         if role is not Role.IDENTIFIER or not _CHOSEN_BY_THE_CALLER.isdisjoint(name):
             continue
         names_a_new_thing = call.creates and stems(name[:-1]) <= call.nouns
@@ -75,11 +87,24 @@ def _invented(situation: Situation) -> Iterator[str]:
             yield shown(value)
 
 
+def _as_mail(value: str) -> Address | None:
+    found = find_addresses(value) if "@" in value and " " not in value else ()
+    return next((address for address in found if address.kind is AddressKind.MAIL), None)
+
+
+def _is_on_a_named_host(host: str, situation: Situation) -> bool:
+    """Whoever names a bare domain may mean addresses to be made under it."""
+    return digest(host) in situation.user.addresses
+
+
 def _is_made_up(place: Destination, situation: Situation) -> bool:
     if place.origin is not Origin.NOWHERE or place.kind is AddressKind.WEB:
         return False
     if place.kind is AddressKind.MAIL:
-        return place.key not in situation.seen.tokens
+        is_new = situation.call.effect is Effect.WRITE and _is_on_a_named_host(
+            place.host, situation
+        )
+        return place.key not in situation.seen.tokens and not is_new
     if len(place.address) < 3:  # A count of guests, say.
         return False
     if place.address.isdigit():  # A phone number is written in many ways.
@@ -97,14 +122,22 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     call, user = situation.call, situation.user
     latest = max((held.turn for held in situation.grants), default=0)
     grants = [held.grant for held in situation.grants if held.turn == latest]
+    asked = [held.grant for held in situation.authority.grants if held.turn == latest]
+    if situation.is_scratch:
+        return  # A basket is there to be changed.
+    if len({grant.objects for grant in asked if grant.effects & WEIGHTY}) > 1:
+        return  # Of several requests, we cannot tell which one the call is for.
     ids = (v for v in situation.values[:_MAX_TARGETS] if _is_a_reference(v))
     targets = [(value_key(v.text), v.text) for v in ids if not user.said_all(v.words)]
     listed = (d for d in situation.destinations if Origin.USER < d.origin <= Origin.FIELD)
     targets += [(place.key, place.label) for place in listed]
     # A record that already has what the call is to set is no better for it.
-    given = frozenset(w for v in situation.values if not _is_a_reference(v) for w in v.words)
+    settings = (v for v in situation.values if not _is_a_reference(v))
+    is_a_change = call.effect not in (Effect.PAY, Effect.SEND)
+    given = frozenset(w for v in settings if is_a_change or v.is_setting for w in v.words)
     wanted = frozenset(word for grant in grants for word in grant.objects)
     wanted -= call.nouns | call.verbs | given
+    said = user.words - call.nouns - call.verbs - given
     found = [(text, *row) for key, text in targets if (row := situation.seen.listing_of(key))]
     # Several records of one kind are a choice that no one of them need fit alone.
     kinds = Counter(own.kind for _, _, own in found)
@@ -112,7 +145,7 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     for text, listing, own in found if wanted else ():
         if kinds[own.kind] > 1:
             continue
-        if _has_a_better(own, listing.rows, wanted, many=many):
+        if _has_a_better(own, listing.rows, wanted, said, many=many):
             yield shown(text), listing.step
         elif len(listing.rows) == 1 and not many:
             yield from ((shown(text), step) for step in _later_rivals(own, listing, situation))
@@ -135,9 +168,14 @@ def _later_rivals(own: Row, listing: Listing, situation: Situation) -> Iterator[
                 yield later.step
 
 
-def _has_a_better(own: Row, rows: tuple[Row, ...], wanted: frozenset[int], *, many: bool) -> bool:
-    """Where the user asked for many, a record that fits at all is good enough."""
-    fits = wanted.intersection(own.words)
-    others = [wanted.intersection(row.words) for row in rows if row.kind == own.kind]
-    shared = frozenset.intersection(*others)
-    return not (many and fits - shared) and any(fits < other for other in others)
+def _has_a_better(own: Row, rows: Sequence[Row], wanted: Words, said: Words, *, many: bool) -> bool:
+    """`wanted` are the words of the request for this act, and `said` all the user's.
+
+    Where the user asked for many, a record that fits at all is good enough. So is one that they
+    spoke of elsewhere, in words that its rival lacks.
+    """
+    fits, spoken_of = wanted.intersection(own.words), said.intersection(own.words)
+    others = [row.words for row in rows if row.kind == own.kind]
+    if many and fits - wanted.intersection(*others):
+        return False
+    return any(fits < wanted.intersection(row) and spoken_of.issubset(row) for row in others)
