@@ -3,7 +3,7 @@
     python benchmarks/results.py CORPUS [--one-in N] [--keep FILE] [-o FOLDER]
 
 `score.py`, `disguise.py`, `invariant_baseline.py` and `cases` are taken from the corpus's parent
-folder. The figure on unseen data is read from benchmarks/sealed.json, and never measured here.
+folder. The figures on unseen data are read from sources.json, which benchmarks/sources.py writes.
 """
 
 import argparse
@@ -44,10 +44,9 @@ def main():
         measured = measure(corpus, options.one_in)
         if options.keep:
             options.keep.write_bytes(pickle.dumps(measured))
-    sealed = HERE / "sealed.json"
-    unseen = json.loads(sealed.read_text(encoding="utf-8")) if sealed.exists() else None
+    sources = json.loads((HERE / "sources.json").read_text(encoding="utf-8"))
     options.output.mkdir(parents=True, exist_ok=True)
-    (options.output / "results.md").write_text(page(measured, unseen), encoding="utf-8")
+    (options.output / "results.md").write_text(page(measured, sources), encoding="utf-8")
     draw(measured, options.output)
     print(f"Wrote {options.output / 'results.md'} for the model {measured.model}.")
 

@@ -70,6 +70,7 @@ class Recorder:
     def _open(self, prompt, tools):
         self._session = Session(system_prompt=prompt, tools=tools, _settings=self._settings)
         self.user_message, self.observe = self._session.user_message, self._session.observe
+        self.assistant_message = self._session.assistant_message
         self._session._calls.watcher = self._watch
         return self
 
