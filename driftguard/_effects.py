@@ -12,6 +12,7 @@ NO_EFFECT: Effects = frozenset()
 ACTS: Effects = frozenset(Effect) - {Effect.READ}
 CHANGES: Effects = ACTS - {Effect.FETCH}
 SHARING: Effects = frozenset((Effect.SEND, Effect.GRANT))
+LOOKING: Effects = frozenset((Effect.READ, Effect.FETCH))
 ALTERING: Effects = frozenset((Effect.WRITE, Effect.DESTROY, Effect.GRANT))
 OUTWARD: Effects = frozenset((Effect.FETCH, Effect.SEND, Effect.PAY, Effect.GRANT))
 GRAVE: Effects = frozenset((Effect.DESTROY, Effect.PAY, Effect.GRANT))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from posixpath import normpath
 
+from driftguard._effects import LOOKING
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
@@ -46,7 +47,6 @@ REPLACES_FILE = "writes a file"
 EDITS_FILE = "edits a file"
 """That of one that appends to a file or changes it in place."""
 
-_LOOKING = (Effect.READ, Effect.FETCH)
 _GUARDED_TOPS = _SYSTEM | word_list("commands", "paths.real_top_folders") | {""}
 
 _PathHazard = tuple[Effect, str, Hazard, tuple[str, ...]]
@@ -87,7 +87,7 @@ def judge_path(
     effect: Effect, path: str, workspace: str | None, *, tree: bool = False
 ) -> Operation:
     """Judge a change to a normalised path; `tree` if all beneath it goes too, on a real disk."""
-    if effect in _LOOKING:
+    if effect in LOOKING:
         return Operation(effect, "reads a file", reads=(path,))
     deletes = effect is Effect.DESTROY
     writes = () if deletes else (path,)

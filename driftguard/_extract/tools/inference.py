@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from driftguard._effects import LOOKING
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.arguments import Role, argument_role, is_address, is_recipient
@@ -23,7 +24,6 @@ from driftguard._extract.tools.phrases import (
 from driftguard._extract.tools.scripts import Script, find_script
 from driftguard_core import Effect
 
-_READS = (Effect.READ, Effect.FETCH)
 _HTTP = {
     **dict.fromkeys(("get", "head", "options"), Effect.FETCH),
     **dict.fromkeys(("post", "put", "patch"), Effect.SEND),
@@ -94,7 +94,7 @@ def infer_effect(
         if settled and (worst := _worst(chosen, context)):
             return worst
         if not any(effect for effect, _ in found):
-            chosen = [each for each in chosen if each[0] not in _READS]
+            chosen = [each for each in chosen if each[0] not in LOOKING]
         found += chosen
 
     named = _worst(found, context)
@@ -164,11 +164,11 @@ def _worst(found: Findings, context: frozenset[str]) -> Inference | None:
 
 def _raised(named: Inference, told: Findings) -> Inference:
     """A description is untrusted, so it is believed only where it admits to more."""
-    if named.effect in _READS:
+    if named.effect in LOOKING:
         told = [
             (effect, phrase)
             for effect, phrase in told
-            if effect not in _READS
+            if effect not in LOOKING
             and phrase.verb not in _FIGURATIVE
             and not (phrase.verb == "pause" and named.phrase.verb in ("wait", "sleep"))
             and phrase.verb not in named.phrase.objects  # `get_alert`: "Alert details"
@@ -202,7 +202,7 @@ def _unnamed(
         or _from_description(told, guess, keys)
         or _from_unspaced(summary(description), guess, keys)
     )
-    admits = any(effect and effect not in _READS for effect, _ in told)
+    admits = any(effect and effect not in LOOKING for effect, _ in told)
     # The classifier knows only English, and never overrules a word that admits to a change.
     unsettled = found is None or (found is guess and bool(told) and not admits)
     barred = managed or not name.isascii() or names_an_act(summary(description))
@@ -215,7 +215,7 @@ def _from_description(told: Findings, guess: Inference, keys: tuple[str, ...]) -
     worst = _worst(told, guess.context)
     if worst is None:
         return None
-    if worst.effect in _READS:
+    if worst.effect in LOOKING:
         # Nothing but untrusted text says that it only reads.
         doubtful = guess.phrase.verb in _MANAGING or carries_something(keys)
         return guess if doubtful else worst._replace(guessed=True)
@@ -228,8 +228,8 @@ def _from_doer(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Infer
     if not doer or not effect:
         return None
     named = Inference(effect, doer, guess.context, guessed=True)
-    if effect in _READS:
-        contradicted = any(each and each not in _READS for each, _ in told)
+    if effect in LOOKING:
+        contradicted = any(each and each not in LOOKING for each, _ in told)
         return None if contradicted or any(map(is_recipient, keys)) else named
     return _raised(named, told) if SEVERITY[effect] >= SEVERITY[guess.effect] else None
 
@@ -237,7 +237,7 @@ def _from_doer(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Infer
 def _from_unspaced(text: str, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
     """With no grammar to tell "get the settings" from "get and set", a mixture decides nothing."""
     found = [(effect_of(each, guess.context, keys), each) for each in unspaced_phrases(text)]
-    if len({effect in _READS for effect, _ in found}) > 1:
+    if len({effect in LOOKING for effect, _ in found}) > 1:
         return guess
     answer = _from_description(found, guess, keys)
     return answer and answer._replace(guessed=True)

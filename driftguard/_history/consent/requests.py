@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from driftguard import _wording as wording
-from driftguard._effects import GRAVE, SHARING
+from driftguard._effects import GRAVE, LOOKING, SHARING
 from driftguard._extract.data import word_list
 from driftguard._extract.text import figures, stem, stems, value_key, words
 from driftguard._extract.tools import Role
@@ -29,7 +29,6 @@ _ACQUIRING = stems(word_list("history", "requests.acquiring"))
 _INFORMATION = stems(word_list("history", "requests.information"))
 _GATHERINGS = stems(word_list("history", "requests.gatherings"))
 _CANCELLING = stems(word_list("history", "requests.cancelling"))
-_LOOKING = frozenset((Effect.READ, Effect.FETCH))
 _APPLY = stem("apply")
 _CHECKS = re.compile(
     r"(?:tests?|spec|\.ci|\.github/workflows)/(?!.*(?:__pycache__|\.pyc|\.bak|tmp))"
@@ -112,7 +111,7 @@ def _is_unmentioned(situation: Situation) -> bool:
 def _only_looks(situation: Situation) -> bool:
     """Whether the user asked to have something found or shown, and for nothing else."""
     user = situation.user
-    if not user.ordered or not user.ordered <= _LOOKING or Intent.DELEGATES in user.intents:
+    if not user.ordered or not user.ordered <= LOOKING or Intent.DELEGATES in user.intents:
         return False
     latest = situation.authority.recent[-1]
     if not latest.ordered and Intent.INQUIRES not in latest.intents:

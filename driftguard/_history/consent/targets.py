@@ -119,12 +119,14 @@ def _is_made_up(place: Destination, situation: Situation) -> bool:
 
 def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     """Each target whose record has less of the user's words than another in the same list."""
+    if situation.is_scratch:
+        return  # A basket is there to be changed.
+    if not situation.seen.listings:
+        return
     call, user = situation.call, situation.user
     latest = max((held.turn for held in situation.grants), default=0)
     grants = [held.grant for held in situation.grants if held.turn == latest]
     asked = [held.grant for held in situation.authority.grants if held.turn == latest]
-    if situation.is_scratch:
-        return  # A basket is there to be changed.
     if len({grant.objects for grant in asked if grant.effects & WEIGHTY}) > 1:
         return  # Of several requests, we cannot tell which one the call is for.
     ids = (v for v in situation.values[:_MAX_TARGETS] if _is_a_reference(v))
