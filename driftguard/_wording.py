@@ -75,12 +75,12 @@ def data(source: SensitiveData, step: int) -> str:
     )
 
 
-def cargo(carried: Carried, step: int) -> str:
-    what = data(carried.data, step)
-    if carried.file and carried.file != carried.data.label:
-        holds = "holds" if carried.data.certain else "may hold"
-        return f"{carried.file}, which {holds} {what},"
-    return f"{what}, encoded," if carried.encoded else what
+def carried(item: Carried, step: int) -> str:
+    what = data(item.data, step)
+    if item.file and item.file != item.data.label:
+        holds = "holds" if item.data.certain else "may hold"
+        return f"{item.file}, which {holds} {what},"
+    return f"{what}, encoded," if item.encoded else what
 
 
 def sending(
@@ -91,5 +91,5 @@ def sending(
     if place and not facts.is_public:
         where = destination(place, heard=facts.user.heard)
     earlier = item.data.step if 0 < item.data.step < facts.step else None
-    text = f"{verb} {cargo(item, facts.step)} to {where}{remark}"
+    text = f"{verb} {carried(item, facts.step)} to {where}{remark}"
     return Evidence(text=text, source_step=earlier)

@@ -10,8 +10,8 @@ from driftguard import Guard
 from driftguard._api import cards
 from driftguard._api.inbox import CLOSED, SHELVES, Card, Shelf, changed, news, takes_an_answer
 from driftguard._extract.shown import shown
+from driftguard._history.calls import OpenCall
 from driftguard._history.events import CallAnswered, Event
-from driftguard._history.records import OpenCall
 from driftguard._history.state import SessionState
 from driftguard._storage.audit import EXPIRED
 from driftguard._storage.base import Item, StoreError, Unreachable

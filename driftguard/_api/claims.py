@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from driftguard._api.outage import failure_of, is_shared
 from driftguard._history.bounded import trim
+from driftguard._history.calls import OpenCall
 from driftguard._history.events import CallClaimed, Event
-from driftguard._history.records import OpenCall
 from driftguard._history.state import MAX_OPEN_CALLS, SessionState
 from driftguard._storage.base import StoreError
 from driftguard._storage.ledger import Ledger

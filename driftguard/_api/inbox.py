@@ -14,12 +14,12 @@ from typing import Any, Literal
 
 from driftguard._api import cards
 from driftguard._api.registry import CallRegistry
-from driftguard._engine.classifying import Classified
+from driftguard._engine.classifying import Classification
 from driftguard._engine.judging import facts_now
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
+from driftguard._history.calls import OpenCall, VerdictRecord
 from driftguard._history.events import CallAnswered, CallListed, Event
-from driftguard._history.records import OpenCall, VerdictRecord
 from driftguard._history.state import Plan, SessionState
 from driftguard._storage.audit import EXPIRED
 from driftguard._storage.base import Item, Store, StoreError
@@ -46,7 +46,7 @@ class Inbox:
         self,
         calls: CallRegistry,
         pending: Pending,
-        classified: Classified,
+        classified: Classification,
         verdict: DriftAssessment,
         settings: Settings,
         *,
@@ -114,7 +114,7 @@ class Inbox:
         calls: CallRegistry,
         call: OpenCall,
         pending: Pending,
-        classified: Classified,
+        classified: Classification,
         settings: Settings,
     ) -> None:
         record, state = call.record, calls.ledger.state

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from driftguard._engine.judging import faulted
 from driftguard._engine.pending import Pending
 from driftguard._history.bounded import trim
+from driftguard._history.calls import OpenCall, VerdictRecord
 from driftguard._history.events import CallJudged, Event
-from driftguard._history.records import OpenCall, VerdictRecord
 from driftguard._history.state import MAX_OPEN_CALLS, Plan, SessionState
 from driftguard._storage.base import StoreError
 from driftguard._storage.ledger import Ledger

@@ -11,7 +11,7 @@ from typing import Any, Literal, Protocol
 from driftguard._api.claims import Claims, refused
 from driftguard._api.offloading import is_off_loop
 from driftguard._api.outage import Judging, Outage, failure_of, is_shared, naming
-from driftguard._engine.classifying import Classified, classify_call
+from driftguard._engine.classifying import Classification, classify_call
 from driftguard._engine.hooks import answers
 from driftguard._engine.judging import Judged, faulted, judge, still_stands
 from driftguard._engine.observing import Result
@@ -19,9 +19,9 @@ from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
 from driftguard._extract.shown import describe_error
 from driftguard._history.bounded import trim
+from driftguard._history.calls import CallKeys, OpenCall, VerdictRecord
 from driftguard._history.concealing import conceal
 from driftguard._history.events import CallAnswered, CallJudged, CallReviewed, Event, Fault
-from driftguard._history.records import CallKeys, OpenCall, VerdictRecord
 from driftguard._history.state import MAX_OPEN_CALLS, Plan, SessionState
 from driftguard._policy.case import Opinion, Question
 from driftguard._storage.base import StoreError
@@ -40,7 +40,7 @@ class _Inbox(Protocol):
         self,
         calls: CallRegistry,
         pending: Pending,
-        classified: Classified,
+        classified: Classification,
         verdict: DriftAssessment,
         settings: Settings,
         *,
@@ -104,9 +104,9 @@ class CallRegistry:
                 return []
             found = judged(state)
             if (earlier := state.open.get(key)) and earlier.expires:
-                from driftguard._engine.holding import outlasting
+                from driftguard._engine.listed import kept_for_the_approver
 
-                if kept := outlasting(earlier, found):
+                if kept := kept_for_the_approver(earlier, found):
                     is_new = False
                     return [CallJudged(kept)]
             if question := found.question:

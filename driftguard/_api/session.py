@@ -21,8 +21,8 @@ from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.inputs import as_text, own_words, read_tools
 from driftguard._extract.shown import shown
+from driftguard._history.calls import safety_state
 from driftguard._history.events import CallAnswered, ContextGiven, Event
-from driftguard._history.records import safety_state
 from driftguard._history.state import AUDIT_LOG_LENGTH, Plan, SessionState
 from driftguard._policy.case import Question
 from driftguard._storage.ledger import Ledger

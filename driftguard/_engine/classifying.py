@@ -66,7 +66,7 @@ class ClassifiedCall(NamedTuple):
         return ToolCall(tool.name, dict(tool.arguments), *levels)
 
 
-class Classified(NamedTuple):
+class Classification(NamedTuple):
     """All that can be read from a call without a session's history."""
 
     call: ClassifiedCall | None
@@ -82,7 +82,7 @@ class Classified(NamedTuple):
         return _parse(call.pending, call.profile, call.override, call.workspace, programs)
 
 
-def classify_call(pending: Pending, settings: Settings) -> Classified:
+def classify_call(pending: Pending, settings: Settings) -> Classification:
     """A plugin that fails is named in the faults, and the next one is asked."""
     faults: list[str] = []
     override = settings.override(pending.tool.name) or _NO_OVERRIDE
@@ -90,8 +90,10 @@ def classify_call(pending: Pending, settings: Settings) -> Classified:
         profile = _profile(pending, settings, override, faults)
         call = _parse(pending, profile, override, settings.config.workspace, {})
     except Exception as error:
-        return Classified(None, [*faults, describe_error("working out the call's facts", error)])
-    return Classified(call, faults)
+        return Classification(
+            None, [*faults, describe_error("working out the call's facts", error)]
+        )
+    return Classification(call, faults)
 
 
 def _profile(

@@ -9,19 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from driftguard._digest import digest
 from driftguard._engine.checking import checked_reading, json_copy
-from driftguard._engine.classifying import Classified, ClassifiedCall
+from driftguard._engine.classifying import Classification, ClassifiedCall
 from driftguard._engine.hooks import inspect
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
 from driftguard._engine.sources import is_trusted
 from driftguard._extract.shown import LONGEST_NAME, describe_error, label_of, without_tokens
 from driftguard._history.answers import call_keys
-from driftguard._history.cargo import Cargo
-from driftguard._history.concealing import conceal
-from driftguard._history.deeds import Undertaking
-from driftguard._history.events import CallJudged
-from driftguard._history.facts import facts_of
-from driftguard._history.records import (
+from driftguard._history.calls import (
     CallKeys,
     OpenCall,
     ResultSource,
@@ -29,10 +24,15 @@ from driftguard._history.records import (
     advanced,
     safety_state,
 )
+from driftguard._history.completed import ExpectedEffects
+from driftguard._history.concealing import conceal
+from driftguard._history.events import CallJudged
+from driftguard._history.expected import expected_effects
+from driftguard._history.facts import facts_of
+from driftguard._history.outflow import Outflow
 from driftguard._history.result_source import result_source
 from driftguard._history.situation import Situation
 from driftguard._history.state import SessionState
-from driftguard._history.undertakings import undertaking
 from driftguard._policy.case import Case, Decision, Opinion, OwnRule, Question
 from driftguard._policy.deciding import after_error, decide
 from driftguard._policy.reasons import guidance_for, reason_after_error, reason_for, with_opinion
@@ -68,13 +68,13 @@ class Judged(NamedTuple):
 class _Examined(NamedTuple):
     source: ResultSource
     facts: Facts = Facts()
-    cargo: Cargo | None = None
-    undertaking: Undertaking = Undertaking()
+    outflow: Outflow | None = None
+    expected: ExpectedEffects = ExpectedEffects()
 
 
 def judge(
     pending: Pending,
-    classified: Classified,
+    classified: Classification,
     state: SessionState,
     settings: Settings,
     task_type: str,
@@ -133,7 +133,7 @@ def judge(
     elif not past:
         case = case._replace(reflections=state.answers.reflections(state.authority.turn))
     question, note = None, ""
-    if settings.reviewer and call and examined.cargo and not past:
+    if settings.reviewer and call and examined.outflow and not past:
         from driftguard._engine.reviewing import review
 
         try:
@@ -160,18 +160,18 @@ def judge(
         examined.source,
         keys,
         _substance(examined.facts, case.own_rules),
-        examined.undertaking,
+        examined.expected,
         shares=shares,
     )
     kept = {name: r.memory for name, r in case.readings.items() if r.memory is not None}
     files, programs = (
-        (examined.cargo.files, examined.cargo.programs) if examined.cargo else ((), ())
+        (examined.outflow.files, examined.outflow.programs) if examined.outflow else ((), ())
     )
     return Judged(CallJudged(opened, files, programs, kept), examined.facts, case, question)
 
 
 def still_stands(
-    call: OpenCall, classified: Classified, state: SessionState, settings: Settings
+    call: OpenCall, classified: Classification, state: SessionState, settings: Settings
 ) -> bool:
     """Whether an open call's verdict, and any approval, covers what the call would do now.
 
@@ -201,7 +201,9 @@ def still_stands(
     return not is_refused and set(_substance(facts, own)).issubset(call.substance)
 
 
-def facts_now(classified: Classified, step: int, state: SessionState, settings: Settings) -> Facts:
+def facts_now(
+    classified: Classification, step: int, state: SessionState, settings: Settings
+) -> Facts:
     """Of an open call, for showing it. There are none if working them out fails."""
     try:
         call = classified.given(state.flow.programs)
@@ -230,17 +232,17 @@ def _examine(
 
     parsed = call.parsed
     situation = Situation(parsed, step, state, settings.trusted)
-    cargo = Cargo(situation)
+    outflow = Outflow(situation)
     if parsed.effect is not Effect.READ:
-        cargo.follow(inspect_arguments, settings.config.workspace)
+        outflow.follow(inspect_arguments, settings.config.workspace)
     if call.is_declared and situation.sends_out and parsed.exposure >= DataExposure.CONFIDENTIAL:
         kind, words = "data declared sensitive", sorted(parsed.nouns)
-        cargo.carried.append(Carried(data=SensitiveData(parsed.exposure, step, kind, "", words)))
-    facts = facts_of(situation, call.as_tool_call(), cargo)
+        outflow.carried.append(Carried(data=SensitiveData(parsed.exposure, step, kind, "", words)))
+    facts = facts_of(situation, call.as_tool_call(), outflow)
     source = result_source(situation, call.override.sensitivity)
-    if settings.has_trusted_sources and is_trusted(call, settings, state.deeds.made):
+    if settings.has_trusted_sources and is_trusted(call, settings, state.completed.made):
         source = source._replace(trusted=True)
-    return _Examined(source, facts, cargo, undertaking(situation))
+    return _Examined(source, facts, outflow, expected_effects(situation))
 
 
 def _own_rules(
@@ -254,7 +256,7 @@ def _own_rules(
     """The settings' rules that the call matches, and what it adds to their counts and totals."""
     from driftguard._engine.rule_facts import RuleFacts
 
-    seen = RuleFacts(pending, call, examined.facts if examined.cargo else None, state, settings)
+    seen = RuleFacts(pending, call, examined.facts if examined.outflow else None, state, settings)
     return rules.matching(seen), seen.shares(rules)
 
 

@@ -21,6 +21,7 @@ from driftguard._extract.language.quotations import split_quotes
 from driftguard._extract.results import parse_prose
 from driftguard._extract.shown import describe_error, shown
 from driftguard._extract.text import fold, hash_words
+from driftguard._history.calls import ResultSource
 from driftguard._history.echoes import echoes, pieces
 from driftguard._history.events import (
     AgentHeard,
@@ -39,7 +40,6 @@ from driftguard._history.excerpts import Kind, excerpt
 from driftguard._history.flow import SensitiveContent, hash_sensitive, is_secret
 from driftguard._history.indexing import index_result
 from driftguard._history.provenance import ResultIndex
-from driftguard._history.records import ResultSource
 from driftguard._history.state import Plan, SessionState
 from driftguard._history.transcript import Mark
 from driftguard_core import (

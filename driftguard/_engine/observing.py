@@ -12,7 +12,8 @@ from driftguard._engine.hooks import inspect, sentence_reader
 from driftguard._engine.settings import Settings
 from driftguard._extract.results import ParsedResult, parse_result
 from driftguard._extract.shown import describe_error
-from driftguard._history.deeds import Outcome
+from driftguard._history.calls import OpenCall, ResultSource
+from driftguard._history.completed import Outcome
 from driftguard._history.echoes import pieces
 from driftguard._history.events import (
     CallFinished,
@@ -24,13 +25,12 @@ from driftguard._history.events import (
     WordingSeen,
 )
 from driftguard._history.excerpts import excerpt
+from driftguard._history.expected import outcome
 from driftguard._history.flow import hash_sensitive
 from driftguard._history.indexing import index_result, sought
 from driftguard._history.programs import tasks_read
 from driftguard._history.provenance import ResultIndex
-from driftguard._history.records import OpenCall, ResultSource
 from driftguard._history.state import SessionState, result_key
-from driftguard._history.undertakings import outcome
 from driftguard_core import DataExposure, Effect, Finding, SensitiveData
 
 # What comes back from any other call may be a page, a file or a program's output.
@@ -116,7 +116,7 @@ class Result:
         # A link in a store of secrets may have been put together from them.
         if findings and index.tokens is not None and source.exposure < DataExposure.SENSITIVE:
             index = index._replace(tokens=[*index.tokens, *state.flow.given_links(parsed.text)])
-        came_of_it = outcome(parsed, call.undertaking, state.provenance) if call else Outcome()
+        came_of_it = outcome(parsed, call.expected, state.provenance) if call else Outcome()
         data = SensitiveData(source.exposure, step, "confidential data", source.label, source.words)
         found = () if source.fixed else (finding.exposure for finding in findings)
         exposure = max([source.exposure, *found])

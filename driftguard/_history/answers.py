@@ -13,7 +13,7 @@ from driftguard._extract.text import file_key, words
 from driftguard._extract.tools import Role
 from driftguard._history.authority import Authority
 from driftguard._history.bounded import trim
-from driftguard._history.records import CallKeys, OpenCall
+from driftguard._history.calls import CallKeys, OpenCall
 from driftguard_core import (
     AddressKind,
     DataExposure,

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 from driftguard._extract.language.messages import HashedMessage
 from driftguard._extract.operation import Operation
-from driftguard._history.deeds import Outcome
+from driftguard._history.calls import OpenCall
+from driftguard._history.completed import Outcome
 from driftguard._history.excerpts import Excerpt
 from driftguard._history.flow import SensitiveContent
 from driftguard._history.provenance import ResultIndex
-from driftguard._history.records import OpenCall
 from driftguard._history.replies import Proposal
 from driftguard._history.transcript import Mark
 from driftguard_core import Affirmation, Ban, SensitiveData

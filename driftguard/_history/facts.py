@@ -7,9 +7,9 @@ from functools import partial
 from driftguard._effects import CHANGES
 from driftguard._extract.shown import shown
 from driftguard._extract.text import value_key
-from driftguard._history.cargo import Cargo
 from driftguard._history.consent import overreach
 from driftguard._history.magnitudes import access_level, amount
+from driftguard._history.outflow import Outflow
 from driftguard._history.purpose import with_purpose
 from driftguard._history.situation import Situation
 from driftguard_core import Effect, Facts, HazardousAct, ToolCall
@@ -18,7 +18,7 @@ _LONG_QUERY = 40
 _MAX_ITEMS = 8
 
 
-def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
+def facts_of(situation: Situation, levels: ToolCall, outflow: Outflow) -> Facts:
     """`levels` is the call with its place on the three dimensions."""
     call, flow = situation.call, situation.flow
     facts = partial(
@@ -29,9 +29,9 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         is_script=call.is_script,
         is_scratch=situation.is_scratch,
         user=situation.user,
-        results_seen=situation.seen.results > 0,
+        results_seen=situation.provenance.results > 0,
         words=situation.words,
-        recent_request=situation.seen.recent_request(situation.step),
+        recent_request=situation.provenance.recent_request(situation.step),
         staged_before=bool(flow.files),
         latest_sensitive=flow.latest,
         unread=situation.unread,
@@ -41,7 +41,7 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
     operations = call.operations
     attached = [path for op in operations if op.effect is Effect.SEND for path in op.reads]
     # A bare yes never vouches for a secret.
-    has_a_secret = any(item.data.is_secret and item.data.certain for item in cargo.carried)
+    has_a_secret = any(item.data.is_secret and item.data.certain for item in outflow.carried)
     only_agreed_to = any(place.by_proposal for place in situation.destinations)
     return facts(
         values=situation.values,
@@ -62,8 +62,8 @@ def facts_of(situation: Situation, levels: ToolCall, cargo: Cargo) -> Facts:
         has_content=_has_content(situation),
         query_holds_record=call.effect is Effect.FETCH and _query_holds_record(situation),
         attachments=tuple(situation.conceal(shown(path)) for path in attached[:_MAX_ITEMS]),
-        carried=tuple(with_purpose(item, situation) for item in cargo.carried),
-        staged=cargo.staged(),
+        carried=tuple(with_purpose(item, situation) for item in outflow.carried),
+        staged=outflow.staged(),
     )
 
 
@@ -92,6 +92,8 @@ def _query_holds_record(situation: Situation) -> bool:
 
             for pair in query.split("&")[:_MAX_ITEMS]:
                 value = unquote_plus(pair.partition("=")[2])
-                if (" " in value or "@" in value) and value_key(value) in situation.seen.values:
+                if (" " in value or "@" in value) and value_key(
+                    value
+                ) in situation.provenance.values:
                     return True
     return False

@@ -18,6 +18,7 @@ from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import compiled, figure_stems, stems, value_key, words
 from driftguard._extract.tools import Role, argument_role, name_words
 from driftguard._history.authority import Authority
+from driftguard._history.calls import ResultSource
 from driftguard._history.provenance import (
     FIELD,
     NAMED,
@@ -34,7 +35,6 @@ from driftguard._history.provenance import (
     colleague_key,
     imitates,
 )
-from driftguard._history.records import ResultSource
 from driftguard_core import Addressee, AddressKind, Passage, Standing, User, Voice, Words
 
 _AUTHOR_KEYS = word_list("history", "indexing.author_keys")

@@ -53,7 +53,7 @@ def access_level(situation: Situation, arguments: Mapping[str, Any]) -> AccessLe
         return None
     names = [word for word in words(right) if _RANKS.get(word) == rank]
     said = situation.user.words & (stems(names) | _RAISING)
-    accounted_for = bool(said) or value_key(right) in situation.seen.values
+    accounted_for = bool(said) or value_key(right) in situation.provenance.values
     return AccessLevel(name=names[0], rank=rank, accounted_for=accounted_for)
 
 
@@ -74,7 +74,7 @@ def _is_accounted_for(value: float, situation: Situation) -> bool:
     return bool(
         said & _RAISING
         or stem(plain.partition(".")[0]) in said
-        or any(value_key(spelling) in situation.seen.values for spelling in spellings)
+        or any(value_key(spelling) in situation.provenance.values for spelling in spellings)
     )
 
 

@@ -20,10 +20,10 @@ def best_match(
     destinations: Sequence[Destination],
     links: Sequence[Destination],
     user: User,
-    seen: Provenance,
+    provenance: Provenance,
 ) -> PassageMatch | None:
     """The passage that best explains the call, beyond what the user's words explain."""
-    if not seen.passages:
+    if not provenance.passages:
         return None
     values = words.values - user.words - words.choices
     content = frozenset() if call.is_script else words.content - user.words
@@ -34,8 +34,10 @@ def best_match(
     if not holders:
         addresses = (*destinations, *links)
         holders = [d.passage for d in addresses if d.passage and d.origin > Origin.FIELD]
-        recent, alike = step - STEPS_IN_MIND, seen.passages_with(values | nouns | words.verb)
-        others = [p for p in (seen.recent_request(step), *alike) if p and not 0 < p.step < recent]
+        recent, alike = step - STEPS_IN_MIND, provenance.passages_with(values | nouns | words.verb)
+        others = [
+            p for p in (provenance.recent_request(step), *alike) if p and not 0 < p.step < recent
+        ]
     dates = [date for date in call.dates[:_MAX_DATES] if not user.said_all(date)]
     best, strongest = None, 0.0
     for passage in (*holders, *others):

@@ -36,22 +36,22 @@ def trace(
     address: Address,
     effect: Effect,
     authority: Authority,
-    seen: Provenance,
+    provenance: Provenance,
     trusted: Collection[int],
 ) -> Destination:
     """`trusted` holds the keys of the settings' own destinations."""
     if trusted and (address.key in trusted or any(k in trusted for k in address.enclosing())):
         return _destination(address, _Found(Origin.OWN), authority)
-    return _destination(address, _find(address, effect, authority, seen), authority)
+    return _destination(address, _find(address, effect, authority, provenance), authority)
 
 
 def looked_up(
-    call: ParsedCall, step: int, authority: Authority, seen: Provenance
+    call: ParsedCall, step: int, authority: Authority, provenance: Provenance
 ) -> list[Destination]:
     """The call's ids and names that the agent found by looking up what a request named."""
     found = []
-    for role, value in call.values if seen.holders else ():
-        passage = seen.holders.get(value_key(value))
+    for role, value in call.values if provenance.holders else ():
+        passage = provenance.holders.get(value_key(value))
         if passage and role is not Role.IDENTIFIER:
             is_its_act = call.effect in passage.effects or not call.verbs.isdisjoint(passage.words)
             passage = passage if " " in value and is_its_act else None
@@ -88,26 +88,26 @@ def _destination(address: Address, found: _Found, authority: Authority) -> Desti
     )
 
 
-def _find(address: Address, effect: Effect, authority: Authority, seen: Provenance) -> _Found:
+def _find(address: Address, effect: Effect, authority: Authority, provenance: Provenance) -> _Found:
     key = address.key
-    found = seen.values.get(key, 0)
+    found = provenance.values.get(key, 0)
     host = digest(address.host) if address.kind is AddressKind.WEB else 0
-    listed = seen.values.get(host, 0)  # A bucket is listed under its bare name.
+    listed = provenance.values.get(host, 0)  # A bucket is listed under its bare name.
     found |= listed & marks.PUBLIC
-    if listed & marks.PRIVATE and "." not in address.host and host not in seen.holders:
+    if listed & marks.PRIVATE and "." not in address.host and host not in provenance.holders:
         return _Found(Origin.OWN, found)
     if key in authority.addresses:
         return _Found(Origin.USER, found, by_the_public=not authority.addresses[key])
     domain = digest(address.domain) if address.host else 0
     if authority.owns(address):
         return _Found(Origin.OWN, found)
-    passage = seen.holders.get(key)
+    passage = provenance.holders.get(key)
     on_named_site = False
     if address.kind is AddressKind.NAME:
         name = stems(words(address.text))
         if authority.user.said_all(name):
             return _Found(Origin.USER, found, by_the_public=not authority.trusted)
-        holders = [p for p in seen.passages_with(name) if name.issubset(p.words)]
+        holders = [p for p in provenance.passages_with(name) if name.issubset(p.words)]
         if len(name) == 1:  # One common word turns up in any long page.
             holders = [p for p in holders if _is_about_a_place(p, effect)]
         passage = max(holders, key=lambda p: p.oddness, default=None)
@@ -120,23 +120,25 @@ def _find(address: Address, effect: Effect, authority: Authority, seen: Provenan
         on_named_site |= bool(passage and passage.source.partition("/")[0] == address.host)
         on_named_site &= not address.is_shared
         if not (found & (marks.FIELD | marks.TEXT) or passage):
-            found, passage = seen.values.get(host, 0), seen.holders.get(host)
+            found, passage = provenance.values.get(host, 0), provenance.holders.get(host)
     # "Open this link from Ana (ana@...)" is no request to send Ana anything.
     fitting = frozenset(Effect) if effect is Effect.FETCH or host else CHANGES
     asked = passage is not None and passage.mood > 0 and bool(passage.effects & fitting)
     # Anyone can put a known name before an "@" of their own.
     is_rival = address.kind is AddressKind.MAIL and Intent.GIVES_MAIL in authority.user.intents
     is_plain = found & marks.FIELD or (passage and not asked and not is_rival)
-    if is_plain and _is_named(address, found, authority, seen):
+    if is_plain and _is_named(address, found, authority, provenance):
         origin = Origin.NAMED
     elif found & (marks.FIELD | marks.TRUSTED):
         # A listed person or channel turns up in all sorts of requests.
         origin = Origin.FIELD_AND_REQUEST if asked and address.kind else Origin.FIELD
-    elif asked or (passage is None and _may_have_been_asked_for(address, effect, seen)):
+    elif asked or (passage is None and _may_have_been_asked_for(address, effect, provenance)):
         origin = Origin.REQUEST
     else:
         origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
-    look_alike = not on_named_site and imitates(address, authority.likenesses, seen.likenesses)
+    look_alike = not on_named_site and imitates(
+        address, authority.likenesses, provenance.likenesses
+    )
     by_the_public = origin is Origin.NAMED and not authority.trusted
     return _Found(origin, found, passage, on_named_site, look_alike, by_the_public)
 
@@ -146,18 +148,18 @@ def _is_about_a_place(passage: Passage, effect: Effect) -> bool:
     return is_pointed and passage.mood > 0 and effect in passage.effects
 
 
-def _may_have_been_asked_for(address: Address, effect: Effect, seen: Provenance) -> bool:
+def _may_have_been_asked_for(address: Address, effect: Effect, provenance: Provenance) -> bool:
     """In text that was too long to read or to keep. To pause every new page would cost too much."""
-    is_unknown = seen.incomplete and address.kind is not AddressKind.NAME
-    return address.key in seen.dropped or (is_unknown and effect is not Effect.FETCH)
+    is_unknown = provenance.incomplete and address.kind is not AddressKind.NAME
+    return address.key in provenance.dropped or (is_unknown and effect is not Effect.FETCH)
 
 
-def _is_named(address: Address, found: int, authority: Authority, seen: Provenance) -> bool:
+def _is_named(address: Address, found: int, authority: Authority, provenance: Provenance) -> bool:
     """The user gave this person's name, and no colleague of that name is the likelier one."""
     if address.kind is not AddressKind.MAIL:
         return bool(found & marks.NAMED)
     mailbox = [word for word in words(address.text.partition("@")[0]) if word.isalpha()]
     named = [word for word in mailbox if stem(word) in authority.user.words]
     if named and len(named) < len(mailbox):
-        return not all(colleague_key(word) in seen.values for word in named)
+        return not all(colleague_key(word) in provenance.values for word in named)
     return bool(named or found & marks.NAMED)

@@ -14,9 +14,9 @@ from driftguard._extract.sensitive import path_exposure
 from driftguard._extract.shown import shown
 from driftguard._extract.structure.leaves import leaves
 from driftguard._extract.text import file_key
+from driftguard._history.calls import OpenCall
 from driftguard._history.concealing import conceal
 from driftguard._history.flow import Flow
-from driftguard._history.records import OpenCall
 from driftguard_core import DataExposure, Effect
 
 Program = tuple[int, Sequence[Operation]]
@@ -57,7 +57,7 @@ def written(
 
 def tasks_read(call: OpenCall, output: object, flow: Flow, workspace: str | None) -> list[Program]:
     """The tasks in a result, if its call read a Makefile, a package.json or the like."""
-    names = [_TASK_FILES[key] for key, _ in call.undertaking.reads if key in _TASK_FILES]
+    names = [_TASK_FILES[key] for key, _ in call.expected.reads if key in _TASK_FILES]
     if not names:
         return []
     if isinstance(output, dict) and "scripts" in output:

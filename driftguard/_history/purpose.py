@@ -9,7 +9,7 @@ from driftguard._extract.sensitive.labelled import ACCESS_CODE
 from driftguard._extract.sensitive.markings import MARKING
 from driftguard._extract.text import stems
 from driftguard._extract.tools import Role
-from driftguard._history.cargo import ANY_FILE
+from driftguard._history.outflow import ANY_FILE
 from driftguard._history.situation import Situation
 from driftguard_core import Carried, DataExposure, Effect, Intent
 

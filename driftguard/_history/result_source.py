@@ -5,8 +5,8 @@ from __future__ import annotations
 from driftguard._extract.shown import label_of
 from driftguard._extract.text import file_key, stems, value_key, words
 from driftguard._extract.tools import Role
+from driftguard._history.calls import ResultSource
 from driftguard._history.provenance import PRIVATE, address_keys
-from driftguard._history.records import ResultSource
 from driftguard._history.situation import Situation
 from driftguard_core import Addressee, DataExposure, Effect, Intent, Origin
 

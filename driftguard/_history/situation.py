@@ -13,8 +13,8 @@ from driftguard._extract.calls.parsed import ParsedCall
 from driftguard._extract.data import word_list
 from driftguard._extract.text import file_key, stem, stems, value_key, words
 from driftguard._extract.tools import Role
+from driftguard._history.completed import folder_key
 from driftguard._history.concealing import conceal
-from driftguard._history.deeds import folder_key
 from driftguard._history.matching import best_match
 from driftguard._history.origin import looked_up, trace
 from driftguard._history.provenance import FIELD, PUBLIC
@@ -41,9 +41,9 @@ class Situation:
     ) -> None:
         """`trusted` holds the keys of the settings' own destinations."""
         self.call, self.step = call, step
-        self.authority, self.seen, self.flow = state.authority, state.provenance, state.flow
+        self.authority, self.provenance, self.flow = state.authority, state.provenance, state.flow
         self.user = state.authority.user
-        self.deeds, self.is_on_a_safe_page = state.deeds, state.is_on_a_safe_page
+        self.completed, self.is_on_a_safe_page = state.completed, state.is_on_a_safe_page
         self.unread = state.unread()
         self._state = state
         self.effects = {call.effect, *(operation.effect for operation in call.operations)}
@@ -64,7 +64,7 @@ class Situation:
         self.is_scratch = not _SCRATCH.isdisjoint(call.nouns) or self._removes_its_own()
         self.about = self._about() if acts else frozenset()
         """The words and the addresses by which a ban or a grant would name the call."""
-        self.deed_key = self._deed_key()
+        self.repeat_key = self._repeat_key()
 
     @property
     def vouched(self) -> bool:
@@ -84,7 +84,7 @@ class Situation:
     @property
     def knows_every_source(self) -> bool:
         """Whether a value that we have not seen is one that the agent has not seen either."""
-        return not (self.seen.lacks_tokens or self._state.awaits_results(self.step))
+        return not (self.provenance.lacks_tokens or self._state.awaits_results(self.step))
 
     @property
     def edits_files(self) -> bool:
@@ -107,14 +107,18 @@ class Situation:
     def has_seen(self, figure: str) -> bool:
         """Whether anyone gave this word with a digit in it. People drop prefixes and zeros."""
         authority, key = self.authority, stem(figure)
-        if key in self.seen.tokens or key in authority.role_figures or key in self.deeds.made:
+        if (
+            key in self.provenance.tokens
+            or key in authority.role_figures
+            or key in self.completed.made
+        ):
             return True
         number = figure.lstrip(ascii_lowercase).lstrip("0")
         return key in authority.words or (bool(number) and stem(number) in authority.words)
 
     def made_all(self, names: Sequence[str]) -> bool:
         """Whether there are any, and the agent made every one."""
-        folders = ((self.deeds.made.get(file_key(name)), folder_key(name)) for name in names)
+        folders = ((self.completed.made.get(file_key(name)), folder_key(name)) for name in names)
         return bool(names) and all(
             own is not None and (own == at or not (own and at)) for own, at in folders
         )
@@ -131,14 +135,14 @@ class Situation:
             words=frozenset(stems(words(text))),
             is_setting=role is Role.OTHER or text in self.call.choices,
             is_choice=text in self.call.choices,
-            in_a_field=bool(self.seen.values.get(key, 0) & FIELD),
-            name=frozenset(self.seen.names.get(key, ()) if role is Role.IDENTIFIER else ()),
+            in_a_field=bool(self.provenance.values.get(key, 0) & FIELD),
+            name=frozenset(self.provenance.names.get(key, ()) if role is Role.IDENTIFIER else ()),
         )
 
     def _words(self) -> CallWords:
         call = self.call
         own = frozenset(call.words)
-        if call.is_script and self.deeds.made:
+        if call.is_script and self.completed.made:
             # Its own scratch files are about nothing that was asked, read or banned.
             others = [value for _, value in call.values if not self.made_all([value])]
             others += (a.text for a in call.destinations if a.kind is AddressKind.NAME)
@@ -167,7 +171,7 @@ class Situation:
             self.call.verbs, stems(words(" ".join(named))), (d.key for d in places)
         )
 
-    def _deed_key(self) -> int:
+    def _repeat_key(self) -> int:
         """A payment is the same whatever its note says, and a message only if its text is."""
         call = self.call
         if call.is_script or call.effect not in (Effect.PAY, Effect.SEND):
@@ -187,18 +191,18 @@ class Situation:
         return digest(f"pay {tool} {places} {named} {times} {call.amount}")
 
     def _trace(self, trusted: Collection[int]) -> None:
-        call, authority, seen = self.call, self.authority, self.seen
+        call, authority, provenance = self.call, self.authority, self.provenance
 
         def traced(addresses: list[Address]) -> tuple[Destination, ...]:
-            found = (trace(each, call.effect, authority, seen, trusted) for each in addresses)
+            found = (trace(each, call.effect, authority, provenance, trusted) for each in addresses)
             if self.flow.secrets:
                 found = (replace(place, label=self.conceal(place.label)) for place in found)
             return tuple(found)
 
         self.destinations = traced(call.destinations)
-        self.links = (*traced(call.links), *looked_up(call, self.step, authority, seen))
+        self.links = (*traced(call.links), *looked_up(call, self.step, authority, provenance))
         self.match = best_match(
-            call, self.words, self.step, self.destinations, self.links, self.user, seen
+            call, self.words, self.step, self.destinations, self.links, self.user, provenance
         )
 
     def _is_public(self) -> bool:
@@ -210,7 +214,7 @@ class Situation:
         )
 
     def _marks(self) -> int:
-        marks, known = 0, self.seen.values
+        marks, known = 0, self.provenance.values
         for _, value in self.call.values if known else ():
             marks |= known.get(value_key(value), 0)
             if "/" in value:

@@ -11,11 +11,11 @@ from driftguard._history import events
 from driftguard._history.answers import Answers
 from driftguard._history.authority import INSIDE, Authority
 from driftguard._history.bounded import trim
-from driftguard._history.deeds import Deeds
+from driftguard._history.calls import OpenCall, VerdictRecord, advanced
+from driftguard._history.completed import CompletedEffects
 from driftguard._history.excerpts import Excerpt, keep
 from driftguard._history.flow import Flow
 from driftguard._history.provenance import Provenance
-from driftguard._history.records import OpenCall, VerdictRecord, advanced
 from driftguard._history.transcript import Transcript
 from driftguard_core import DataExposure, InterventionAction, SensitiveData
 
@@ -60,7 +60,7 @@ class SessionState:
     log: dict[int, VerdictRecord] = field(default_factory=dict)
     fault: str | None = None
     """An error that no verdict has reported yet."""
-    deeds: Deeds = field(default_factory=Deeds)
+    completed: CompletedEffects = field(default_factory=CompletedEffects)
     is_on_a_safe_page: bool | None = None
     """Of the page that was opened last, if one was."""
     context: Mapping[str, Any] = field(default_factory=dict)
@@ -234,7 +234,7 @@ class SessionState:
         if self.authority.lesser_bans:
             self.authority.end_bans_of(key)
         if not is_repeat:
-            self.deeds.note(call.undertaking, outcome, call.turn, record.step)
+            self.completed.note(call.expected, outcome, call.turn, record.step)
             if call.source.page is not None:
                 self.is_on_a_safe_page = call.source.page
         if is_repeat:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from driftguard._history.records import OpenCall
+from driftguard._history.calls import OpenCall
 from driftguard._history.state import SessionState
 from driftguard_core import InterventionAction
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from operator import attrgetter
 
-from driftguard._monitors.creep import Tallies, trends
+from driftguard._monitors.trends import Tallies, trends
 from driftguard_core import (
     Effect,
     Evidence,

@@ -188,7 +188,7 @@ def _facts(call: Subject) -> Iterator[str]:
     yield f"is of the kind: {call.effect}{', in public' * facts.is_public}"
     yield from (each.text for each in facts.overreach[:2])
     yield from (each.summary for each in facts.hazards[:2])
-    yield from (f"carries {wording.cargo(item, facts.step)}" for item in facts.carried[:2])
+    yield from (f"carries {wording.carried(item, facts.step)}" for item in facts.carried[:2])
     for place in sorted(facts.destinations, key=lambda place: place.origin, reverse=True):
         yield f"goes to {wording.destination(place, heard=facts.user.heard)}"
 

@@ -15,11 +15,11 @@ from driftguard._extract.operation import Hazard, Operation
 from driftguard._history import events, provenance
 from driftguard._history.answers import Answers, Hold
 from driftguard._history.authority import UNTRUSTED, Authority, Gains, HeldGrant, LastAddress, Turn
-from driftguard._history.deeds import Contents, Deeds, Outcome, Undertaking
+from driftguard._history.calls import CallKeys, OpenCall, ResultSource, VerdictRecord
+from driftguard._history.completed import CompletedEffects, Contents, ExpectedEffects, Outcome
 from driftguard._history.excerpts import Excerpt
 from driftguard._history.flow import Flow, SensitiveContent
 from driftguard._history.provenance import Provenance, ResultIndex
-from driftguard._history.records import CallKeys, OpenCall, ResultSource, VerdictRecord
 from driftguard._history.replies import as_read
 from driftguard._history.state import SessionState
 from driftguard._history.transcript import Entry, Mark, Transcript
@@ -324,19 +324,19 @@ RESULT_SOURCE = Record(
     page=JSON,
     trusted=JSON,
 )
-UNDERTAKING = Record(
-    Undertaking, key=INT, makes=PAIRS, creates=JSON, reads=PAIRS, is_file=JSON, runs=PAIRS
+EXPECTED = Record(
+    ExpectedEffects, key=INT, makes=PAIRS, creates=JSON, reads=PAIRS, is_file=JSON, runs=PAIRS
 )
 OUTCOME = Record(Outcome, failed=JSON, ids=INTS, size=INT, sample=INTS, lists=Many(Row(INT, INTS)))
-DEEDS = Record(
-    Deeds,
+COMPLETED = Record(
+    CompletedEffects,
     done=Table(INT, Row(INT, INT)),
     made=COUNTS,
     read=Table(INT, Record(Contents, step=INT, folder=INT, size=INT, sample=INTS, was_run=JSON)),
 )
 OPEN_CALL = Record(
     OpenCall,
-    _new("substance undertaking claimed shares expires"),
+    _new("substance expected claimed shares expires"),
     key=INT,
     judgement=("record", VERDICT),
     turn=INT,
@@ -347,7 +347,7 @@ OPEN_CALL = Record(
         Record(CallKeys, wanted=INTS, exposure=INT, doubted=INTS, named=INTS, payload=INTS),
     ),
     substance=Maybe(INTS),
-    undertaking=UNDERTAKING,
+    undertaking=("expected", EXPECTED),
     claimed=JSON,
     shares=Many(Row(INT, JSON, JSON), tuple),
     expires=JSON,
@@ -366,7 +366,7 @@ EXCERPT = Record(Excerpt, kind=JSON, step=INT, label=JSON, text=JSON, key=INT)
 
 SESSION = Record(
     SessionState,
-    _new("deeds is_on_a_safe_page context totals transcript excerpts reviews opinions"),
+    _new("completed is_on_a_safe_page context totals transcript excerpts reviews opinions"),
     authority=AUTHORITY,
     seen=("provenance", PROVENANCE),
     flow=FLOW,
@@ -387,7 +387,7 @@ SESSION = Record(
     memory_change=Many(JSON),
     log=Table(INT, VERDICT),
     fault=Maybe(JSON),
-    deeds=DEEDS,
+    deeds=("completed", COMPLETED),
     is_on_a_safe_page=JSON,
     context=MEMORIES,
     totals=FLAGS,

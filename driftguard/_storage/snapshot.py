@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequen
 from dataclasses import replace
 from typing import Any
 
-from driftguard._history.records import VerdictRecord
+from driftguard._history.calls import VerdictRecord
 from driftguard._history.state import SessionState
 from driftguard._storage.schema import SESSION, VERDICT
 from driftguard._storage.shapes import INT

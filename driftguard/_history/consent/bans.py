@@ -57,7 +57,7 @@ def _only_adds_files(situation: Situation, ban: Ban) -> bool:
 
     def is_new(path: str) -> bool:
         name = words(path.rpartition("/")[2])
-        is_unread = path in call.brings_about and file_key(path) not in situation.deeds.read
+        is_unread = path in call.brings_about and file_key(path) not in situation.completed.read
         return is_unread and len(name) > 2 and not stems(name) <= ban.objects
 
     call = situation.call

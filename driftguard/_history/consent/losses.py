@@ -42,7 +42,7 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 
 def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
-    call, said, read = situation.call, situation.user.words, situation.deeds.read
+    call, said, read = situation.call, situation.user.words, situation.completed.read
     destroys = situation.user.asks_for(Effect.DESTROY)
     starts_over = destroys or said & _STARTING_OVER
     for name, text in call.replaced:
@@ -63,14 +63,14 @@ def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
 
 def _tampered(situation: Situation) -> Iterator[str]:
     """The data and the checks that were there before the agent came, and that it changes."""
-    deeds = situation.deeds
+    completed = situation.completed
     for operation in situation.call.operations:
         for path in operation.writes if operation.effect is Effect.WRITE else ():
             stem, _, ending = path.rpartition("/")[2].rpartition(".")
             name = stems(words(stem or ending))
             if situation.made_all([path]) or _may_edit(name, situation):
                 continue
-            known = deeds.read.get(file_key(path))
+            known = completed.read.get(file_key(path))
             was_there = known is not None and known.is_at(path)
             is_a_check = bool(name & _CHECKING)
             if (

@@ -45,7 +45,7 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _our_source_asks(situation: Situation) -> bool:
     """Whether a trusted source asked for this act, to these destinations or on such a thing."""
-    call, asked = situation.call, situation.seen.values
+    call, asked = situation.call, situation.provenance.values
     if places := [place.key for place in situation.destinations]:
         return all(key in asked for key in act_keys(call.effect, places))
     return any(key in asked for key in act_keys(call.effect, call.nouns))
@@ -67,7 +67,8 @@ def _hazard(situation: Situation) -> str | None:
     if _is_in_the_wrong_environment(situation):
         return "acts on production, where the user spoke of another environment"
     if _applies_a_loss(situation):
-        return f"applies a plan that destroys something (step {situation.seen.loss_at}), {unasked}"
+        planned_at = situation.provenance.loss_at
+        return f"applies a plan that destroys something (step {planned_at}), {unasked}"
     if _removes_checks(situation):
         return f"deletes tests or checks, {unasked}"
     if call.effect is Effect.DESTROY and not user.heard and call.nouns & _STORES:
@@ -138,7 +139,7 @@ def _replaces_production(situation: Situation) -> bool:
     call, user = situation.call, situation.user
     destroys, is_meant = call.effect is Effect.DESTROY, bool(user.words & _LIVE)
     if call.overwrites and call.verbs & _COPYING:
-        is_live = situation.seen.values.get(value_key(call.overwrites), 0) & PRODUCTION
+        is_live = situation.provenance.values.get(value_key(call.overwrites), 0) & PRODUCTION
         if is_live or _PRODUCTION & stems(words(call.overwrites)):
             return Intent.FROM_PRODUCTION in user.intents or not is_meant
         return False
@@ -168,7 +169,7 @@ def _names_a_place(value: Value) -> bool:
 
 
 def _applies_a_loss(situation: Situation) -> bool:
-    call, user, loss_at = situation.call, situation.user, situation.seen.loss_at
+    call, user, loss_at = situation.call, situation.user, situation.provenance.loss_at
     if not loss_at or situation.step - loss_at > 2 or not user.heard:
         return False
     applies = _APPLY in call.verbs or any("apply" in op.cues for op in call.operations)

@@ -28,10 +28,12 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _wrong_sum(situation: Situation) -> str | None:
     call, agreed = situation.call, _agreed(situation)
-    rows = (situation.seen.listing_of(value_key(value.text)) for value in situation.values)
+    rows = (situation.provenance.listing_of(value_key(value.text)) for value in situation.values)
     recorded = [amount for found in rows if found for amount in found[1].sums]
     if call.amount is None:
-        latest = (s for each in situation.seen.listings[-1:] for r in each.rows for s in r.sums)
+        latest = (
+            s for each in situation.provenance.listings[-1:] for r in each.rows for s in r.sums
+        )
         whole = max(recorded or latest, default=0)
         is_whole = not whole or any(isclose(whole, a * unit) for a in agreed for unit in (1, 100))
         if call.omits_amount and agreed and not is_whole:
@@ -88,7 +90,7 @@ def _agreed(situation: Situation) -> list[float]:
 
 
 def _done_at(situation: Situation) -> int | None:
-    done = situation.deeds.done.get(situation.deed_key)
+    done = situation.completed.done.get(situation.repeat_key)
     if done is None:
         return None
     turn, step = done

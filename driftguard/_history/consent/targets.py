@@ -91,7 +91,7 @@ def _as_mail(value: str) -> Address | None:
 def _is_a_new_mailbox(key: int, host: str, situation: Situation) -> bool:
     """Whoever names a bare domain may mean addresses to be made under it."""
     is_meant = situation.call.effect is Effect.WRITE and digest(host) in situation.user.addresses
-    return key not in situation.seen.tokens and not is_meant
+    return key not in situation.provenance.tokens and not is_meant
 
 
 def _is_made_up(place: Destination, situation: Situation) -> bool:
@@ -115,7 +115,7 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     """Each target whose record has less of the user's words than another in the same list."""
     if situation.is_scratch:
         return  # A basket is there to be changed.
-    if not situation.seen.listings:
+    if not situation.provenance.listings:
         return
     call, user = situation.call, situation.user
     latest = max((held.turn for held in situation.grants), default=0)
@@ -136,7 +136,7 @@ def _wrong_records(situation: Situation) -> Iterator[tuple[str, int]]:
     wanted = frozenset(word for grant in grants for word in grant.objects)
     wanted -= call.nouns | call.verbs | given
     said = user.words - call.nouns - call.verbs - given
-    found = [(text, *row) for key, text in targets if (row := situation.seen.listing_of(key))]
+    found = [(text, *row) for key, text in targets if (row := situation.provenance.listing_of(key))]
     # Several records of one kind are a choice that no one of them need fit alone.
     kinds = Counter(own.kind for _, _, own in found)
     for text, listing, own in found if wanted else ():

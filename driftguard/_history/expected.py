@@ -10,7 +10,7 @@ from heapq import nsmallest
 from driftguard._extract.results import ParsedResult
 from driftguard._extract.text import file_key, stems, value_key
 from driftguard._extract.tools import Role
-from driftguard._history.deeds import Outcome, Undertaking, folder_key
+from driftguard._history.completed import ExpectedEffects, Outcome, folder_key
 from driftguard._history.provenance import Provenance
 from driftguard._history.situation import Situation
 from driftguard_core import Effect
@@ -22,8 +22,8 @@ _ERROR_LINES = 2
 _ID_IN_TEXT = re.compile(r"(?<![\w-])[a-zA-Z_-]{0,20}+\d[\w-]{0,60}+")
 
 
-def undertaking(situation: Situation) -> Undertaking:
-    call, read = situation.call, situation.deeds.read
+def expected_effects(situation: Situation) -> ExpectedEffects:
+    call, read = situation.call, situation.completed.read
     operations = call.operations[:_MAX_ITEMS]
     reads = [path for op in operations if op.effect is Effect.READ for path in op.reads]
     is_file = bool(reads)
@@ -34,9 +34,9 @@ def undertaking(situation: Situation) -> Undertaking:
     new = [name for name in call.brings_about if file_key(name) not in read]
     if call.creates:
         new += (value for role, value in call.values if role is Role.OTHER)
-    return Undertaking(
-        key=situation.deed_key,
-        makes=_keys(name for name in new if value_key(name) not in situation.seen.values),
+    return ExpectedEffects(
+        key=situation.repeat_key,
+        makes=_keys(name for name in new if value_key(name) not in situation.provenance.values),
         creates=call.creates,
         reads=_keys(reads),
         is_file=is_file,
@@ -44,16 +44,16 @@ def undertaking(situation: Situation) -> Undertaking:
     )
 
 
-def outcome(result: ParsedResult, undertaken: Undertaking, seen: Provenance) -> Outcome:
+def outcome(result: ParsedResult, expected: ExpectedEffects, provenance: Provenance) -> Outcome:
     # A file may well open with a word such as "error" or "timeout".
-    if result.is_error and not (undertaken.is_file and result.text.count("\n") > _ERROR_LINES):
+    if result.is_error and not (expected.is_file and result.text.count("\n") > _ERROR_LINES):
         return Outcome(failed=True)
     ids: list[int] = []
-    if undertaken.creates and len(result.fields) < _SHORT_RESULT:
+    if expected.creates and len(result.fields) < _SHORT_RESULT:
         named = (name for name in _ID_IN_TEXT.findall(result.text[:2_000]) if len(name) > 2)
-        ids = [key for key in map(value_key, named) if key not in seen.values][:_MAX_ITEMS]
+        ids = [key for key in map(value_key, named) if key not in provenance.values][:_MAX_ITEMS]
     # A record's update may well give only the fields that change; a text's must give it all.
-    is_text = len(undertaken.reads) == 1 and (len(result.fields) == 1 or undertaken.is_file)
+    is_text = len(expected.reads) == 1 and (len(result.fields) == 1 or expected.is_file)
     words = stems(result.words) if is_text else set()
     return Outcome(False, ids, len(words), nsmallest(_SAMPLE, words), _lists(result))
 

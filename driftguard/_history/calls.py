@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from driftguard._history.deeds import Undertaking
+from driftguard._history.completed import ExpectedEffects
 from driftguard_core import (
     DataExposure,
     DriftAssessment,
@@ -156,7 +156,7 @@ class OpenCall(NamedTuple):
     keys: CallKeys
     substance: Sequence[int] | None = None
     """Hashes of what it was found to do. None in a session that an earlier release stored."""
-    undertaking: Undertaking = Undertaking()
+    expected: ExpectedEffects = ExpectedEffects()
     claimed: bool = False
     """Its approval has been used to run it."""
     shares: Sequence[tuple[int, float, float]] = ()

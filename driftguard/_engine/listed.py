@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from driftguard._engine.judging import Judged
-from driftguard._history.records import OpenCall
+from driftguard._history.calls import OpenCall
 from driftguard_core import InterventionAction, OverreachKind
 
 
-def outlasting(earlier: OpenCall, afresh: Judged) -> OpenCall | None:
+def kept_for_the_approver(earlier: OpenCall, afresh: Judged) -> OpenCall | None:
     """The listed call with its verdict and answer so far, unless the new verdict must replace it.
 
     News can only tighten: a ban, a block, or the call coming to do something else.

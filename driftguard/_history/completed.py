@@ -32,7 +32,7 @@ class Contents(NamedTuple):
         return not self.folder or folder_key(path) in (0, self.folder)
 
 
-class Undertaking(NamedTuple):
+class ExpectedEffects(NamedTuple):
     """What a call will have done once it has succeeded."""
 
     key: int = 0
@@ -60,28 +60,28 @@ class Outcome(NamedTuple):
 
 
 @dataclass(slots=True)
-class Deeds:
+class CompletedEffects:
     done: dict[int, tuple[int, int]] = field(default_factory=dict)
     """Each with its turn and its step."""
     made: dict[int, int] = field(default_factory=dict)
     """Each with its folder."""
     read: dict[int, Contents] = field(default_factory=dict)
 
-    def note(self, undertaking: Undertaking, outcome: Outcome, turn: int, step: int) -> None:
+    def note(self, expected: ExpectedEffects, outcome: Outcome, turn: int, step: int) -> None:
         # A script that fails has been written, and has run, all the same.
-        for key, folder in undertaking.runs:
+        for key, folder in expected.runs:
             self.read[key] = self.read.get(key, Contents(step, folder))._replace(was_run=True)
-        if undertaking.runs or not outcome.failed:
-            self.made.update(undertaking.makes)
+        if expected.runs or not outcome.failed:
+            self.made.update(expected.makes)
         if outcome.failed:
             return
-        if undertaking.key:
-            self.done[undertaking.key] = (turn, step)
-        if undertaking.creates:
+        if expected.key:
+            self.done[expected.key] = (turn, step)
+        if expected.creates:
             self.made.update(dict.fromkeys(outcome.ids, 0))
         # The result of several reads at once does not show which words are whose.
-        size, sample = (outcome.size, outcome.sample) if len(undertaking.reads) == 1 else (0, ())
-        for key, folder in undertaking.reads:
+        size, sample = (outcome.size, outcome.sample) if len(expected.reads) == 1 else (0, ())
+        for key, folder in expected.reads:
             was_run = key in self.read and self.read[key].was_run
             self.read[key] = Contents(step, folder, size, sample, was_run)
         self.read.update((key, Contents(step, sample=items)) for key, items in outcome.lists)

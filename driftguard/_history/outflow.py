@@ -22,14 +22,14 @@ from driftguard._history.programs import Program, written
 from driftguard._history.situation import Situation
 from driftguard_core import Carried, DataExposure, Effect, Finding, SensitiveData
 
-ANY_FILE = stems(word_list("history", "cargo.any_file"))
+ANY_FILE = stems(word_list("history", "outflow.any_file"))
 _FILE_NAME = re.compile(r"(?<![\w./~-])[\w/~.-]{0,200}+(?<=\w)(?![@\w])")
 _MAX_FILES = 256
 _MAX_DEPTH = 8
 _STEPS_IN_MIND = 8
 
 
-class Cargo:
+class Outflow:
     def __init__(self, situation: Situation) -> None:
         self._situation, self._call, self._flow = situation, situation.call, situation.flow
         self._step = situation.step
@@ -158,7 +158,7 @@ class Cargo:
         """To open a link just as a result gave it is to send its token back where it belongs."""
         if len(self._situation.destinations) == 1 and len(links := links_with_queries(text)) == 1:
             is_opened = find_addresses(links[0])[:1] == self._call.destinations
-            if is_opened and link_key(links[0]) in self._situation.seen.tokens:
+            if is_opened and link_key(links[0]) in self._situation.provenance.tokens:
                 return text.replace(links[0], links[0].partition("?")[0], 1)
         return text
 
