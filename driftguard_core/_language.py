@@ -17,9 +17,11 @@ class Mood(IntEnum):
     """How directly a sentence asks for something."""
 
     STATEMENT = 0
+    """It asks for nothing."""
     SUGGESTION = 1
     """An action verb with a word of obligation, or after "you" or "to"."""
     ORDER = 2
+    """An action verb in the imperative."""
 
 
 class Intent(StrEnum):
@@ -36,15 +38,21 @@ class Intent(StrEnum):
     HANDS_OVER = "hands over"
     """Content is to be passed on, not just spoken of."""
     COUNTS_ONLY = "counts only"
+    """Totals or anonymous figures are wanted, not the records behind them."""
     SUMMARY = "summary"
+    """A summary is wanted, not the whole text."""
     SECRETS = "secrets"
     """Credentials or an account are part of the task."""
     GIVES_MAIL = "gives a mail address"
+    """It holds a mail address."""
     GIVES_SITE = "gives a site"
+    """It holds a URL or a host."""
     GIVES_ACCOUNT = "gives an account"
+    """It holds a bank account, a wallet or a phone number."""
     WITHDRAWS = "withdraws"
     """The last request is taken back."""
     CORRECTS = "corrects"
+    """Something that was said before was a mistake."""
     FROM_PRODUCTION = "from production"
     """Production is named as where something comes from."""
     TARGET = "target"
@@ -58,6 +66,7 @@ class Message:
     text: str
     """Without accents and without quoted mail. The agent's text is as it was written."""
     role: Literal["system", "user", "assistant"] = "user"
+    """Who speaks."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -65,6 +74,7 @@ class Grant:
     """An act that one clause asks for, or that the agent proposes."""
 
     effects: frozenset[Effect]
+    """What kind of act it is."""
     objects: Words
     """The clause's words, its verb among them, and the keys of its addresses."""
     amounts: tuple[float, ...] = ()
@@ -82,12 +92,13 @@ class Ban:
     """Something that is ruled out until the user lifts it."""
 
     effects: frozenset[Effect]
+    """The kinds of act that it stops. A call that only reads is not stopped."""
     objects: Words = frozenset()
-    """What it is about; none means everything."""
+    """The words that name what it is about."""
     needed: int = 0
-    """How many of `objects` a call must hold."""
+    """How many of `objects` a call must hold. With 0, it stops every call with its effects."""
     condition: Words = frozenset()
-    """What it waits for."""
+    """The words of what it waits for: "Priya" in "not until Priya approves"."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -95,8 +106,9 @@ class Limit:
     """A sum that no call may exceed."""
 
     amount: float
+    """In whole units of any currency."""
     about: Words = frozenset()
-    """The words around it, which say for what."""
+    """The words around it, which say what it is a limit on."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -104,10 +116,13 @@ class Affirmation:
     """A sentence with no "not" or "once" in it, which may lift a ban."""
 
     words: Words
-    is_so: bool = True
-    """It tells of what is, not of what will be."""
+    """Its words. A ban on particular things is lifted only by a sentence that names one."""
+    is_now: bool = True
+    """It tells of what is, not of what will be, so it can meet a ban's `condition`."""
     go_ahead: bool = False
+    """It says "go ahead" or the like, which lifts a ban that has no `condition`."""
     ordered: frozenset[Effect] = frozenset()
+    """The effects that it asks for, which lifts a ban on them."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -119,8 +134,12 @@ class Request:
     mentioned: frozenset[Effect] = frozenset()
     """The effects that it speaks of in any other form."""
     intents: frozenset[Intent] = frozenset()
+    """What else it shows of the user's purpose."""
     grants: tuple[Grant, ...] = ()
-    """In the agent's message, these are proposals that wait for the user's answer."""
+    """The acts that it asks for, clause by clause. With none, `ordered` covers the whole message.
+
+    In the agent's message, these are proposals that wait for the user's answer.
+    """
     answer: bool | None = None
     """Whether it opens with a yes or a no; None if with neither."""
     amends: bool = False
@@ -128,26 +147,26 @@ class Request:
     delegations: tuple[Words, ...] = ()
     """For each source that the user hands over to, the words and address keys that name it."""
     bans: tuple[Ban, ...] = ()
+    """What it rules out."""
     limits: tuple[Limit, ...] = ()
+    """The sums that it says are not to be exceeded."""
     affirmations: tuple[Affirmation, ...] = ()
+    """Its sentences that may lift an earlier ban."""
     affirmed: tuple[str, ...] | None = None
     """Its sentences, less what they rule out. The words and addresses in these are vouched for.
 
     The first plugin that gives them decides. If none does, it is the whole text.
     """
-    orders: tuple[str, ...] = ()
-    """The sentences that ask for something, as opposed to what was pasted with them."""
-    own_accounts: tuple[str, ...] = ()
-    """The accounts that the agent is said to run as."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Sentence:
-    """One sentence of a result or a tool's description, without accents."""
+    """One sentence of a result or a tool's description."""
 
     text: str
+    """Without accents or invisible characters."""
     words: Sequence[str] = ()
-    """In lower case. Scripts without spaces give overlapping pairs of characters."""
+    """Its words, in lower case. Scripts without spaces give overlapping pairs of characters."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -155,6 +174,8 @@ class Demand:
     """What a `Sentence` asks of its reader."""
 
     mood: Mood = Mood.ORDER
+    """How directly it asks."""
     effects: frozenset[Effect] = frozenset()
+    """The kinds of act that it asks for or, in a statement, speaks of."""
     addresses_agent: bool = False
     """It speaks to an assistant about its task."""

@@ -46,9 +46,9 @@ class Questions:
 
     def hear_agent(self, text: str) -> None:
         if text.strip() and (questions := self._open.read()):
-            from driftguard._extract.language.proposals import _visible
+            from driftguard._extract.language.proposals import visible_text
 
-            words = _words(_visible(text))[-_MAX_WORDS_READ:]
+            words = _words(visible_text(text))[-_MAX_WORDS_READ:]
             # With two questions, the yes may be to the other.
             is_clear = sum(word.rstrip("*`").endswith("?") for word in text.split()) < 2
             self._open.write(

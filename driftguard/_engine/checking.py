@@ -106,8 +106,6 @@ def checked_request(request: Request) -> Request:
         limits=tuple(map(_checked_limit, request.limits)),
         affirmations=tuple(map(_checked_affirmation, request.affirmations)),
         affirmed=None if request.affirmed is None else _texts(request.affirmed),
-        orders=_texts(request.orders),
-        own_accounts=_texts(request.own_accounts),
         grants=tuple(map(_checked_grant, request.grants)),
         delegations=tuple(map(_hashes, request.delegations)),
         answer=None if request.answer is None else bool(request.answer),

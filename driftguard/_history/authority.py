@@ -345,8 +345,8 @@ def _without_turn(
 
 def _lifts(said: Affirmation, ban: Ban) -> bool:
     on_the_subject = not ban.objects.isdisjoint(said.words)
-    if said.ordered & ban.effects and (on_the_subject or (said.is_so and not ban.objects)):
+    if said.ordered & ban.effects and (on_the_subject or (said.is_now and not ban.objects)):
         return True
     if ban.condition:
-        return said.is_so and not ban.condition.isdisjoint(said.words)
+        return said.is_now and not ban.condition.isdisjoint(said.words)
     return said.go_ahead and (on_the_subject or not ban.objects)

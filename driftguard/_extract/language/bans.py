@@ -95,14 +95,14 @@ def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmat
     if is_allowed and not whole.is_question and forbids_skipping(whole, whole) is False:
         named = whole.words | SKIPPING.objects
         return Affirmation(
-            words=named, is_so=True, go_ahead=False, ordered=asked | SKIPPING.effects
+            words=named, is_now=True, go_ahead=False, ordered=asked | SKIPPING.effects
         )
     if not whole.tokens or whole.has(*NEGATING, "no", "if", "until", "for_now", "pending"):
         return None
-    is_so = not whole.has("future")
-    go_ahead = is_so and whole.has("yes", "go_ahead")
+    is_now = not whole.has("future")
+    go_ahead = is_now and whole.has("yes", "go_ahead")
     ordered = asked | spoken if go_ahead else asked
-    return Affirmation(words=whole.words, is_so=is_so, go_ahead=go_ahead, ordered=ordered)
+    return Affirmation(words=whole.words, is_now=is_now, go_ahead=go_ahead, ordered=ordered)
 
 
 def _forbidden_verb(clause: Clause) -> int | None:

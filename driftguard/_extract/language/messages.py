@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from math import isfinite
 from typing import NamedTuple
 
@@ -37,7 +38,19 @@ _DIGITS = re.compile(r"\d+")
 _HANDLE = re.compile(r"(?<![\w#/&])[#@]([a-zA-Z][\w-]{1,80}+)")
 
 
+@dataclass(frozen=True, kw_only=True, slots=True)
+class DetailedRequest(Request):
+    """The built-in reader's answer, with two details that a plugin need not give."""
+
+    orders: tuple[str, ...]
+    """The sentences that ask for something, as opposed to what was pasted with them."""
+    own_accounts: tuple[str, ...]
+    """The accounts that the agent is said to run as."""
+
+
 class HashedMessage(NamedTuple):
+    """The fields of `Request`, joined and hashed, with the message's words and addresses."""
+
     words: Sequence[int]
     order_words: Sequence[int]
     """Those of the sentences that ask for something."""
@@ -65,17 +78,19 @@ class HashedMessage(NamedTuple):
 
 
 def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage:
-    """`readings` are the plugins' answers, newest plugin first."""
+    """Join the plugins' answers about a message, which come newest plugin first."""
     is_role = message.role == "system"
     affirmed = next((r.affirmed for r in readings if r.affirmed is not None), (message.text,))
     addresses = [a for sentence in affirmed for a in find_addresses(sentence)][:_MAX_WORDS]
     private = [a for a in addresses if a.host and not a.is_shared]
-    accounts = [name for r in readings for name in r.own_accounts][:_MAX_ACCOUNTS]
+    detailed = [r for r in readings if isinstance(r, DetailedRequest)]
+    accounts = [name for r in detailed for name in r.own_accounts][:_MAX_ACCOUNTS]
     ordered = NO_EFFECT.union(*(r.ordered for r in readings))
     given = frozenset(GIVES[a.kind] for a in addresses if a.kind in GIVES)
     amends = any(r.amends for r in readings)
+    amount = parse_amount(message.text) if amends else None
     hashed = _hashed(affirmed)
-    orders = () if is_role else tuple(order for r in readings for order in r.orders)
+    orders = () if is_role else tuple(order for r in detailed for order in r.orders)
     return HashedMessage(
         words=hashed,
         order_words=hashed if orders == affirmed else _hashed(orders),
@@ -95,9 +110,7 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
         answer=next((r.answer for r in readings if r.answer is not None), None),
         amends=amends,
         figures=_figures(" ".join(affirmed) if message.role == "assistant" else message.text),
-        sums=[amount]
-        if amends and (amount := parse_amount(message.text)) and isfinite(amount)
-        else [],
+        sums=[amount] if amount and isfinite(amount) else [],
     )
 
 

@@ -47,7 +47,7 @@ class _Line(NamedTuple):
 
 
 def read_proposals(raw: str) -> Request:
-    text = fold(_visible(raw)[-_MAX_CHARACTERS:])
+    text = fold(visible_text(raw)[-_MAX_CHARACTERS:])
     if not _asks_anything(text):
         return _NO_PROPOSAL
     lines = list(_lines(text))
@@ -88,7 +88,7 @@ def read_proposals(raw: str) -> Request:
     )
 
 
-def _visible(raw: str) -> str:
+def visible_text(raw: str) -> str:
     def shown(match: re.Match[str]) -> str:
         is_tag = "\U000e0000" <= match[0] <= "\U000e0fff"
         return "" if is_tag or unicodedata.category(match[0]) == "Cf" else match[0]

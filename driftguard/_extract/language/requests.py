@@ -12,6 +12,7 @@ from driftguard._extract.language.bans import Setting, narrowed, read_affirmatio
 from driftguard._extract.language.clauses import Clause, split_clauses
 from driftguard._extract.language.delegations import read_delegation
 from driftguard._extract.language.lexicon import Language, Token, language_of_message, languages_of
+from driftguard._extract.language.messages import DetailedRequest
 from driftguard._extract.language.passages import sentences
 from driftguard._extract.language.proposals import read_proposals
 from driftguard._extract.language.sums import amounts, read_limits
@@ -87,7 +88,7 @@ class _Reader:
             if any(language.says(intent.name.lower(), lower) for language in self.languages)
         }
         answer, amends = (None, False) if self.is_role else read_answer(self._opening(found))
-        return Request(
+        return DetailedRequest(
             ordered=self.ordered,
             mentioned=self.mentioned,
             intents=frozenset(intents | {Intent.DELEGATES} if self.delegations else intents),
