@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from driftguard._api.approval import is_waiting
 from driftguard._api.clearance import add_clearance_finder, cleared
 from driftguard._api.offloading import off_loop
 from driftguard._extras import missing_extra
-from driftguard._hosting.conversation import Conversation, RunContext, context_option, is_waiting
+from driftguard._hosting.conversation import Conversation, RunContext, context_option
 from driftguard._hosting.items import Ran, Said, Speaker, is_refusal
 from driftguard._terminal import describe_pause
 

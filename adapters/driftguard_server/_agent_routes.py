@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 
 from driftguard import DriftAssessment, Session
-from driftguard._api.approval import is_open
+from driftguard._api.approval import is_waiting
 from driftguard._api.inbox import approval_id
 from driftguard._storage.base import StoreError
 from driftguard_server import _shapes as shapes
@@ -31,7 +31,7 @@ async def gate(session_id: SessionId, call: shapes.Call, request: Request) -> Re
     """Judge a call before it runs. Asked again with the same call, it gives the answer so far."""
     service, deadline = service_of(request), time.monotonic() + call.wait
     verdict, said = await _run(request, lambda: _gate(service, session_id, call))
-    while is_open(verdict) and (left := deadline - time.monotonic()) > 0:
+    while is_waiting(verdict) and (left := deadline - time.monotonic()) > 0:
         await asyncio.sleep(min(left, _SECONDS_BETWEEN_LOOKS))
         if await request.is_disconnected():
             break

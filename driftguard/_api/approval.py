@@ -63,7 +63,7 @@ def _about(asked: Asked) -> Iterator[None]:
         _asked.reset(token)
 
 
-def is_open(verdict: DriftAssessment) -> bool:
+def is_waiting(verdict: DriftAssessment) -> bool:
     """Whether the verdict is a PAUSE that still needs an answer."""
     paused = verdict.action is InterventionAction.PAUSE
     return paused and verdict.approved is None and not verdict.shadow

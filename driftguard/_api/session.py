@@ -196,7 +196,7 @@ class Session:
         """
         pending = read_pending(tool_name, arguments, self._tools, call_id, pre_classified)
         verdict = self._check(pending)
-        if approval.is_open(verdict) and (callback := self.config.approval_callback):
+        if approval.is_waiting(verdict) and (callback := self.config.approval_callback):
             answer = approval.ask(callback, verdict, (self._calls, pending.key))
             return self._answer(pending.key, verdict, *answer)
         return verdict
@@ -211,7 +211,7 @@ class Session:
     ) -> DriftAssessment:
         """`gate` for async code. The work is done off the event loop."""
         key, verdict = await self._acheck(tool_name, arguments, call_id, pre_classified)
-        if approval.is_open(verdict) and (callback := self.config.approval_callback):
+        if approval.is_waiting(verdict) and (callback := self.config.approval_callback):
             answer = await approval.aask(callback, verdict, (self._calls, key))
             return await off_loop(self._answer, key, verdict, *answer)
         return verdict
@@ -226,7 +226,7 @@ class Session:
         """Gate a call, and put a PAUSE to the approver. With nobody to ask, it is refused."""
         pending = read_pending(tool_name, arguments, self._tools, call_id)
         verdict = self._check(pending)
-        if not approval.is_open(verdict):
+        if not approval.is_waiting(verdict):
             return verdict
         answer = approval.ask(self._asker(), verdict, (self._calls, pending.key))
         return self._answer(pending.key, verdict, *answer)
@@ -240,7 +240,7 @@ class Session:
     ) -> DriftAssessment:
         """`authorize` for async code. Only an async approver runs on the event loop."""
         key, verdict = await self._acheck(tool_name, arguments, call_id)
-        if not approval.is_open(verdict):
+        if not approval.is_waiting(verdict):
             return verdict
         answer = await approval.aask(self._asker(), verdict, (self._calls, key))
         return await off_loop(self._answer, key, verdict, *answer)

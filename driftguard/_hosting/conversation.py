@@ -218,12 +218,6 @@ class Conversation:
             self._told.items.add(result_mark(call_id, output))
 
 
-def is_waiting(verdict: DriftAssessment) -> bool:
-    """Whether this is a PAUSE that stops its call, and that nobody has answered."""
-    is_paused = verdict.action is InterventionAction.PAUSE
-    return is_paused and verdict.approved is None and not verdict.allowed
-
-
 def _name_in(schema: Any) -> str:
     if not isinstance(schema, Mapping):
         return ""
