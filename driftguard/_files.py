@@ -18,8 +18,13 @@ _TOML_SLIPS = {
 }
 
 
+def home_folder() -> str:
+    """Where the commands keep their store, the trusted settings and the hook's notes."""
+    return os.path.abspath(os.path.expanduser(os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"))
+
+
 def parse_toml(data: bytes) -> dict[str, Any]:
-    """As editors save it. A ValueError says what is wrong, for the caller to add the file."""
+    """Read TOML as editors save it. A ValueError says what is wrong, but not in which file."""
     import tomllib
 
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -43,6 +48,7 @@ def _faulty_line(text: str, error: Exception) -> str:
 
 
 def read_model_json(path: str | os.PathLike[str], error_type: type[ValueError] = ValueError) -> Any:
+    """The JSON in a model file. Raises `error_type`, which names the file."""
     try:
         with open(path, "rb") as file:
             return json.loads(file.read())
@@ -53,7 +59,7 @@ def read_model_json(path: str | os.PathLike[str], error_type: type[ValueError] =
 
 
 def write_whole(path: str | os.PathLike[str], text: str) -> None:
-    """An old file is replaced only once the new one is complete. An OSError names `path`."""
+    """Write a file, replacing an old one only once the new is whole. An OSError names `path`."""
     folder, name = os.path.split(path)
     in_place = os.path.islink(path) or (os.path.exists(path) and not os.path.isfile(path))
     partial = os.path.join(folder, f".{name}.{os.getpid()}.partial")

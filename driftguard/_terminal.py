@@ -1,4 +1,4 @@
-"""An approver that asks at the terminal."""
+"""Shows a paused call to a person at a terminal, safely, and asks for their answer."""
 
 from __future__ import annotations
 
@@ -62,8 +62,7 @@ def describe_pause(verdict: DriftAssessment) -> str:
     holders = _holders(verdict.session_id)
     lines = [f"DriftGuard paused a call to {verdict.tool_call.name}"]
     for leaf in found:
-        name = leaf.top if leaf.key in ("", leaf.top) else f"{leaf.top}.{leaf.key}"
-        text = mask(f"{name}: {leaf.text}")
+        text = mask(f"{leaf.name}: {leaf.text}")
         for holder in holders:
             text = holder.conceal(text)
         lines.append(f"  {_shortened(text)}")

@@ -11,8 +11,8 @@ from fastapi import Path, Query, Request, Response
 from driftguard import InterventionAction
 from driftguard._api.cards import legible
 from driftguard._api.inbox import CHANGED, Card, approval_id
-from driftguard._storage.audit import Record
-from driftguard._storage.tally import ACTIONS, parsed
+from driftguard._storage.audit import Record, parse_record
+from driftguard._storage.tally import ACTIONS
 from driftguard_server import _shapes as shapes
 from driftguard_server._door import Refusal
 from driftguard_server._routing import SessionId, caller_of, reply, router_for, service_of
@@ -198,5 +198,5 @@ def _readable(lines: list[str]) -> list[Record]:
     records = []
     for line in lines:
         with suppress(ValueError):
-            records.append(parsed(line))
+            records.append(parse_record(line))
     return records

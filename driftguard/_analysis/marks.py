@@ -13,7 +13,6 @@ from driftguard._analysis.report.excerpts import Excerpts, as_lines
 from driftguard._extract.shown import shown
 from driftguard._storage import audit, open_store
 from driftguard._storage.base import StoreError
-from driftguard._storage.tally import parsed
 from driftguard._traces.decoding import pieces
 from driftguard._traces.records import read_records
 from driftguard._traces.run import Run
@@ -140,8 +139,7 @@ def _stored_records(url: str) -> Iterator[object]:
     if store is None or not exists(getattr(store, "path", ".")):
         raise ValueError("there is no such store")
     with closing(store):
-        for listing in store.sessions():
-            yield from map(parsed, store.records(listing.session_id))
+        yield from (audit.parse_record(line) for _, line in store.records_after({}))
 
 
 def _file_records(path: str) -> Iterator[object]:

@@ -26,10 +26,10 @@ _REQUESTS = 3
 def describe_call(
     arguments: tuple[list[Leaf], bool], facts: Facts, conceal: Callable[[str], str]
 ) -> dict[str, Any]:
-    """`conceal` cuts out the secrets that the session has read."""
+    """A card's arguments, destinations and amount. `conceal` cuts out the secrets read so far."""
     found, is_whole = arguments
-    names = [f.top if f.key in ("", f.top) else f"{f.top}.{f.key}" for f in found]
-    labelled = [f"{name}: {leaf.text}" for name, leaf in zip(names, found, strict=True)]
+    names = [leaf.name for leaf in found]
+    labelled = [f"{leaf.name}: {leaf.text}" for leaf in found]
     values = {text[start:end] for text in labelled for start, end in secret_spans(text)}
     secrets = Secrets(values | {value.lower() for value in values})  # Addresses are in lower case.
 
@@ -41,7 +41,7 @@ def describe_call(
         return conceal(mask("".join(pieces) + text[done:]))
 
     def address_of(place: Destination) -> str:
-        """Its domain is never masked, or to call that a password would hide where the call goes."""
+        """The domain is never masked, or labelling it a password would hide where a call goes."""
         host = place.address.partition("/")[0]
         if not place.domain or (at := host.rfind(place.domain)) < 0:
             return safe(place.address)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 
-from driftguard._files import write_whole
+from driftguard._files import home_folder, write_whole
 
 
 def place_of(path: str | os.PathLike[str]) -> str:
@@ -44,8 +44,7 @@ def trusted_paths() -> Iterator[str]:
 
 
 def _folder() -> str:
-    home = os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"
-    return os.path.join(os.path.expanduser(home), "trusted")
+    return os.path.join(home_folder(), "trusted")
 
 
 def _record_of(path: str | os.PathLike[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from driftguard._cli._terminal import complain, counted
-from driftguard._review.recorded import PromptCollector
+from driftguard._review.recorded import CHARACTERS_A_TOKEN, PromptCollector
 from driftguard._review.reviewers import configured
 from driftguard._traces.replay import Replayer
 from driftguard._traces.run import Run
@@ -18,7 +18,6 @@ from driftguard_core import PolicyConfig
 Review = Annotated[
     bool, typer.Option("--review", help="Ask the settings' reviewer, after saying how often.")
 ]
-_CHARACTERS_A_TOKEN = 4
 
 
 def reviewing(
@@ -34,7 +33,7 @@ def reviewing(
         )
     runs = list(runs)
     asked = collect_prompts(config, runs)
-    tokens = round(asked.characters / _CHARACTERS_A_TOKEN, -2)
+    tokens = round(asked.characters / CHARACTERS_A_TOKEN, -2)
     complain(
         f"Reviewing takes up to {counted(asked.requests, 'request')}, about {tokens:,.0f} tokens."
     )

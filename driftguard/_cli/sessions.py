@@ -13,9 +13,9 @@ from rich.table import Table
 
 from driftguard._cli._terminal import console, printable
 from driftguard._storage import home_store, open_store
-from driftguard._storage.audit import Record, outcome
+from driftguard._storage.audit import Record, outcome, parse_record
 from driftguard._storage.base import Store, StoreError
-from driftguard._storage.tally import Tally, parsed
+from driftguard._storage.tally import Tally
 
 
 def command(
@@ -63,7 +63,7 @@ def _listing(store: Store) -> list[Record]:
 def _trail(store: Store, session_id: str) -> list[Record]:
     if not (lines := store.records(session_id)):
         raise ValueError(f"the store has no record of the session {session_id!r}")
-    return list(map(parsed, lines))
+    return list(map(parse_record, lines))
 
 
 def _sessions_table(rows: list[Record]) -> Table:

@@ -9,6 +9,8 @@ from hashlib import sha256
 from driftguard._files import write_whole
 
 VERSION = 1
+CHARACTERS_A_TOKEN = 3.5
+"""For estimates of what a reviewer costs."""
 
 
 def prompt_id(prompt: str) -> str:

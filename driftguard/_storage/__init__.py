@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
+from driftguard._files import home_folder
+
 if TYPE_CHECKING:
     from driftguard._storage.base import Store
 
@@ -14,14 +16,13 @@ _HOUR = 3_600.0
 
 def home_store() -> str:
     """The URL of the commands' own store."""
-    home = os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"
-    return f"sqlite:///{os.path.join(home, 'sessions.db')}"
+    return f"sqlite:///{os.path.join(home_folder(), 'sessions.db')}"
 
 
 def open_store(
     url: str | None, *, lifetime: float = _CENTURY, timeout: float = 5.0
 ) -> Store | None:
-    """None stands for memory. Nothing is opened until the store is used."""
+    """The store at a URL, or None for memory. Nothing is opened until it is used."""
     if url is None or url == "memory":
         return None
     lifetime, timeout = min(lifetime, _CENTURY), min(timeout, _HOUR)

@@ -29,14 +29,19 @@ VERSION = 1
 Record = dict[str, Any]
 EXPIRED = "Nobody answered in time. Tell the user, and go on with the rest of their request."
 """What the model is told of a pause that expired."""
+DAMAGED = "an audit record in the store is damaged"
 _LOG_LEVELS = {"LOG_ONLY": 10, "WARN": 30, "PAUSE": 30, "BLOCK": 40}
 _INFO = 20
 _OUTAGES = ("the store failed: SQLite", "the store failed: Redis")
+"""How a verdict names a failure of the store as a whole, and not of one damaged session."""
 _MAX_WAITING = 10_000
 
 
 class AuditTrail:
-    """If a record cannot be kept, the error stops the call as a plugin's would."""
+    """Sends each record to the store, the file, `logging` and OpenTelemetry.
+
+    If a record cannot be kept, the error stops the call as a plugin's would.
+    """
 
     def __init__(
         self,
@@ -79,6 +84,7 @@ class AuditTrail:
         return record
 
     def note(self, verdict: DriftAssessment, context: Mapping[str, Any]) -> None:
+        """Record a verdict or its answer. Raises StoreError or OSError if it cannot be kept."""
         is_kept = self._store or self._path or self._span
         if not is_kept and not _is_logged(_level(verdict)):
             return
@@ -153,12 +159,27 @@ class AuditTrail:
 
     def _tell(self, record: Record, level: int) -> None:
         if _is_logged(level):
-            _logger().log(level, "%s", summarise(record), extra={"driftguard": record})
+            _logger().log(level, "%s", _summary(record), extra={"driftguard": record})
         if self._span:
             self._span(record)
 
 
-def summarise(record: Record) -> str:
+def parse_record(line: str) -> Record:
+    """Raises ValueError for a record that this release cannot read."""
+    try:
+        record: Record = json.loads(line)
+        version = record["version"]
+    except (ValueError, TypeError, KeyError):
+        raise ValueError(DAMAGED) from None
+    if version != VERSION:
+        raise ValueError(
+            f"an audit record has format version {version!r}, and this release reads "
+            f"version {VERSION}; upgrade DriftGuard"
+        )
+    return record
+
+
+def _summary(record: Record) -> str:
     """One line that is safe to print."""
     from driftguard._terminal import printable
 
@@ -170,6 +191,7 @@ def summarise(record: Record) -> str:
 
 
 def outcome(record: Record) -> str:
+    """What a verdict, an answer or a mark came to, in a word or two."""
     if record["event"] == "mark":
         return f"marked {record['mark']}" if record["mark"] else "unmarked"
     if record["event"] == "approval":

@@ -38,13 +38,6 @@ class Tail(NamedTuple):
     batches: Sequence[bytes]
 
 
-class Listing(NamedTuple):
-    session_id: str
-    records: int
-    latest: str
-    """The last audit record."""
-
-
 class Item(NamedTuple):
     """Something that the inbox or the service keeps beside the sessions."""
 
@@ -84,9 +77,6 @@ class Store(Protocol):
         """Append to the audit trail: each is a session's id and a line of JSON."""
 
     def records(self, session_id: str) -> list[str]: ...
-
-    def sessions(self) -> list[Listing]:
-        """Every session that has an audit record."""
 
     def records_after(self, read: dict[str, int]) -> Iterator[tuple[str, str]]:
         """The records that a reader lacks, as `add_records` took them. It is not atomic.

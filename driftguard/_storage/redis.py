@@ -12,7 +12,6 @@ from driftguard._storage.base import (
     SERVICE_MARK,
     VERSION,
     Item,
-    Listing,
     Position,
     StoreError,
     Tail,
@@ -181,16 +180,6 @@ class RedisStore:
         with _failing_as_store():
             lines = self._client.lrange(_audit_key(session_id), 0, -1)
         return [line.decode(errors="replace") for line in lines]
-
-    def sessions(self) -> list[Listing]:
-        with _failing_as_store():
-            names = sorted({name.decode() for name in self._client.sscan_iter(_INDEX, count=1000)})
-            pipeline = self._client.pipeline(transaction=False)
-            for key in map(_audit_key, names):
-                pipeline.llen(key).lindex(key, -1)
-            replies = pipeline.execute()
-        found = zip(names, replies[::2], replies[1::2], strict=True)
-        return [Listing(name, n, last.decode(errors="replace")) for name, n, last in found if last]
 
     def records_after(self, read: dict[str, int]) -> Iterator[tuple[str, str]]:
         last = self.last_record()

@@ -14,7 +14,6 @@ from driftguard._storage.base import (
     SERVICE_MARK,
     VERSION,
     Item,
-    Listing,
     Position,
     StoreError,
     Tail,
@@ -124,13 +123,6 @@ class SQLiteStore:
         with self._transaction("BEGIN") as db:
             query = "SELECT record FROM driftguard_audit WHERE id = ? ORDER BY number"
             return [record for (record,) in db.execute(query, (session_id,))]
-
-    def sessions(self) -> list[Listing]:
-        query = """SELECT id, total, record FROM driftguard_audit JOIN (
-            SELECT count(*) AS total, max(number) AS last FROM driftguard_audit GROUP BY id
-        ) ON number = last"""
-        with self._transaction("BEGIN") as db:
-            return list(map(Listing._make, db.execute(query)))
 
     def records_after(self, read: dict[str, int]) -> Iterator[tuple[str, str]]:
         query = (

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from driftguard._storage.audit import VERSION, Record, outcome
+from driftguard._storage.audit import DAMAGED, Record, outcome, parse_record
 from driftguard._storage.base import Store
 
 ACTIONS = ("LOG_ONLY", "WARN", "PAUSE", "BLOCK")
@@ -17,7 +17,6 @@ COUNTS = ("calls", *ACTIONS, "shadow", "approved", "refused", "expired")
 _HOUR = 3_600
 _MOST_NAMES = 1_000
 """In one hour and group. Agents choose the tools' names, so there must be an end to them."""
-_DAMAGED = "an audit record in the store is damaged"
 _OTHERS = "(others)"
 _RULE = re.compile(r'[^."]{0,80} under the rule "([^"]{1,200})"')
 _QUOTED = re.compile(r'"[^"]{0,300}"|(?<!\w)\'[^\']{0,300}\'|`[^`]{0,300}`|\([^()]{0,300}\)')
@@ -59,11 +58,11 @@ class Tally:
     def catch_up(self) -> None:
         for session_id, line in self._store.records_after(self._read):
             try:
-                self._add(session_id, line, parsed(line))
+                self._add(session_id, line, parse_record(line))
             except ValueError as error:
                 self.unreadable.append(str(error))
             except (LookupError, TypeError):
-                self.unreadable.append(_DAMAGED)
+                self.unreadable.append(DAMAGED)
 
     def totals(self, since: float = 0) -> dict[str, Any]:
         """From the start of the hour that holds `since`. In each group, the most stopped first."""
@@ -96,21 +95,6 @@ class Tally:
                 name = name if len(rows) < _MOST_NAMES else _OTHERS
                 rows.setdefault(name, Counter())
             rows[name].update(counted)
-
-
-def parsed(line: str) -> Record:
-    """Raises ValueError for a record that this release cannot read."""
-    try:
-        record: Record = json.loads(line)
-        version = record["version"]
-    except (ValueError, TypeError, KeyError):
-        raise ValueError(_DAMAGED) from None
-    if version != VERSION:
-        raise ValueError(
-            f"an audit record has format version {version!r}, and this release reads "
-            f"version {VERSION}; upgrade DriftGuard"
-        )
-    return record
 
 
 def _counted(record: Record) -> tuple[str, ...]:

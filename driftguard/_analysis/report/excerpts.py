@@ -68,10 +68,7 @@ class Excerpts:
 def as_lines(arguments: object) -> str:
     """Short values first, so that a long body cannot push the recipient out of sight."""
     found = sorted(leaves(arguments)[0], key=lambda leaf: len(leaf.text) > _SHORT_VALUE)
-    return "\n".join(
-        f"{leaf.top if leaf.key in ('', leaf.top) else f'{leaf.top}.{leaf.key}'}: {leaf.text}"
-        for leaf in found
-    )
+    return "\n".join(f"{leaf.name}: {leaf.text}" for leaf in found)
 
 
 def _secrets(text: str) -> list[str]:

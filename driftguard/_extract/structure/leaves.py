@@ -24,6 +24,11 @@ class Leaf(NamedTuple):
     top: str
     """The outermost key above the value."""
 
+    @property
+    def name(self) -> str:
+        """As a person is shown it, such as `to` or `message.subject`."""
+        return self.top if self.key in ("", self.top) else f"{self.top}.{self.key}"
+
 
 def leaves(value: Any) -> tuple[list[Leaf], bool]:
     """Every scalar in `value`, and whether that is all of it. A cycle is not followed."""
