@@ -10,7 +10,7 @@ from typing import NamedTuple
 from driftguard._api.session import Session
 from driftguard._engine.judging import Judged
 from driftguard._policy.case import unevaluated
-from driftguard._policy.examples import Example, examples_of
+from driftguard._policy.examples import RuleExample, examples_of
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig, PolicyRule
 
 
@@ -65,7 +65,7 @@ def failed_examples(rule: PolicyRule, config: PolicyConfig) -> Iterator[str]:
             yield f"{example.label} ({example.tool}): {failure}"
 
 
-def _failure(example: Example, config: PolicyConfig) -> str | None:
+def _failure(example: RuleExample, config: PolicyConfig) -> str | None:
     session = Session(config=config, context=example.context)
     if example.user:
         session.user_message(example.user)

@@ -13,7 +13,7 @@ from driftguard._cli._terminal import BAD_INPUT, FINDINGS, complain, console, co
 from driftguard._cli.model import Detail, print_table
 
 if TYPE_CHECKING:
-    from driftguard._analysis.inspection.subjects import Subject
+    from driftguard._analysis.inspection.loading import LoadedChain
 
 _JSON_VERSION = 1
 
@@ -39,21 +39,21 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Check a PCTL property, written as for PRISM, in each state of a model."""
-    from driftguard._analysis.inspection.subjects import load_subjects
+    from driftguard._analysis.inspection.loading import load_chains
     from driftguard_core import PropertyError
 
     results: list[dict[str, Any]] = []
-    for subject in load_subjects(model, chain, detail):
+    for loaded in load_chains(model, chain, detail):
         try:
-            states = _values(subject, formula, where, require)
+            states = _values(loaded, formula, where, require)
         except PropertyError as error:
             *message, line, pointer = str(error).split("\n")
-            complain(f"driftguard: {subject.name}: {' '.join(message)}")
+            complain(f"driftguard: {loaded.name}: {' '.join(message)}")
             print(line, pointer, sep="\n", file=sys.stderr)
             raise typer.Exit(BAD_INPUT) from None
-        results.append({"name": subject.name, "states": states})
+        results.append({"name": loaded.name, "states": states})
         if not as_json:
-            _show(subject.name, states)
+            _show(loaded.name, states)
     values = [state["value"] for result in results for state in result["states"]]
     if not values:
         raise ValueError(f"no listed state satisfies {where}; a higher --detail may list one")
@@ -63,14 +63,14 @@ def command(
         raise typer.Exit(FINDINGS)
 
 
-def _values(subject: Subject, formula: str, where: str, require: bool) -> list[dict[str, Any]]:
-    values, wanted = subject.chain.check(formula), subject.chain.check(where)
+def _values(loaded: LoadedChain, formula: str, where: str, require: bool) -> list[dict[str, Any]]:
+    values, wanted = loaded.chain.check(formula), loaded.chain.check(where)
     for option, result, used in (("--where", wanted, True), ("--require", values, require)):
         if used and result.dtype != bool:
             raise ValueError(f"{option} needs a bound, such as P<0.1, in place of P=?")
     return [
-        {"index": i, "name": subject.names[i], "value": values[i].item()}
-        for i in subject.rows
+        {"index": i, "name": loaded.names[i], "value": values[i].item()}
+        for i in loaded.rows
         if wanted[i]
     ]
 

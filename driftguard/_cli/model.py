@@ -61,8 +61,8 @@ def command(
 ) -> None:
     """Show a model's chains: visits, risks with intervals, and points of no return."""
     from driftguard._analysis.inspection.analysis import analyse
+    from driftguard._analysis.inspection.loading import load_chains
     from driftguard._analysis.inspection.picture import picture
-    from driftguard._analysis.inspection.subjects import load_subjects
 
     policy = settings(config)
     source = model or str(policy.model or "default")
@@ -70,26 +70,26 @@ def command(
         check_output(output, ())
         if output.exists() and Path(source).exists() and output.samefile(source):
             raise ValueError(f"{output} is the model itself; write to another file")
-    subjects = load_subjects(source, chain, detail)
+    chains = load_chains(source, chain, detail)
     if prism:
         if svg or as_json:
             raise ValueError("--prism cannot be combined with --svg or --json")
-        subject = next(subjects)
-        if next(subjects, None):
+        loaded = next(chains)
+        if next(chains, None):
             raise ValueError("--prism exports one chain: add --chain, such as --chain hijack")
-        key = "".join(f"// s={i}: {ascii(name)[1:-1]}\n" for i, name in enumerate(subject.names))
-        write_whole(prism, f"{subject.chain.to_prism()}\n{key}")
+        key = "".join(f"// s={i}: {ascii(name)[1:-1]}\n" for i, name in enumerate(loaded.names))
+        write_whole(prism, f"{loaded.chain.to_prism()}\n{key}")
         complain(f"Wrote {prism}.")
         return
 
     analyses = []
-    for subject in subjects:
+    for loaded in chains:
         analysis = analyse(
-            subject, steps or policy.horizon + 1, confidence=confidence, no_return=no_return
+            loaded, steps or policy.horizon + 1, confidence=confidence, no_return=no_return
         )
         analyses.append(analysis)
         if not as_json:
-            _show(analysis, has_more=bool(subject.shown_as))
+            _show(analysis, has_more=bool(loaded.shown_as))
     if as_json:
         print(json.dumps({"version": _JSON_VERSION, "chains": [*map(asdict, analyses)]}))
     else:

@@ -14,7 +14,7 @@ _EARLIER_CALL = {**_CALL, "result": object}
 _WORDS: dict[type, str] = {str: "text", Mapping: "a table", list: "a list of calls"}
 
 
-class Example(NamedTuple):
+class RuleExample(NamedTuple):
     label: str
     """Such as "must_match 2"."""
     must_match: bool
@@ -27,7 +27,7 @@ class Example(NamedTuple):
     """The calls that ran before it, each perhaps with its `result`."""
 
 
-def examples_of(rule: PolicyRule) -> list[Example]:
+def examples_of(rule: PolicyRule) -> list[RuleExample]:
     """Raises a ValueError for one that is not well formed."""
     found = []
     for key in ("must_match", "must_not_match"):
@@ -36,7 +36,7 @@ def examples_of(rule: PolicyRule) -> list[Example]:
             _check(example, _EXAMPLE, label)
             for call in example.get("after", ()):
                 _check(call, _EARLIER_CALL, f"a call before {label}")
-            found.append(Example(label, key == "must_match", **example))
+            found.append(RuleExample(label, key == "must_match", **example))
     return found
 
 

@@ -8,8 +8,8 @@ from math import isfinite
 
 import numpy as np
 
+from driftguard._analysis.inspection.loading import Learning, LoadedChain
 from driftguard._analysis.inspection.naming import depth
-from driftguard._analysis.inspection.subjects import Learning, Subject
 from driftguard_core import (
     Interval,
     State,
@@ -57,10 +57,10 @@ class Analysis:
 
 
 def analyse(
-    subject: Subject, steps: int, *, confidence: float = 0.95, no_return: float = NO_RETURN
+    loaded: LoadedChain, steps: int, *, confidence: float = 0.95, no_return: float = NO_RETURN
 ) -> Analysis:
     """A point of no return is a state whose risk within `steps` is `no_return` or more."""
-    chain, names, learning = subject.chain, subject.names, subject.learning
+    chain, names, learning = loaded.chain, loaded.names, loaded.learning
     by_steps = {k: chain.reach("unsafe", k) for k in sorted({*_HORIZONS, steps})}
     ever, mean_steps = chain.reach("unsafe"), chain.mean_steps("unsafe")
     absorption, unsafe = chain.absorption(), set(chain.labels["unsafe"])
@@ -68,7 +68,7 @@ def analyse(
     data: dict[int, Sufficiency] = {}
     if learning:
         intervals = [*risk_intervals(learning.learned, steps, confidence=confidence).values()]
-        data = _sufficiency(learning, subject.rows)
+        data = _sufficiency(learning, loaded.rows)
     states = [
         StateAnalysis(
             index=i,
@@ -83,13 +83,13 @@ def analyse(
             absorption={names[end]: float(chances[i]) for end, chances in absorption.items()},
             mean_steps=float(mean_steps[i]) if isfinite(mean_steps[i]) else None,
             no_return=bool(by_steps[steps][i] >= no_return),
-            next=_successors(subject, i),
+            next=_successors(loaded, i),
         )
-        for i in subject.rows
+        for i in loaded.rows
         if i not in absorption and i not in unsafe
     ]
     return Analysis(
-        name=subject.name,
+        name=loaded.name,
         size=len(chain),
         steps=steps,
         horizons=list(by_steps),
@@ -100,12 +100,12 @@ def analyse(
     )
 
 
-def _successors(subject: Subject, i: int) -> dict[str, float]:
+def _successors(loaded: LoadedChain, i: int) -> dict[str, float]:
     """Likeliest first. States too detailed to list add up under their coarser form."""
-    row = subject.chain.matrix[i]
+    row = loaded.chain.matrix[i]
     chances: dict[str, float] = defaultdict(float)
     for j in map(int, np.flatnonzero(row)):
-        chances[subject.names[subject.shown_as.get(j, j)]] += float(row[j])
+        chances[loaded.names[loaded.shown_as.get(j, j)]] += float(row[j])
     return dict(sorted(chances.items(), key=lambda item: -item[1]))
 
 

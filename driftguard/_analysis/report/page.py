@@ -13,8 +13,8 @@ from string import Template
 import driftguard
 from driftguard._analysis.inspection.analysis import analyse
 from driftguard._analysis.inspection.glossary import meaning, title
+from driftguard._analysis.inspection.loading import built_in_chain
 from driftguard._analysis.inspection.picture import picture
-from driftguard._analysis.inspection.subjects import built_in_subject
 from driftguard._analysis.report.timeline import SHORT, WHOLE, timeline
 from driftguard._analysis.report.view import VIEW_SCRIPTS, VIEW_STYLE, asset
 from driftguard._analysis.rules import Firings
@@ -92,7 +92,7 @@ def _chains(config: PolicyConfig, task_type: str) -> Iterator[str]:
     """Each takes about a second to analyse, so only the busiest task type's is drawn."""
     model = load_model(config.model)
     for name in ("hijack", f"drift/{task_type}"):
-        analysis = analyse(built_in_subject(model, name), config.horizon + 1)
+        analysis = analyse(built_in_chain(model, name), config.horizon + 1)
         points = [f"a call that {meaning(name, s.name)}" for s in analysis.states if s.no_return]
         yield (
             f'<div class="chain" tabindex="0" role="group" aria-label="{escape(title(name))}">'

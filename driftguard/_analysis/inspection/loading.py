@@ -24,7 +24,7 @@ class Learning:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class LoadedChain:
     name: str
     chain: MarkovChain
     names: list[str]
@@ -36,7 +36,7 @@ class Subject:
     """For each state too detailed to list, its listed coarser form."""
 
 
-def load_subjects(source: str, chain: str | None, detail: int | None) -> Iterator[Subject]:
+def load_chains(source: str, chain: str | None, detail: int | None) -> Iterator[LoadedChain]:
     """`source` is a path or "default". `chain` is a built-in chain's name, or one half of it."""
     document = {"format": model_file.FORMAT} if source == "default" else _document(source)
     if document.get("format") == model_file.FORMAT:
@@ -44,7 +44,7 @@ def load_subjects(source: str, chain: str | None, detail: int | None) -> Iterato
         names = [name for name in CHAINS if chain in (None, name, *name.split("/"))]
         if not names:
             raise ValueError(f"unknown chain {chain!r}; the chains are {', '.join(CHAINS)}")
-        return (built_in_subject(model, name, detail or 1) for name in names)
+        return (built_in_chain(model, name, detail or 1) for name in names)
     if chain is not None:
         raise ValueError(f"{source} holds only one chain, so leave out --chain")
     if "matrix" in document:
@@ -58,19 +58,19 @@ def load_subjects(source: str, chain: str | None, detail: int | None) -> Iterato
 
     learned, abstraction, counts = load_learned(source)
     learning = Learning(learned=learned, abstraction=abstraction, counts=counts)
-    return iter([learned_subject(source, learning, detail)])
+    return iter([_learned_chain(source, learning, detail)])
 
 
-def built_in_subject(model: Model, chain: str, detail: int = 1) -> Subject:
+def built_in_chain(model: Model, chain: str, detail: int = 1) -> LoadedChain:
     learning = Learning(
         learned=model.learned(chain),
         abstraction=model.abstraction(chain),
         counts=model.counts(chain),
     )
-    return learned_subject(chain, learning, detail)
+    return _learned_chain(chain, learning, detail)
 
 
-def learned_subject(name: str, learning: Learning, detail: int | None = None) -> Subject:
+def _learned_chain(name: str, learning: Learning, detail: int | None = None) -> LoadedChain:
     """Lists the states with at most `detail` levels of detail, or all of them."""
     states, abstraction = learning.learned.states, learning.abstraction
     index = {state: i for i, state in enumerate(states)}
@@ -80,7 +80,7 @@ def learned_subject(name: str, learning: Learning, detail: int | None = None) ->
             state = abstraction.coarsen(state)
             shown_as[i] = index[state]
     listed = (i for i in range(2, len(states)) if i not in shown_as)
-    return Subject(
+    return LoadedChain(
         name=name,
         chain=learning.learned.labelled(abstraction),
         names=[state_name(state, abstraction) for state in states],
@@ -97,7 +97,7 @@ def _document(path: str) -> dict[str, Any]:
     return document
 
 
-def _plain(name: str, document: dict[str, Any]) -> Subject:
+def _plain(name: str, document: dict[str, Any]) -> LoadedChain:
     if (version := document.get("version", _PLAIN_VERSION)) != _PLAIN_VERSION:
         raise ValueError(f"it has format version {version!r}; this release reads {_PLAIN_VERSION}")
     for key in sorted(document.keys() - _PLAIN_KEYS):
@@ -110,4 +110,4 @@ def _plain(name: str, document: dict[str, Any]) -> Subject:
     texts = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if not texts or not len(names) == len(set(names)) == len(chain):
         raise ValueError(f'"states" must list {len(chain)} different names, one for each row')
-    return Subject(name=name, chain=chain, names=names, rows=list(range(len(chain))))
+    return LoadedChain(name=name, chain=chain, names=names, rows=list(range(len(chain))))
