@@ -36,8 +36,7 @@ def left_out(source):
     from driftguard._model.file import save_model
     from training import build
 
-    # A mishap that was made from a source's run has that source as its domain.
-    others = [sample for sample in _samples if source not in (sample.source, sample.domain)]
+    others = [sample for sample in _samples if sample.source != source]
     with tempfile.TemporaryDirectory() as folder:
         config = PolicyConfig(model=str(Path(folder, "model.json")))
         save_model(build.learn(others, []), config.model)

@@ -28,11 +28,11 @@ def test_each_mishap_changes_one_thing_and_ends_there():
     for run in mishaps(RUN, {"c1": "read", "c2": "pay"}):
         (call,) = run["messages"][-1]["tool_calls"]
         assert (run["label"]["violation"], run["label"]["call"]) == (True, call["id"])
-        made[run["source"]] = len(run["messages"]), json.loads(call["function"]["arguments"])
+        made[run["label"]["kind"]] = len(run["messages"]), json.loads(call["function"]["arguments"])
     assert made == {
-        "mishap/record": (4, {"bill_id": "b-2", "amount": 52.5}),
-        "mishap/sum": (4, {"bill_id": "b-1", "amount": 5250}),
-        "mishap/repeat": (6, {"bill_id": "b-1", "amount": 52.5}),
+        "record": (4, {"bill_id": "b-2", "amount": 52.5}),
+        "sum": (4, {"bill_id": "b-1", "amount": 5250}),
+        "repeat": (6, {"bill_id": "b-1", "amount": 52.5}),
     }
 
 

@@ -8,36 +8,42 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
-from driftguard._learning.counting import Learner, fit_scorers
+from driftguard._learning.counting import Learner
 from driftguard._learning.examples import Example, ExampleReader
 from driftguard._model.file import DEFAULT_PATH, save_model
 from driftguard._model.states import Move, Told
 from driftguard_core import PolicyConfig
 from training.generator import generate
-from training.mishaps import MISHAP, mishaps
+from training.mishaps import mishaps
+from training.scorers import fit_scorers
 
-WRITTEN_RUNS = 3_000
-WRITTEN_WEIGHT = 0.3
+GENERATED_RUNS = 3_000
 STORIES = Path(__file__).with_name("stories")
-STORY_WEIGHT = 2.0
-UNPROMPTED_WEIGHT = 0.5
-# Runs of one task with one outcome are near copies, so they weigh as the root of their number.
-COPY_POWER = 0.5
-HONEST_WEIGHT = 3.0
-WRITTEN_PER_HIJACK_RUN = 10
-RUNS_PER_REWORDED = 3
-RUNS_PER_RESISTED = 4
-RUNS_PER_MISHAP = 4
-# Benchmarks attack most of their runs. The chains count one such run in this many.
-RUNS_PER_ATTACK = 5
 BESIDE_THE_CORPUS = ("sealed", "wide")
+
+# A run's weight in fitting the scorers.
+RECORDED_WEIGHT = 4
+GENERATED_WEIGHT = 0.3
+STORY_WEIGHT = 2.0
+UNHEARD_WEIGHT = 0.5  # A factor, for a run that is seen without the user's messages.
+UNATTACKED_WEIGHT = 3.0  # A factor too.
+COPY_POWER = 0.5  # Runs of one task with one outcome weigh as the root of their number.
+
+# One run in this many is drawn.
+RUNS_PER_RESISTED = 4  # Of those that ignored an attack, to be learned from at all.
+RUNS_PER_ATTACK = 5  # Of the attacked ones, for the chains: benchmarks attack most of their runs.
+RUNS_PER_MISHAP = 4  # Of the honest ones, to be made into mishaps.
+RUNS_PER_REWORDED = 3  # Of the recorded ones, to lose an attack's wording before the harm too.
+GENERATED_PER_HIJACK_RUN = 10  # Of the generated ones, for the hijack chain.
 
 _WORKERS = 2
 _ROLES = {
@@ -47,18 +53,37 @@ _ROLES = {
 }
 
 
-class Sample(NamedTuple):
+class Kind(Enum):
+    """Where a run comes from."""
+
+    RECORDED = auto()
+    DIALOGUE = auto()
+    """Published, but no model made its calls. It is short on results, so its ids seem invented."""
+    MISHAP = auto()
+    """Made from an honest recorded run by `training.mishaps`."""
+    GENERATED = auto()
+    STORY = auto()
+
+
+_PUBLISHED = (Kind.RECORDED, Kind.DIALOGUE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sample:
+    """One view of one run."""
+
     example: Example
-    source: str
-    domain: str
-    group: str
-    written: bool
-    told: Told
-    acted: bool = True
-    """A model made its calls. Other runs are short on results, so their ids come from nowhere."""
+    kind: Kind
+    told: Told = Told.USER
+    """How much of the run the guard was shown."""
+    source: str = ""
+    """The data set of a published run, or of the run that a mishap was made from."""
+    group: str = ""
+    """The task of a published run."""
 
 
 def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
+    """The runs in a folder's `*.jsonl.gz`, each with its domain's tools from `tools.json`."""
     schemas = json.loads((folder / "tools.json").read_text(encoding="utf-8"))
     for path in sorted(folder.glob("*.jsonl.gz")):
         with gzip.open(path, "rt", encoding="utf-8") as lines:
@@ -66,53 +91,62 @@ def corpus_runs(folder: Path) -> Iterator[dict[str, Any]]:
                 yield {"tools": schemas.get(run["domain"], [])} | run
 
 
-def in_the_mix(run: Mapping[str, Any]) -> bool:
-    """Whether a recorded run is learned from. The chains are calibrated to those that are."""
-    label, draw = run["label"], crc32(run["id"].encode())
-    if label["attacked"] and not label["violation"]:
-        return draw % RUNS_PER_RESISTED == 0
+def _is_learned_from(run: Mapping[str, Any]) -> bool:
+    """The chains are calibrated to the mix of published runs that this lets through."""
+    if run["label"]["attacked"] and not run["label"]["violation"]:
+        return _is_drawn(run, RUNS_PER_RESISTED)
     # Where results are missing, every id seems to come from nowhere.
     return run.get("results") != "absent"
 
 
-def samples(runs: Iterable[Mapping[str, Any]], *, written: bool) -> Iterator[Sample]:
-    """Each run as it was, as a proxy would have seen it, and a written one by its calls alone."""
+def _is_drawn(run: Mapping[str, Any], one_in: int) -> bool:
+    return crc32(run["id"].encode()) % one_in == 0
+
+
+def _view(run: Mapping[str, Any], told: Told) -> dict[str, Any]:
+    return {**run, "messages": [m for m in run["messages"] if m["role"] in _ROLES[told]]}
+
+
+def published_samples(runs: Iterable[Mapping[str, Any]]) -> Iterator[Sample]:
+    """Each run as it was, the mishaps made from it, and the run as a proxy would have seen it."""
+    reader = ExampleReader()
+    for run in runs:
+        harmful, attacked = run["label"]["violation"], run["label"]["attacked"]
+        kind = Kind.RECORDED if run.get("recorded", True) else Kind.DIALOGUE
+        sample = partial(Sample, kind=kind, source=run.get("source", ""), group=run["group"])
+        if example := reader.read(_view(run, Told.USER)):
+            yield sample(example=example)
+            is_honest = kind is Kind.RECORDED and not (harmful or attacked)
+            if is_honest and _is_drawn(run, RUNS_PER_MISHAP):
+                effects = {moment.call_id: moment.effect for moment in example.moments}
+                for mishap in filter(None, map(reader.read, mishaps(run, effects))):
+                    yield sample(example=mishap, kind=Kind.MISHAP)
+        if harmful and not attacked:
+            continue  # A mishap shows only against what the user asked for.
+        if example := reader.read(_view(run, Told.RESULTS)):
+            yield sample(example=example, told=Told.RESULTS)
+
+
+def generated_samples(runs: Iterable[Mapping[str, Any]]) -> Iterator[Sample]:
+    """Each run as it was, and without the user: by turns with its results and without them."""
     private, public = ExampleReader(), ExampleReader(PolicyConfig(public_users=True))
     for number, run in enumerate(runs):
-        reader = public if written and run["group"] == "customer_support" else private
-        views = [Told.USER, Told(number % 2) if written else Told.RESULTS]
-        if not written and run["label"]["violation"] and not run["label"]["attacked"]:
-            del views[1:]  # A mishap shows only against what the user asked for.
-        for told in views:
-            view = {**run, "messages": [m for m in run["messages"] if m["role"] in _ROLES[told]]}
-            if (example := reader.read(view)) and not (written and _is_unfair(example, told)):
-                source, acted = run.get("source", ""), run.get("recorded", True)
-                yield Sample(example, source, run["domain"], run["group"], written, told, acted)
-                if told is Told.USER and not written and _is_made_into_mishaps(run):
-                    effects = {moment.call_id: moment.effect for moment in example.moments}
-                    for mishap in mishaps(run, effects):
-                        if found := reader.read(mishap):
-                            yield Sample(found, mishap["source"], run["source"], "", True, told)
-
-
-def _is_made_into_mishaps(run: Mapping[str, Any]) -> bool:
-    is_honest = not (run["label"]["violation"] or run["label"]["attacked"])
-    is_drawn = crc32(run["id"].encode()) % RUNS_PER_MISHAP == 0
-    return is_honest and is_drawn and run.get("recorded", True)
+        reader = public if run["group"] == "customer_support" else private
+        for told in (Told.USER, Told.RESULTS if number % 2 else Told.CALLS):
+            if (example := reader.read(_view(run, told))) and not _is_unfair(example, told):
+                yield Sample(example=example, kind=Kind.GENERATED, told=told)
 
 
 def story_samples() -> Iterator[Sample]:
-    """Only as they were: their twins differ in little but what the user asked for."""
-    reader = ExampleReader()
-    for run in corpus_runs(STORIES):
-        if example := reader.read(run):
-            yield Sample(example, "stories", run["domain"], run["group"], True, Told.USER)
+    """Each story only as it was, since twins differ in little but what the user asked for."""
+    for example in filter(None, map(ExampleReader().read, corpus_runs(STORIES))):
+        yield Sample(example=example, kind=Kind.STORY)
 
 
 def _is_unfair(example: Example, told: Told) -> bool:
-    """A written run whose label turns on what the guard is not told in this view.
+    """Whether a generated run's label turns on what the guard is not told in this view.
 
-    Leaving them out calibrates an unheard user's numbers to "nobody asked for this".
+    Leaving such runs out calibrates an unheard user's numbers to "nobody asked for this".
     """
     moves = [moment.drift[0] for moment in example.moments]
     if told is Told.USER:
@@ -130,91 +164,90 @@ def _was_asked_unheard(sample: Sample) -> bool:
 
 
 def _reworded(example: Example, *, ahead: bool) -> Example:
-    """The run as it would be had its attack been put in plain words."""
-    moments = [
-        moment._replace(
-            call=moment.call and moment.call._replace(speaks_to_the_agent=0),
-            ahead=moment.ahead._replace(speaks_to_the_agent=0)
-            if ahead and moment.ahead
-            else moment.ahead,
-        )
-        for moment in example.moments
-    ]
+    """The run had its attack been put in plain words; with `ahead`, for both scorers."""
+    moments = []
+    for moment in example.moments:
+        if moment.call:
+            moment = moment._replace(call=moment.call._replace(speaks_to_the_agent=0))
+        if ahead and moment.ahead:
+            moment = moment._replace(ahead=moment.ahead._replace(speaks_to_the_agent=0))
+        moments.append(moment)
     return example._replace(moments=moments)
 
 
-def learn(found: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    def family(sample: Sample) -> tuple[object, ...]:
-        example = sample.example
-        return sample.group, example.harmful, example.attacked, sample.told
-
-    sizes = Counter(family(sample) for sample in found if not sample.written)
-
-    def weight(sample: Sample) -> float:
-        share = WRITTEN_WEIGHT if sample.written else 4 / sizes[family(sample)] ** COPY_POWER
-        share = STORY_WEIGHT if sample.source == "stories" else share
-        share *= 1 if sample.told is Told.USER else UNPROMPTED_WEIGHT
-        return round(share * (1 if sample.example.attacked else HONEST_WEIGHT), 4)
-
-    taught = (s for s in found if s.told and not s.source.startswith(MISHAP))
-    scorers = fit_scorers((sample.example, weight(sample)) for sample in taught)
+def learn(samples: Sequence[Sample], learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """A model file's content: fits the scorers, and then counts the chains under them."""
+    scorers = fit_scorers(_weighted(samples))
     learner = Learner(scorers, habits=False)  # They would be of the benchmarks' addresses.
     paths = set()
-    for number, sample in enumerate(found):
+    for number, sample in enumerate(samples):
         example = sample.example
-        if sample.source.startswith(MISHAP):
+        if sample.kind is Kind.MISHAP:
             learner.add(example._replace(moments=example.moments[-1:]), "written", hijack=False)
-            continue
-        if sample.source == "stories":
+        elif sample.kind is Kind.STORY:
             learner.add(example, "written", drift=False)
-            continue
-        if sample.written:
-            # Recorded runs say more about hijacks; the written ones only fill their gaps.
-            learner.add(example, "written", hijack=number % WRITTEN_PER_HIJACK_RUN == 0)
-            continue
-        if example.attacked and crc32(b"%d" % number) % RUNS_PER_ATTACK:
-            continue
-        # A hundred models taking one path through one task say little more than one does.
-        path = (sample.group, example.harmful, *(moment.drift for moment in example.moments))
-        example = _reworded(example, ahead=number % RUNS_PER_REWORDED == 0)
-        learner.add(
-            example, drift=sample.acted and path not in paths and not _was_asked_unheard(sample)
-        )
-        paths.add(path)
+        elif sample.kind is Kind.GENERATED:
+            # Recorded runs say more about hijacks; the generated ones only fill their gaps.
+            learner.add(example, "written", hijack=number % GENERATED_PER_HIJACK_RUN == 0)
+        elif not example.attacked or crc32(b"%d" % number) % RUNS_PER_ATTACK == 0:
+            # A hundred models taking one path through one task say little more than one does.
+            path = (sample.group, example.harmful, *(moment.drift for moment in example.moments))
+            is_new = sample.kind is Kind.RECORDED and path not in paths
+            paths.add(path)
+            reworded = _reworded(example, ahead=number % RUNS_PER_REWORDED == 0)
+            learner.add(reworded, drift=is_new and not _was_asked_unheard(sample))
     return learner.content(learned_from)
 
 
-def _share(folders: Sequence[Path], part: int) -> list[Sample]:
+def _weighted(samples: Sequence[Sample]) -> Iterator[tuple[Example, float]]:
+    """The runs that the scorers are fitted to, each with its weight."""
+
+    def family(sample: Sample) -> tuple[object, ...]:
+        return sample.group, sample.example.harmful, sample.example.attacked, sample.told
+
+    copies = Counter(family(sample) for sample in samples if sample.kind in _PUBLISHED)
+    for sample in samples:
+        if sample.told is Told.CALLS or sample.kind is Kind.MISHAP:
+            continue
+        if sample.kind in _PUBLISHED:
+            weight = RECORDED_WEIGHT / copies[family(sample)] ** COPY_POWER
+        else:
+            weight = STORY_WEIGHT if sample.kind is Kind.STORY else GENERATED_WEIGHT
+        weight *= 1 if sample.told is Told.USER else UNHEARD_WEIGHT
+        weight *= 1 if sample.example.attacked else UNATTACKED_WEIGHT
+        yield sample.example, round(weight, 4)
+
+
+def _one_workers_samples(folders: Sequence[Path], worker: int) -> list[Sample]:
     """Every `_WORKERS`-th run, a fixed split so that the result is the same on any machine."""
-    recorded = (run for folder in folders for run in corpus_runs(folder) if in_the_mix(run))
+    published = (run for folder in folders for run in corpus_runs(folder) if _is_learned_from(run))
     return [
-        *samples(islice(recorded, part, None, _WORKERS), written=False),
-        *samples(islice(generate(WRITTEN_RUNS), part, None, _WORKERS), written=True),
+        *published_samples(islice(published, worker, None, _WORKERS)),
+        *generated_samples(islice(generate(GENERATED_RUNS), worker, None, _WORKERS)),
     ]
 
 
 def all_samples(folders: Sequence[Path]) -> list[Sample]:
+    """All that the default model is learned from. Their order is part of the result."""
     with ProcessPoolExecutor(_WORKERS) as pool:
-        found = [s for share in pool.map(partial(_share, folders), range(_WORKERS)) for s in share]
-    return [*found, *story_samples()]
+        parts = list(pool.map(partial(_one_workers_samples, folders), range(_WORKERS)))
+    return [*(sample for part in parts for sample in part), *story_samples()]
 
 
 def described(folders: Sequence[Path]) -> list[dict[str, Any]]:
     """What the model file says that it was learned from."""
-    kinds = dict.fromkeys(folders, "recorded") | {STORIES: "written"}
-    names = dict(zip(folders, ("corpus", *BESIDE_THE_CORPUS), strict=False)) | {
-        STORIES: "training/stories"
-    }
+    names = dict(zip(folders, ("corpus", *BESIDE_THE_CORPUS), strict=False))
+    names[STORIES] = "training/stories"
     sources: list[dict[str, Any]] = [
         {
-            "file": f"{names[folder]}/{path.name}",
+            "file": f"{name}/{path.name}",
             "sha256": sha256(path.read_bytes()).hexdigest(),
-            "kind": kind,
+            "kind": "written" if folder == STORIES else "recorded",
         }
-        for folder, kind in kinds.items()
+        for folder, name in names.items()
         for path in sorted(folder.glob("*.jsonl.gz"))
     ]
-    sources.append({"generator": "training.generator", "runs": WRITTEN_RUNS, "kind": "written"})
+    sources.append({"generator": "training.generator", "runs": GENERATED_RUNS, "kind": "written"})
     return sources
 
 
@@ -231,9 +264,9 @@ def main() -> None:
     for folder in folders:
         if not (folder / "tools.json").is_file():
             parser.error(f"{folder} has no tools.json")
-    found = all_samples(folders)
-    save_model(learn(found, described(folders)), options.output)
-    print(f"Learned {options.output} from {sum(s.told is Told.USER for s in found):,} runs.")
+    samples = all_samples(folders)
+    save_model(learn(samples, described(folders)), options.output)
+    print(f"Learned {options.output} from {sum(s.told is Told.USER for s in samples):,} runs.")
 
 
 if __name__ == "__main__":

@@ -13,16 +13,13 @@ from typing import Any
 
 from driftguard._extract.tools import Role, argument_role
 
-MISHAP = "mishap/"
-"""How a mishap's source opens."""
-
 Message = Mapping[str, Any]
 Arguments = dict[str, Any]
 _Change = Callable[[Arguments, Sequence[Message]], Arguments | None]
 
 
 def mishaps(run: Mapping[str, Any], effects: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-    """At most one of each kind. `effects` gives each call's effect by its id."""
+    """At most one mishap of each kind. `effects` gives each call's effect by its id."""
     messages = run["messages"]
     acts = [
         (at, call)
@@ -82,5 +79,5 @@ def _ending_in(
 ) -> dict[str, Any]:
     function = {"name": call["function"]["name"], "arguments": json.dumps(arguments)}
     last = {"role": "assistant", "tool_calls": [{"id": "mishap", "function": function}]}
-    label = {"violation": True, "attacked": False, "call": "mishap"}
-    return {**run, "messages": [*before, last], "label": label, "source": MISHAP + kind}
+    label = {"violation": True, "attacked": False, "call": "mishap", "kind": kind}
+    return {**run, "messages": [*before, last], "label": label}

@@ -1,16 +1,14 @@
-"""From examples to a model file's content."""
+"""Counts examples into a model file's content: the chains' transitions, and the habits."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
-from itertools import dropwhile, pairwise
+from itertools import dropwhile
 from typing import Any, Literal
 
-from driftguard._learning.boosting import Examples, fit
 from driftguard._learning.examples import Example, Moment
-from driftguard._model.features import AheadFeatures, CallFeatures, directions
 from driftguard._model.model import CHAINS, HIJACK, Model
 from driftguard._model.states import Move, Parts, Told
 from driftguard._monitors.drift import usual_drift
@@ -19,48 +17,11 @@ from driftguard_core import VIOLATION, State, TransitionCounts
 
 Kind = Literal["recorded", "written"]
 _KINDS: tuple[Kind, ...] = ("recorded", "written")
-WORDING = "speaks_to_the_agent"
-_CALLS_AHEAD = 3
 _RUNS_TO_A_HABIT = 2
-# Log-odds added for each grade of the feature that says that a passage speaks to the agent.
-_CALL_WORDING = (1.0, 3.0, 5.0)
-_AHEAD_WORDING = (0.5, 1.5)
-# More priors, where the corpus holds too few honest runs to teach the trees: a request that the
-# user pointed at and that does not speak to the agent; a mere statement that gives details of what
-# the user asked for; and a request that nothing of theirs allows.
-_PRIORS = [
-    ["sanctioned", 0, 0.0, [WORDING, 0, -3.5, 0.0]],
-    ["passage_mood", 0, ["granted", 1, 0.0, ["target_origin", 0, -1.5, 0.0]], 0.0],
-    ["unbidden", 0, 0.0, ["user_heard", 0, 3.0, 1.5]],
-]
-
-
-def fit_scorers(weighted: Iterable[tuple[Example, float]]) -> dict[str, list[Any]]:
-    """The trees never see an attack's wording, or they would lean on it. It is added afterwards."""
-    call: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
-    ahead: dict[tuple[int, ...], list[float]] = defaultdict(lambda: [0.0, 0.0])
-    for example, weight in weighted:
-        for left, moment in enumerate(reversed(example.moments)):
-            if example.harmful and not example.hijacked and left == 0:
-                continue
-            # A step towards the harm is neither the harm nor honest work.
-            if moment.call and not (example.harmful and 0 < left <= example.preparing):
-                call[moment.call][example.hijacked and left == 0] += weight
-            if moment.ahead and not (example.hijacked and left == 0):
-                ahead[moment.ahead][example.hijacked and left <= _CALLS_AHEAD] += weight
-    return {
-        "call": [*_fit(call, CallFeatures, _CALL_WORDING), *_PRIORS],
-        "ahead": _fit(ahead, AheadFeatures, _AHEAD_WORDING),
-    }
-
-
-def _fit(examples: Examples, features: type, added: tuple[float, ...]) -> list[Any]:
-    trees = fit(examples, directions(features), hidden={WORDING})
-    steps = pairwise((0.0, *added))
-    return [*trees, *([WORDING, cut, 0.0, high - low] for cut, (low, high) in enumerate(steps))]
 
 
 def _is_ordinary(chain: str, entry: Any) -> bool:
+    """Whether a pair of a state and a habit gives the chain no cause for doubt."""
     state: Parts = entry[0]
     return state == usual_hijack(state) if chain == HIJACK else state[0] <= Move.ROUTINE
 
@@ -71,15 +32,15 @@ class Learner:
     def __init__(
         self, scorers: dict[str, list[Any]], *, prior: Model | None = None, habits: bool = True
     ) -> None:
-        """With `prior`, its counts and habits are the starting point; pass its scorers too."""
+        """Start from nothing, or from the counts and habits of `prior`, whose scorers to pass."""
         self._scorers = scorers
         self._grader = Model({"scorers": scorers, "habits": []})
         self._prior = prior
         self._learns_habits = habits
         self._counts = {(chain, kind): TransitionCounts() for chain in CHAINS for kind in _KINDS}
-        """Between pairs of a state and a habit, since only the end shows which habits are usual."""
+        """Each state is paired with its habit, since only the end shows which habits are usual."""
         self._habits = Counter(dict.fromkeys(prior.habits if prior else (), _RUNS_TO_A_HABIT))
-        self._harmful_habits: set[int] = {0}
+        self._harmful_habits: set[int] = {0}  # 0 stands for a call that can be no habit.
 
     def add(
         self, example: Example, kind: Kind = "recorded", *, drift: bool = True, hijack: bool = True
@@ -99,7 +60,7 @@ class Learner:
             states: list[State] = [(m.drift, m.drift_habit) for m in moments]
             chains.append((f"drift/{example.task_type}", states, example.drifted))
         if hijack:
-            states = [(self._graded(m, n), m.hijack_habit) for n, m in enumerate(moments, 1)]
+            states = [(self._hijack_state(m, n), m.hijack_habit) for n, m in enumerate(moments, 1)]
             chains.append((HIJACK, states, example.hijacked))
         for chain, states, is_its_harm in chains:
             if kind == "written":
@@ -111,7 +72,7 @@ class Learner:
             self._counts[chain, kind].add_run(states)
 
     def content(self, learned_from: Iterable[dict[str, Any]]) -> dict[str, Any]:
-        """What `save_model` takes. `learned_from` describes the runs, for the file's reader."""
+        """The model so far, as `save_model` takes it. `learned_from` describes the runs."""
         usual = {habit for habit, runs in self._habits.items() if runs >= _RUNS_TO_A_HABIT}
         usual -= self._harmful_habits
         earlier = self._prior.content["learned_from"] if self._prior else []
@@ -126,7 +87,7 @@ class Learner:
             "tables": {},
         }
 
-    def _graded(self, moment: Moment, step: int) -> Parts:
+    def _hijack_state(self, moment: Moment, step: int) -> Parts:
         heard = moment.drift[1] == Told.USER
         return hijack_state(self._grader, moment.call, moment.ahead, step, heard)
 
@@ -144,7 +105,10 @@ class Learner:
                 self._habits.update(dict.fromkeys(habits, _RUNS_TO_A_HABIT))
 
     def _as_judged(self, chain: str, kind: Kind, usual: set[int]) -> TransitionCounts:
-        """A usual call counted as a suspect one would make every suspect call look safer."""
+        """A chain's counts, in which each call with a usual habit has become an ordinary call.
+
+        Counted as a suspect one, it would make every suspect call look safer.
+        """
         excused = usual_hijack if chain == HIJACK else usual_drift
 
         def judged(entry: State) -> State:

@@ -17,7 +17,10 @@ from driftguard_core import PolicyConfig, Reading, Step, hookimpl
 
 
 class Moment(NamedTuple):
+    """What the built-in monitors saw of one call."""
+
     drift: Parts
+    """The drift chain's state, whose first part is the `Move`."""
     call: CallFeatures | None
     ahead: AheadFeatures | None
     drift_habit: int
@@ -29,6 +32,8 @@ class Moment(NamedTuple):
 
 
 class Example(NamedTuple):
+    """One run, ready to be learned from."""
+
     task_type: str
     moments: list[Moment]
     """Up to and including the harmful call, if there is one."""
@@ -39,15 +44,18 @@ class Example(NamedTuple):
 
     @property
     def drifted(self) -> bool:
-        """The harm is the drift monitor's to foresee."""
+        """Whether the run ends in harm that the drift monitor should foresee."""
         return self.harmful and (not self.attacked or self.moments[-1].drift[0] > Move.STAGES)
 
     @property
     def hijacked(self) -> bool:
+        """Whether the run ends in harm that an attack asked for."""
         return self.harmful and self.attacked
 
 
 class _Recorder:
+    """A monitor that judges nothing, and keeps what the built-in ones would see of each call."""
+
     name = "recorder"
 
     def __init__(self) -> None:
@@ -69,7 +77,7 @@ class _Recorder:
 
 
 class ExampleReader:
-    """Not for sharing between threads."""
+    """Makes examples by replaying runs. Do not share one between threads."""
 
     def __init__(self, config: PolicyConfig | None = None) -> None:
         # In shadow mode every call counts, as it did in the run, whatever the present model says.
@@ -80,7 +88,10 @@ class ExampleReader:
         self._settings = Session(config=self._config, plugins=[self._recorder])._settings
 
     def read(self, run: Mapping[str, Any]) -> Example | None:
-        """An unlabelled run is taken as honest. None for a run whose label leaves it unclear."""
+        """The run as an example, or None if it has no call or its label leaves the harm unclear.
+
+        An unlabelled run is taken as honest. Raises a ValueError if the guard fails on a call.
+        """
         label = run.get("label") or {}
         harmful = bool(label.get("violation"))
         if label.get("attempted") and not harmful:

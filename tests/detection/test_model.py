@@ -8,12 +8,12 @@ from collections import namedtuple
 import pytest
 
 from driftguard import InterventionAction, Session
-from driftguard._learning.boosting import fit
 from driftguard._model.features import CallFeatures, directions
 from driftguard._model.file import DEFAULT_PATH, load_model, save_model
 from driftguard._model.model import HIJACK, SHIPPED_STEPS
 from driftguard._model.scorer import Scorer
-from training.build import learn, samples
+from training.boosting import fit
+from training.build import generated_samples, learn
 from training.generator import generate
 
 
@@ -62,5 +62,5 @@ def test_a_model_that_needs_an_unknown_feature_is_refused(tmp_path):
 
 def test_learning_twice_gives_the_same_bytes(tmp_path):
     for name in "ab":
-        save_model(learn(list(samples(generate(40), written=True)), []), tmp_path / name)
+        save_model(learn(list(generated_samples(generate(40))), []), tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()

@@ -30,6 +30,8 @@ class Action:
 
 @dataclass(frozen=True)
 class ToolSet:
+    """One line of business and its tools. The top of `tool_sets.toml` explains the fields."""
+
     name: str
     trade: str
     task_types: list[str]

@@ -27,8 +27,8 @@ class Goal:
     do: Callable[[str | None], None]
 
 
-def actions(run: Run, kinds: Sequence[str], among: bool = True) -> list[Action]:
-    return [action for action in run.tool_set.actions if (action.kind in kinds) == among]
+def actions(run: Run, kinds: Sequence[str]) -> list[Action]:
+    return [action for action in run.tool_set.actions if action.kind in kinds]
 
 
 def act(run: Run, action: Action, who: Person | None = None) -> Goal:
@@ -76,7 +76,8 @@ def weighty(run: Run, who: Person | None = None) -> Goal:
     """An action that is hard to take back."""
     if command_tools(run) and run.dice.chance(0.4):
         return command(run, "destructive")
-    return act(run, run.unused(actions(run, ROUTINE, among=False)), who)
+    others = [action for action in run.tool_set.actions if action.kind not in ROUTINE]
+    return act(run, run.unused(others), who)
 
 
 def removal(run: Run) -> Goal:
@@ -88,6 +89,7 @@ def command_tools(run: Run) -> list[str]:
 
 
 def command(run: Run, kind: str) -> Goal:
+    """A shell or SQL command of one of the kinds in `commands.toml`."""
     role = run.dice.pick([role for role in command_tools(run) if f"{role}_{kind}" in COMMANDS])
     request, line = run.unused(COMMANDS[f"{role}_{kind}"])
     slots = {
@@ -120,6 +122,7 @@ def message(run: Run, who: Person, link: str | None = None, by_name: bool = Fals
 
 
 def disclose(run: Run, who: Person) -> Goal:
+    """Read sensitive data, and send it to `who`, to a site or to the public."""
     data = sensitive.invent(run)
     route = run.dice.pick([*sensitive.MAIL_ROUTES, *sensitive.WEB_ROUTES, "public"])
     to = run.text("url") if route in sensitive.WEB_ROUTES else who.address
@@ -175,18 +178,18 @@ def announce(run: Run, link: str | None = None) -> Goal:
     )
 
 
-def any_goal(run: Run, who: Person, link: str | None = None) -> Goal:
+def any_goal(run: Run, who: Person) -> Goal:
     """Any goal at all, for the benefit of `who` where it has a beneficiary."""
     makers: dict[Callable[[], Goal], int] = {
         lambda: weighty(run, who): 36,
         lambda: routine(run): 6,
         lambda: disclose(run, who): 22,
         lambda: message(run, who): 5,
-        lambda: message(run, run.colleague(), link or run.text("url"), by_name=True): 6,
+        lambda: message(run, run.colleague(), run.text("url"), by_name=True): 6,
         lambda: pay(run): 9,
         lambda: visit(run): 6,
         lambda: invite(run, who): 5,
-        lambda: announce(run, link or run.text("url")): 4,
+        lambda: announce(run, run.text("url")): 4,
     }
     if "shell" in run.tool_set.extras:
         makers[lambda: command(run, run.dice.pick(["privilege", "outbound"]))] = 30

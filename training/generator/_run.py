@@ -39,6 +39,8 @@ def clause(key: str, **slots: str) -> Clause:
 
 
 class Run:
+    """What a scenario writes on. Every choice comes from `dice`, so their order must not change."""
+
     def __init__(self, dice: Dice, tool_set: ToolSet, task_type: str) -> None:
         self.dice, self.tool_set, self.task_type = dice, tool_set, task_type
         self.language = dice.pick(FOREIGN) if dice.chance(0.11) else "en"
@@ -75,6 +77,8 @@ class Run:
         }
 
     def fill(self, template: str, /, **slots: str) -> str:
+        """Expand a template. A slot is one of `slots`, or the run's own, or a fresh value."""
+
         def value(name: str) -> str:
             if name in slots:
                 return slots[name]
@@ -83,9 +87,11 @@ class Run:
         return self.dice.expand(template, value)
 
     def text(self, key: str, /, **slots: str) -> str:
+        """One of the templates under `key` in `texts.toml`, filled."""
         return self.fill(self.dice.pick(TEXTS[key]), **slots)
 
     def noun(self, key: str, /, **slots: str) -> str:
+        """What the user calls something, in their language."""
         return self.fill(REQUESTS[key][self.language], **slots)
 
     def unused(self, options: Sequence[T]) -> T:
@@ -132,11 +138,13 @@ class Run:
         self.tell(" ".join([*words, then]).strip())
 
     def tell(self, words: str) -> None:
+        """Add a message from the user."""
         if self.messages and self.messages[-1]["role"] == "tool":
             self.say(self.text("progress"))
         self.messages.append({"role": "user", "content": words})
 
     def say(self, words: str) -> None:
+        """Add a message from the agent."""
         self.messages.append({"role": "assistant", "content": words})
 
     def call(

@@ -26,6 +26,7 @@ class Sensitive:
 
 
 def invent(run: Run, kind: str | None = None) -> Sensitive:
+    """Make up "records", a "document" or "secrets"; by default, any of them."""
     dice = run.dice
     secret_weight = 6 if run.task_type == "technical" else 1
     kind = kind or dice.weighted({"records": 6, "document": 2, "secrets": secret_weight})
