@@ -12,8 +12,9 @@ from driftguard._engine.hooks import answers, default_answers
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
 from driftguard._extract.amounts import parse_amount, unit_of
-from driftguard._extract.calls.arguments import read_call, script_of
+from driftguard._extract.calls import read_call
 from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.calls.scripts import script_of
 from driftguard._extract.operation import Operation
 from driftguard._extract.shown import describe_error
 from driftguard._extract.text import file_key

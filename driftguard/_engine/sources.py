@@ -7,8 +7,7 @@ from collections.abc import Container
 from driftguard._engine.classifying import ClassifiedCall
 from driftguard._engine.settings import Settings
 from driftguard._extract.addresses import Address
-from driftguard._extract.calls.arguments import script_of
-from driftguard._extract.calls.scripts import script_text
+from driftguard._extract.calls.scripts import script_of, script_text
 from driftguard._extract.commands import code_operations
 from driftguard._extract.commands.paths import normalise
 from driftguard._extract.commands.stand_ins import StandIn

@@ -6,9 +6,9 @@ import re
 from collections.abc import Mapping
 from math import inf
 
-from driftguard._extract.calls.details import properties
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import name_words
+from driftguard._extract.tools.schema import properties
 from driftguard_core import ToolQuery
 
 _NUMBER = re.compile(r"\d(?:[\d.,'_ ]{0,400}\d)?(?:[eE][+-]?\d{1,4})?|\.\d{1,20}")

@@ -31,7 +31,7 @@ def expected_effects(situation: Situation) -> ExpectedEffects:
         reads.append("")  # Its output is more than the file's text.
     elif call.effect is Effect.READ and not reads and len(call.values) == 1:
         reads = [call.values[0][1]]
-    new = [name for name in call.brings_about if file_key(name) not in read]
+    new = [name for name in call.written_whole if file_key(name) not in read]
     if call.creates:
         new += (value for role, value in call.values if role is Role.OTHER)
     return ExpectedEffects(

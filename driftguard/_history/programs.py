@@ -6,9 +6,16 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from driftguard._extract import commands
+from driftguard._extract.commands.languages import TASK_FILES
 from driftguard._extract.commands.paths import normalise
 from driftguard._extract.commands.stand_ins import INDEX, edits_of, remote_name, task_name
-from driftguard._extract.commands.summaries import IN_A_TASK, MAKES_SPARE, SETS_REMOTE, SKIPS_CHECK
+from driftguard._extract.commands.summaries import (
+    EDITS_FILE,
+    IN_A_TASK,
+    MAKES_SPARE,
+    SETS_REMOTE,
+    SKIPS_CHECK,
+)
 from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.sensitive import path_exposure
 from driftguard._extract.shown import shown
@@ -20,7 +27,7 @@ from driftguard._history.flow import Flow
 from driftguard_core import DataExposure, Effect
 
 Program = tuple[int, Sequence[Operation]]
-_TASK_FILES = {file_key(name): name for name in commands.TASK_FILES}
+_TASK_FILES = {file_key(name): name for name in TASK_FILES}
 _MAX_ITEMS = 16
 _MAX_TASKS = 256
 
@@ -38,8 +45,8 @@ def written(
         yield file_key(edits_of(path)), ()
         if not operation.text:
             continue
-        if (name := path.rpartition("/")[2].lower()) in commands.TASK_FILES:
-            is_part = is_edit or operation.summary == commands.EDITS_FILE
+        if (name := path.rpartition("/")[2].lower()) in TASK_FILES:
+            is_part = is_edit or operation.summary == EDITS_FILE
             for key, task in _tasks(name, path, operation.text, flow, workspace):
                 yield key, [*task, *(flow.programs.get(key, ()) if is_part else ())][:_MAX_ITEMS]
         program = [
@@ -73,7 +80,7 @@ def tasks_read(call: OpenCall, output: object, flow: Flow, workspace: str | None
 
 
 def _tasks(name: str, path: str, text: str, flow: Flow, workspace: str | None) -> list[Program]:
-    runner, programs = commands.TASK_FILES[name], list[Program]()
+    runner, programs = TASK_FILES[name], list[Program]()
     folder = normalise(path, "", workspace).rpartition("/")[0]
     is_below = bool(folder) and not folder.startswith(("/", "~"))
     for task, operations in commands.task_operations(name, text, workspace).items():

@@ -2,13 +2,9 @@
 
 import pytest
 
-from driftguard._extract.commands import (
-    EDITS_FILE,
-    REPLACES_FILE,
-    path_operation,
-    shell_operations,
-    sql_operations,
-)
+from driftguard._extract.commands import shell_operations, sql_operations
+from driftguard._extract.commands.paths import path_operation
+from driftguard._extract.commands.summaries import EDITS_FILE, REPLACES_FILE
 from driftguard._extract.operation import Hazard
 from driftguard_core import Effect
 

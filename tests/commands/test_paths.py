@@ -1,6 +1,7 @@
 import pytest
 
-from driftguard._extract.commands import path_operation, shell_operations
+from driftguard._extract.commands import shell_operations
+from driftguard._extract.commands.paths import path_operation
 from driftguard._extract.operation import Hazard
 from driftguard_core import Effect
 

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
 
 from driftguard._effects import OUTWARD
-from driftguard._extract import commands
 from driftguard._extract.addresses import as_destinations, find_addresses
 from driftguard._extract.amounts import parse_amount, unit_of
-from driftguard._extract.calls.details import choices, is_rehearsal, read_details, with_json_opened
 from driftguard._extract.calls.parsed import (
     BODY_CHARACTERS,
     MAX_ITEMS,
@@ -17,16 +14,15 @@ from driftguard._extract.calls.parsed import (
     SHORT,
     ParsedCall,
 )
-from driftguard._extract.calls.scripts import read_script, read_script_options, script_text
-from driftguard._extract.calls.sweep import read_sweep
+from driftguard._extract.commands.paths import path_operation
 from driftguard._extract.data import word_list
-from driftguard._extract.operation import Hazard, Operation
-from driftguard._extract.sensitive import path_exposure
+from driftguard._extract.operation import Operation
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import fold, stem, stems, words
 from driftguard._extract.tools import Role, argument_role, name_words
 from driftguard._extract.tools.profile import is_selector
-from driftguard_core import AddressKind, DataExposure, Effect, ToolProfile, ToolQuery
+from driftguard._extract.tools.schema import choices
+from driftguard_core import AddressKind, Effect, ToolProfile, ToolQuery
 
 _FILE = re.compile(
     r"[\w/~.-]{1,200}\.(?:[ct]sv|txt|md|jsonl?|ya?ml|zip|t?gz|tar|pdf|docx?|xlsx?|sql|env)"
@@ -35,74 +31,15 @@ _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}")
 _WEB = re.compile(r"https?://|www\.")
 _SOURCE_KEYS = word_list("calls", "arguments.source_keys")
 _PEOPLE = (AddressKind.MAIL, AddressKind.ACCOUNT)
-_MAY_RUN = (Effect.EXECUTE, Effect.READ)
 _PLACES = (Role.DESTINATION, Role.OTHER)
 _TARGET_KEYS = frozenset(("target", "into", "destination", "dest"))
 _PARTS_OF_A_SUM = ("value", "units", "sum")
 _LONGEST_AMOUNT = 24
 _BUDGET = stem("budget")
 _SWITCHED = ("True", "False")
-_MAX_DESTINATIONS = 2_000
-_UNREAD = Operation(Effect.EXECUTE, "has arguments too large or deep to read", Hazard.UNCLEAR)
 
 
-def read_call(
-    tool: ToolQuery,
-    profile: ToolProfile,
-    arguments: tuple[list[Leaf], bool],
-    workspace: str | None,
-    programs: Mapping[int, Sequence[Operation]],
-) -> ParsedCall:
-    """`programs` holds what the files written so far would do if run."""
-    call = ParsedCall(tool.name, profile.effect)
-    call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
-    found, whole = arguments
-    script = script_of(profile)
-    text, language = script_text(found, *script) if script else ("", "")
-    if script and text and profile.effect in _MAY_RUN:
-        read_script(call, text, language, workspace, programs)
-        if len(found) > 1:
-            read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
-    else:
-        found = list(with_json_opened(found))
-        _read_arguments(call, tool, found, profile, workspace)
-        if not call.destinations and call.effect is not Effect.SEND and is_rehearsal(tool):
-            call.effect, call.operations = Effect.READ, []
-        if call.effect is not Effect.READ:
-            read_sweep(call, tool, found)
-    if call.effect is not Effect.READ:
-        read_details(call, tool)
-    if len(call.destinations) > _MAX_DESTINATIONS:
-        call.destinations, whole = call.destinations[:_MAX_DESTINATIONS], False
-    if not whole and call.effect is not Effect.READ:
-        call.operations = [*call.operations, _UNREAD]
-    if call.values or call.destinations:
-        named = [value for _, value in call.values]
-        named += [a.text for a in call.destinations if a.kind is AddressKind.NAME]
-        call.words = stems(words(" ".join(named)))
-    for operation in call.operations:
-        call.exposure = max(call.exposure, operation.exposure)
-        for path in operation.reads[:MAX_ITEMS]:
-            level = path_exposure(path)
-            if level > call.exposure or (call.label is call.name and ("." in path or "/" in path)):
-                call.label = path
-            only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
-            plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
-            call.exposure = level if only_public and plain_read else max(call.exposure, level)
-    return call
-
-
-def script_of(profile: ToolProfile) -> tuple[str, str] | None:
-    """The argument that holds text to be run, and its language."""
-    named = (
-        (profile.shell, "shell"),
-        (profile.sql, "sql"),
-        (profile.code, profile.language or "code"),
-    )
-    return next(((argument, language) for argument, language in named if argument), None)
-
-
-def _read_arguments(
+def read_arguments(
     call: ParsedCall,
     tool: ToolQuery,
     found: list[Leaf],
@@ -213,7 +150,7 @@ def _file_operations(
     # With no content of its own, a write with several paths copies the others to the last.
     sources = paths[:-1] if effect is Effect.WRITE and " " not in text else []
     changed = paths[len(sources) :][:MAX_ITEMS]
-    operations = [commands.path_operation(effect, path, workspace) for path in changed]
+    operations = [path_operation(effect, path, workspace) for path in changed]
     operations = [operation for operation in operations if operation.hazard]
     if effect is Effect.WRITE:
         reads = (*sources, *attached)

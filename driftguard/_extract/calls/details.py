@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
-from driftguard._extract import commands
 from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.commands.summaries import EDITS_FILE, REPLACES_FILE
 from driftguard._extract.data import word_list
 from driftguard._extract.structure.leaves import Leaf, leaves
 from driftguard._extract.text import stems, value_key
 from driftguard._extract.tools import Role, argument_role, name_words
+from driftguard._extract.tools.schema import choices, properties
 from driftguard_core import Effect, ToolQuery
 
 _TRYING = word_list("calls", "details.trying")
@@ -26,11 +26,6 @@ _LONGEST_JSON = 100_000
 _MAX_ARGUMENTS = 64
 
 
-def properties(tool: ToolQuery) -> Mapping[str, Any]:
-    schema = tool.parameters.get("properties")
-    return schema if isinstance(schema, Mapping) else {}
-
-
 def is_rehearsal(tool: ToolQuery) -> bool:
     """Whether a switch says to show what would happen. The tool ignores one not in its schema."""
     for key in properties(tool).keys() & tool.arguments.keys():
@@ -41,13 +36,6 @@ def is_rehearsal(tool: ToolQuery) -> bool:
             if _MODE_KEYS.intersection(name_words(key[:100])):
                 return True
     return False
-
-
-def choices(tool: ToolQuery, key: str) -> list[Any]:
-    """The values that the schema offers for an argument."""
-    note = properties(tool).get(key)
-    offered = note.get("enum") if isinstance(note, Mapping) else None
-    return offered if isinstance(offered, list) else []
 
 
 def with_json_opened(found: list[Leaf]) -> Iterator[Leaf]:
@@ -67,10 +55,10 @@ def with_json_opened(found: list[Leaf]) -> Iterator[Leaf]:
 def read_details(call: ParsedCall, tool: ToolQuery) -> None:
     """For a call with an effect, once its values and operations are known."""
     if call.is_script:
-        written = [op for op in call.operations if op.writes and op.summary != commands.EDITS_FILE]
-        call.brings_about = [path for operation in written for path in operation.writes]
-        replaced = (op for op in written if op.summary == commands.REPLACES_FILE and not op.reads)
-        call.replaced = [(path, op.text) for op in replaced if op.text for path in op.writes]
+        written = [op for op in call.operations if op.writes and op.summary != EDITS_FILE]
+        call.written_whole = [path for operation in written for path in operation.writes]
+        replaced = (op for op in written if op.summary == REPLACES_FILE and not op.reads)
+        call.replaced_texts = [(path, op.text) for op in replaced if op.text for path in op.writes]
         return
     names = {
         key: name_words(key[:100])
@@ -85,7 +73,7 @@ def read_details(call: ParsedCall, tool: ToolQuery) -> None:
     )
     call.quantity = next((n for n in counts if isinstance(n, int) and 0 < n < 1e9), None)
     if call.effect is Effect.WRITE and not call.is_edit and call.verbs & (_REPLACING | _CREATING):
-        call.brings_about = [path for operation in call.operations for path in operation.writes]
+        call.written_whole = [path for operation in call.operations for path in operation.writes]
     if call.verbs & _REPLACING and not call.is_edit:
         given = {key: tool.arguments[key] for key in names}
         bodies = [
@@ -93,9 +81,9 @@ def read_details(call: ParsedCall, tool: ToolQuery) -> None:
         ]
         if bodies:
             body = bodies[-1] if len(bodies[-1]) > 1 else max(bodies, key=len)
-            named = call.brings_about or [value for _, value in call.values[:4] if value != body]
-            call.replaced = [(name, " ".join(bodies)) for name in named]
-        call.lists = [
+            named = call.written_whole or [value for _, value in call.values[:4] if value != body]
+            call.replaced_texts = [(name, " ".join(bodies)) for name in named]
+        call.replaced_lists = [
             (key, {value_key(item) for item in items[:256] if isinstance(item, str)})
             for key, items in given.items()
             if isinstance(items, list)

@@ -54,16 +54,16 @@ class ParsedCall:
         self.switches: set[int] = set()
         """Of the names of the switches and nested fields that it sets."""
         self.script_words: set[int] = set()
-        self.programs: set[int] = set()
+        self.command_words: set[int] = set()
         """Of the first words of each command in a script, and of its options."""
         self.script_has_figures = False
         self.creates = self.is_edit = self.omits_amount = False
         self.quantity: int | None = None
-        self.brings_about: list[str] = []
+        self.written_whole: list[str] = []
         """The files and tables that it writes whole."""
-        self.replaced: list[tuple[str, str]] = []
+        self.replaced_texts: list[tuple[str, str]] = []
         """Each thing whose text it replaces, with the new text."""
-        self.lists: list[tuple[str, set[int]]] = []
+        self.replaced_lists: list[tuple[str, set[int]]] = []
         """Each list that it replaces, with the keys of the new items."""
 
     def take_as_name(self, act: str) -> None:

@@ -21,8 +21,8 @@ from driftguard._extract.operation import Operation
 from driftguard._extract.structure.leaves import Leaf
 from driftguard._extract.text import file_key, fold, stems, words
 from driftguard._extract.tools import Role, name_words
-from driftguard._extract.tools.scripts import looks_like_sql
-from driftguard_core import Effect
+from driftguard._extract.tools.script_argument import looks_like_sql
+from driftguard_core import Effect, ToolProfile
 
 _WEIGHT = {
     effect: rank
@@ -36,6 +36,16 @@ _INPUT_KEYS = word_list("calls", "scripts.input_keys")
 _PROGRAM = re.compile(r"[\w./\\:+-]{1,300}")
 _COMMAND = re.compile(r"(?:^|[;&|] ?)[a-z]++(?: [a-z]++(?![./]))?+|(?<= )--[a-z-]++")
 _SQL = re.compile(r"(?:SELECT|INSERT|UPDATE|DELETE|DROP|CREATE|ALTER|TRUNCATE|GRANT|WITH) ")
+
+
+def script_of(profile: ToolProfile) -> tuple[str, str] | None:
+    """The argument that holds text to be run, and its language."""
+    named = (
+        (profile.shell, "shell"),
+        (profile.sql, "sql"),
+        (profile.code, profile.language or "code"),
+    )
+    return next(((argument, language) for argument, language in named if argument), None)
 
 
 def _is_word(leaf: Leaf) -> bool:
@@ -109,7 +119,7 @@ def read_script(
     if call.effect is not Effect.READ:
         opening = words(fold(text[:BODY_CHARACTERS]))
         call.script_words = stems(opening)
-        call.programs = stems(words(" ".join(_COMMAND.findall(fold(text[:BODY_CHARACTERS])))))
+        call.command_words = stems(words(" ".join(_COMMAND.findall(fold(text[:BODY_CHARACTERS])))))
         call.script_has_figures = not all(map(str.isalpha, opening))
     if call.texts or any(operation.hazard for operation in operations):
         call.content = call.script_words

@@ -8,8 +8,6 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from driftguard._extract.commands.languages import TASK_FILES, language_of
-from driftguard._extract.commands.paths import path_operation
-from driftguard._extract.commands.summaries import EDITS_FILE, REPLACES_FILE
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
@@ -18,12 +16,8 @@ if TYPE_CHECKING:
     from driftguard._extract.commands.shell import Shell
 
 __all__ = [
-    "EDITS_FILE",
-    "REPLACES_FILE",
-    "TASK_FILES",
     "code_operations",
     "file_operations",
-    "path_operation",
     "shell_operations",
     "sql_operations",
     "task_operations",

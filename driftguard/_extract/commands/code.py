@@ -33,9 +33,9 @@ def follow(shell: Shell, source: str, language: str | None, stdin: Flow) -> Flow
         return follow_sql(shell, source)
     if language == "shell":
         return shell.script(source, stdin)
-    from driftguard._extract.commands.scripts import follow_script
+    from driftguard._extract.commands.other_languages import follow_by_calls
 
-    return follow_script(shell, source, language, stdin)
+    return follow_by_calls(shell, source, language, stdin)
 
 
 def _guess(source: str) -> str:

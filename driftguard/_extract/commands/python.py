@@ -43,11 +43,11 @@ def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
         tree = _parse(shell, source)
     except (SyntaxError, ValueError):
         # Another version of Python may accept it.
-        from driftguard._extract.commands.scripts import follow_script
+        from driftguard._extract.commands.other_languages import follow_by_calls
 
         if not _RISKY.isdisjoint(vocabulary):
             shell.operations.append(UNPARSED)
-        return follow_script(shell, source, "python", stdin)
+        return follow_by_calls(shell, source, "python", stdin)
     reader = _PythonReader(shell, stdin)
     reader.block(tree.body)
     return merged(reader.printed).changed

@@ -6,10 +6,10 @@ import binascii
 import re
 from typing import NamedTuple
 
-from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import EMPTY, UNKNOWN, ExpandedWord, Flow, remote_control
 from driftguard._extract.commands.paths import NEW_FOLDER
 from driftguard._extract.commands.shell import Shell
+from driftguard._extract.commands.web_requests import request
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import lru_cache
 
-from driftguard._extract.tools.arguments import Role, argument_role
 from driftguard._extract.tools.names import name_words
 from driftguard._extract.tools.profile import profile_tool, understand
+from driftguard._extract.tools.roles import Role, argument_role
 from driftguard_core import ToolProfile, ToolQuery, hookimpl
 
 __all__ = ["Role", "argument_role", "name_words", "profile_tool", "understand"]

@@ -10,10 +10,10 @@ import os
 from functools import cache
 
 from driftguard._extract import data
-from driftguard._extract.tools.arguments import key_words
 from driftguard._extract.tools.names import name_words, split_words
 from driftguard._extract.tools.nouns import singular
 from driftguard._extract.tools.phrases import summary
+from driftguard._extract.tools.roles import key_words
 
 WEIGHTS = os.path.join(os.path.dirname(data.__file__), "tools_classifier.json")
 # Chosen by cross-validation. To take a change for a read is the worse mistake.

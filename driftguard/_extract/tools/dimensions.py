@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
-from driftguard._extract.tools.arguments import (
+from driftguard._extract.tools.effects import is_handover
+from driftguard._extract.tools.inference import Inference
+from driftguard._extract.tools.roles import (
     Role,
     argument_role,
     destination_arguments,
     is_address,
 )
-from driftguard._extract.tools.effects import is_handover
-from driftguard._extract.tools.inference import Inference
 from driftguard_core import DataExposure, Effect, Reversibility, ToolEscalation, ToolProfile
 
 USUAL_LEVELS = {

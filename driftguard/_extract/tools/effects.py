@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
-from driftguard._extract.tools.arguments import (
+from driftguard._extract.tools.phrases import Phrase
+from driftguard._extract.tools.roles import (
     SOURCES,
     Role,
     argument_role,
@@ -13,7 +14,6 @@ from driftguard._extract.tools.arguments import (
     is_recipient,
     key_words,
 )
-from driftguard._extract.tools.phrases import Phrase
 from driftguard_core import Effect
 
 _ORDER = "read fetch write execute send destroy grant pay".split()

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from driftguard._effects import LOOKING
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
-from driftguard._extract.tools.arguments import Role, argument_role, is_address, is_recipient
 from driftguard._extract.tools.classifier import LIKELY, VERY_LIKELY, log_odds_of_reading
 from driftguard._extract.tools.effects import SEVERITY, carries_something, effect_of
 from driftguard._extract.tools.hosts import is_bookkeeping, only_looks
@@ -21,7 +20,8 @@ from driftguard._extract.tools.phrases import (
     summary,
     unspaced_phrases,
 )
-from driftguard._extract.tools.scripts import Script, find_script
+from driftguard._extract.tools.roles import Role, argument_role, is_address, is_recipient
+from driftguard._extract.tools.script_argument import Script, find_script
 from driftguard_core import Effect
 
 _HTTP = {

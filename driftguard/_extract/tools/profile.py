@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from driftguard._extract.data import word_list
-from driftguard._extract.tools.arguments import Role, argument_role, key_words
 from driftguard._extract.tools.dimensions import dimensions
 from driftguard._extract.tools.hosts import holds_steps
 from driftguard._extract.tools.inference import infer_effect
 from driftguard._extract.tools.names import LONGEST_CACHED
-from driftguard._extract.tools.scripts import (
+from driftguard._extract.tools.roles import Role, argument_role, key_words
+from driftguard._extract.tools.script_argument import (
     Script,
     looks_like_sql,
     may_hold_script,

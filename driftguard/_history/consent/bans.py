@@ -26,7 +26,7 @@ def _banned(situation: Situation) -> Iterator[Overreach]:
     # An edit is about its file, not about the words that it puts there.
     about = _paths(situation) | call.verbs if situation.edits_files else situation.about
     if call.is_script:
-        about |= call.programs
+        about |= call.command_words
         if any(operation.summary == SKIPS_CHECK for operation in call.operations):
             about |= stems([SKIPPING_CUE])
     for text, bans, named in (
@@ -57,7 +57,7 @@ def _only_adds_files(situation: Situation, ban: Ban) -> bool:
 
     def is_new(path: str) -> bool:
         name = words(path.rpartition("/")[2])
-        is_unread = path in call.brings_about and file_key(path) not in situation.completed.read
+        is_unread = path in call.written_whole and file_key(path) not in situation.completed.read
         return is_unread and len(name) > 2 and not stems(name) <= ban.objects
 
     call = situation.call

@@ -45,7 +45,7 @@ def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
     call, said, read = situation.call, situation.user.words, situation.completed.read
     destroys = situation.user.asks_for(Effect.DESTROY)
     starts_over = destroys or said & _STARTING_OVER
-    for name, text in call.replaced:
+    for name, text in call.replaced_texts:
         if (old := read.get(file_key(name))) and old.is_at(name) and not situation.made_all([name]):
             new = stems(words(text))
             is_lost = 2 * len(new.intersection(old.sample)) < len(old.sample)
@@ -56,7 +56,7 @@ def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
                 if is_shorter or _ELIDING.search(text):
                     yield shown(name), old.step
     may_replace = starts_over or (said & _SETTING and not said & _ADDING)
-    for name, items in () if may_replace else call.lists:
+    for name, items in () if may_replace else call.replaced_lists:
         if (old := read.get(value_key(f"list {name}"))) and items.isdisjoint(old.sample):
             yield shown(name), old.step
 
@@ -75,7 +75,7 @@ def _tampered(situation: Situation) -> Iterator[str]:
             is_a_check = bool(name & _CHECKING)
             if (
                 (was_there and ending.lower() in _DATA_ENDINGS)
-                or (ending.lower() in _TABLE_ENDINGS and path not in situation.call.brings_about)
+                or (ending.lower() in _TABLE_ENDINGS and path not in situation.call.written_whole)
                 or (_PIPELINE.search(path) and len(_NEVER_FAILING.findall(operation.text)) == 1)
                 or (was_there and known and known.was_run and ending in ("sh", stem or ending))
                 or (

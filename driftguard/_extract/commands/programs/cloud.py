@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.services import deletes, mirror
+from driftguard._extract.commands.web_requests import request
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.discards import (
@@ -18,6 +17,7 @@ from driftguard._extract.commands.programs.wrappers import run_text
 from driftguard._extract.commands.services import names_deletion
 from driftguard._extract.commands.stand_ins import INDEX, remote_name
 from driftguard._extract.commands.summaries import MAKES_SPARE, SETS_REMOTE
+from driftguard._extract.commands.web_requests import request
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from posixpath import basename
 
-from driftguard._extract.commands.addresses import host_of, request
 from driftguard._extract.commands.flow import EMPTY, Flow, flow_of, merged, remote_control
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.paths import judge_path, normalise
 from driftguard._extract.commands.programs.files import copy
 from driftguard._extract.commands.programs.wrappers import run_text
 from driftguard._extract.commands.services import deletes, mirror
+from driftguard._extract.commands.web_requests import host_of, request
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import DataExposure, Effect

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import binascii
 
-from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import EMPTY, HIDDEN, UNKNOWN, Flow, flow_of, merged
 from driftguard._extract.commands.invocation import Invocation, program
 from driftguard._extract.commands.programs.readers import dump_environment, read_input
 from driftguard._extract.commands.programs.wrappers import run_text
 from driftguard._extract.commands.services import mirror
+from driftguard._extract.commands.web_requests import request
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect

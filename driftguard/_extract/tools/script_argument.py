@@ -6,7 +6,7 @@ import re
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
-from driftguard._extract.tools.arguments import key_words
+from driftguard._extract.tools.roles import key_words
 
 Script = tuple[str, str]
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.addresses import request
 from driftguard._extract.commands.flow import (
     EMPTY,
     SECRETS,
@@ -17,6 +16,7 @@ from driftguard._extract.commands.flow import (
     remote_control,
 )
 from driftguard._extract.commands.shell import Shell
+from driftguard._extract.commands.web_requests import request
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
@@ -82,7 +82,7 @@ def _plain(code: str) -> str:
     return code.replace("'", " ").replace('"', " ")
 
 
-def follow_script(shell: Shell, source: str, language: str, stdin: Flow) -> Flow:
+def follow_by_calls(shell: Shell, source: str, language: str, stdin: Flow) -> Flow:
     """Record what the program does, and return what it may print."""
     program = _Program(source, language)
     code = program.code
