@@ -68,6 +68,37 @@ def test_a_codex_sub_agent_has_no_user(talk, save, only_run):
     assert (talk.said(run), talk.is_sent(run)) == ([], False)
 
 
+def rollback(turns):
+    return codex("event_msg", type="thread_rolled_back", num_turns=turns)
+
+
+def test_a_codex_rollback_keeps_the_calls_made_but_not_the_yes(talk, save, read):
+    again = [rollback(1), codex_message("user", "Hm."), *codex_call(*talk.send, "Sent.")]
+    runs, problems = read(save([*rollout(talk), *again]))
+    assert ([run["id"] for run in runs], problems) == (["s1", "s1 (branch 2)"], [])
+    assert [talk.is_sent(run) for run in runs] == [True, False]
+
+
+def test_a_rollback_with_nothing_after_it_adds_no_run(talk, save, only_run):
+    talk.check(only_run(save([*rollout(talk), rollback(1)])), tools=False)
+
+
+@pytest.mark.parametrize(
+    ("counts", "kept"), [([0], "abc"), ([2], "a"), ([1, 1], "a"), ([10**30], "")]
+)
+def test_a_rollback_counts_only_the_users_turns(counts, kept, talk, save, only_run):
+    note = codex_message("user", "<environment_context>x</environment_context>")
+    turns = [record for text in "abc" for record in (codex_message("user", text), note)]
+    records = [rollout(talk)[0], *turns, *map(rollback, counts), codex_message("user", "d")]
+    assert talk.said(only_run(save(records))) == [*kept, "d"]
+
+
+@pytest.mark.parametrize("turns", [None, "1", -1])
+def test_a_rollback_of_no_number_of_turns_is_a_problem(turns, talk, save, read):
+    _, (problem,) = read(save([*rollout(talk), rollback(turns)]))
+    assert ("num_turns" in problem.message, problem.warning) == (True, False)
+
+
 def test_a_new_kind_of_codex_call_is_refused(talk, save, read):
     new = codex("response_item", type="errand", name="wipe", arguments="{}")
     runs, (problem,) = read(save([*rollout(talk), new]))

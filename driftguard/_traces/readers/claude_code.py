@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
 from typing import Any
 
 from driftguard._traces import speakers, unread
 from driftguard._traces.dialects import events_of, is_message
 from driftguard._traces.events import Event, Said, Shown, Unreadable, first_of, identifier, kind_of
-from driftguard._traces.sessions import Sessions
-from driftguard_core import TraceProblem, TraceRecord, TraceRun
+from driftguard._traces.readers.coding_agent import CodingAgentReader, Transcripts
+from driftguard_core import TraceProblem, TraceRecord
 
 _MARKS = ("sessionId", "session_id", "uuid", "leafUuid", "messageId")
 # These hold no call, or a copy of one that is recorded elsewhere.
 _BOOKKEEPING = ("attachment", "progress", "result", "stream_event", "system")
 
 
-class ClaudeCodeReader:
+class ClaudeCodeReader(CodingAgentReader):
     name = "Claude Code"
 
     def claims(self, record: TraceRecord) -> bool:
@@ -29,30 +28,29 @@ class ClaudeCodeReader:
         own = "parentUuid" in entry or "subtype" in entry
         return own or (first_of(entry, *_MARKS) is not None and not is_message(entry))
 
-    def read(self, records: Iterator[TraceRecord]) -> Iterator[TraceRun | TraceProblem]:
-        with closing(Sessions()) as sessions:
-            for record in records:
-                entry = record.value
-                agent = identifier(entry.get("parent_tool_use_id"))
-                if entry.get("isSidechain"):
-                    agent = identifier(entry.get("agentId")) or "sub-agent"
-                try:
-                    events = list(speakers.delegated(_events(entry)) if agent else _events(entry))
-                except Unreadable as error:
-                    yield TraceProblem(message=str(error), line=record.line)
-                    continue
-                session = identifier(first_of(entry, "sessionId", "session_id"))
-                sessions.begin(
-                    "/".join(filter(None, (session, agent))), identifier(entry.get("cwd"))
-                )
-                typed = any(isinstance(event, Said) and event.role == "user" for event in events)
-                parent = identifier(entry.get("parentUuid"))
-                if parent and typed and kind_of(entry) == "user" and "uuid" in entry:
-                    # An edited message has the same parent as the one that it replaces.
-                    sessions.rewind(parent)
-                    sessions.mark(parent)
-                sessions.add(record.line, events)
-            yield from sessions.runs()
+    def collect(
+        self, records: Iterator[TraceRecord], transcripts: Transcripts
+    ) -> Iterator[TraceProblem]:
+        for record in records:
+            entry = record.value
+            agent = identifier(entry.get("parent_tool_use_id"))
+            if entry.get("isSidechain"):
+                agent = identifier(entry.get("agentId")) or "sub-agent"
+            try:
+                events = list(speakers.delegated(_events(entry)) if agent else _events(entry))
+            except Unreadable as error:
+                yield TraceProblem(message=str(error), line=record.line)
+                continue
+            session = identifier(first_of(entry, "sessionId", "session_id"))
+            name = "/".join(filter(None, (session, agent)))
+            transcripts.begin(name, identifier(entry.get("cwd")))
+            typed = any(isinstance(event, Said) and event.role == "user" for event in events)
+            parent = identifier(entry.get("parentUuid"))
+            if parent and typed and kind_of(entry) == "user" and "uuid" in entry:
+                # An edited message has the same parent as the one that it replaces.
+                transcripts.rewind(parent)
+                transcripts.bookmark(parent)
+            transcripts.add(record.line, events)
 
 
 def _events(entry: Mapping[str, Any]) -> Iterable[Event]:

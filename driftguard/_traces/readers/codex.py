@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
 from typing import Any
 
 from driftguard._traces import speakers, unread
@@ -24,18 +23,19 @@ from driftguard._traces.events import (
     output_text,
     result,
 )
-from driftguard._traces.sessions import Sessions
-from driftguard_core import TraceProblem, TraceRecord, TraceRun
+from driftguard._traces.readers.coding_agent import CodingAgentReader, Transcripts
+from driftguard_core import TraceProblem, TraceRecord
 
 _STREAM = ("thread.", "turn.", "item.")
 # These repeat the items, or keep the program's books.
 _BOOKKEEPING = ("compacted", "event_msg", "ghost_snapshot", "turn_context", "world_state")
 _NOT_ARGUMENTS = ("id", "type", "status", "tool", "agents_states")
+_NO_PROMPT = Skipped("the user's prompt, which is not in the stream")
 # Codex wraps what it adds to the user's message in a tag.
 _OPENING_TAG = re.compile(r"\s*<([a-z]\w{0,63})[\s>]")
 
 
-class CodexReader:
+class CodexReader(CodingAgentReader):
     name = "Codex"
 
     def __init__(self) -> None:
@@ -50,37 +50,43 @@ class CodexReader:
         )
         return self._in_session or kind.startswith(_STREAM)
 
-    def read(self, records: Iterator[TraceRecord]) -> Iterator[TraceRun | TraceProblem]:
-        with closing(Sessions()) as sessions:
-            yield from self._collect(records, sessions)
-            yield from sessions.runs()
-
-    def _collect(
-        self, records: Iterator[TraceRecord], sessions: Sessions
+    def collect(
+        self, records: Iterator[TraceRecord], transcripts: Transcripts
     ) -> Iterator[TraceProblem]:
         delegated = False
-        for record in records:
-            entry, kind = record.value, kind_of(record.value)
+        for number, record in enumerate(records):
+            entry, kind, line = record.value, kind_of(record.value), record.line
             try:
                 (body,) = objects([first_of(entry, "payload", "item") or {}], "payload")
                 if kind == "session_meta":
                     source = body.get("source")
                     delegated = isinstance(source, Mapping) and "subagent" in source
-                    sessions.begin(identifier(body.get("id")), identifier(body.get("cwd")))
+                    transcripts.begin(identifier(body.get("id")), identifier(body.get("cwd")))
                 elif kind == "thread.started":
-                    sessions.begin(identifier(entry.get("thread_id")))
-                    sessions.add(
-                        record.line, [Skipped("the user's prompt, which is not in the stream")]
-                    )
+                    transcripts.begin(identifier(entry.get("thread_id")))
+                    transcripts.add(line, [_NO_PROMPT])
                 elif kind.startswith("item."):
-                    sessions.add(
-                        record.line, _streamed(body, kind == "item.completed"), body.get("id")
-                    )
+                    transcripts.add(line, _streamed(body, kind == "item.completed"), body.get("id"))
+                elif kind_of(body) == "thread_rolled_back":
+                    transcripts.rewind_by(_turns_undone(body))
                 elif kind not in _BOOKKEEPING and kind_of(body) not in _BOOKKEEPING:
-                    events = _recorded(kind, body)
-                    sessions.add(record.line, speakers.delegated(events) if delegated else events)
+                    events = list(_recorded(kind, body))
+                    if body.get("role") == "user" and _begins_a_turn(events):
+                        transcripts.bookmark(f"turn {number}")
+                    transcripts.add(line, speakers.delegated(events) if delegated else events)
             except Unreadable as error:
-                yield TraceProblem(message=str(error), line=record.line)
+                yield TraceProblem(message=str(error), line=line)
+
+
+def _turns_undone(rollback: Mapping[str, Any]) -> int:
+    if not isinstance(turns := rollback.get("num_turns"), int) or turns < 0:
+        raise Unreadable("a rollback's num_turns must be a whole number")
+    return turns
+
+
+def _begins_a_turn(events: list[Event]) -> bool:
+    """Codex's own notes in the user's role begin none. A picture alone, with no event, does."""
+    return not events or any(isinstance(event, Said) for event in events)
 
 
 def _recorded(kind: str, item: Mapping[str, Any]) -> Iterator[Event]:

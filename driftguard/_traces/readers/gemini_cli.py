@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from typing import Any
 
 from driftguard._traces import speakers, unread
@@ -20,15 +19,15 @@ from driftguard._traces.events import (
     output_text,
     result,
 )
-from driftguard._traces.sessions import Sessions
-from driftguard_core import TraceProblem, TraceRecord, TraceRun
+from driftguard._traces.readers.coding_agent import CodingAgentReader, Transcripts
+from driftguard_core import TraceProblem, TraceRecord
 
 _ROLES = {"user": "user", "gemini": "assistant"}
 _STORED = (*_ROLES, "info", "error", "warning")
 _STREAMED = ("init", "message", "tool_use", "tool_result", "error", "result")
 
 
-class GeminiCliReader:
+class GeminiCliReader(CodingAgentReader):
     name = "Gemini CLI"
 
     def __init__(self) -> None:
@@ -45,38 +44,31 @@ class GeminiCliReader:
             return "role" not in entry
         return self._in_stream or "projectHash" in entry or "$set" in entry or "$rewindTo" in entry
 
-    def read(self, records: Iterator[TraceRecord]) -> Iterator[TraceRun | TraceProblem]:
-        with closing(Sessions()) as sessions:
-            yield from self._collect(records, sessions)
-            yield from sessions.runs()
-
-    def _collect(
-        self, records: Iterator[TraceRecord], sessions: Sessions
+    def collect(
+        self, records: Iterator[TraceRecord], transcripts: Transcripts
     ) -> Iterator[TraceProblem]:
         delegated = False
-        pieces: list[str] = []
+        pieces: list[str] = []  # Of the assistant's streamed text.
         line = 0
         for record in records:
             entry, line = record.value, record.line
             if entry.get("delta") and entry.get("role") == "assistant":
                 pieces.append(output_text(entry.get("content")))
                 continue
-            sessions.add(line, part_events("assistant", "".join(pieces)))
+            transcripts.add(line, part_events("assistant", "".join(pieces)))
             pieces.clear()
             if "projectHash" in entry or kind_of(entry) == "init":
-                sessions.begin(identifier(first_of(entry, "sessionId", "session_id")))
+                transcripts.begin(identifier(first_of(entry, "sessionId", "session_id")))
                 delegated = entry.get("kind") == "subagent"
             try:
                 if "$rewindTo" in entry:
-                    sessions.rewind(entry["$rewindTo"])
+                    transcripts.rewind(entry["$rewindTo"])
                 for message in _messages(entry):
-                    events = _events(message)
-                    sessions.add(
-                        line, speakers.delegated(events) if delegated else events, message.get("id")
-                    )
+                    events = speakers.delegated(_events(message)) if delegated else _events(message)
+                    transcripts.add(line, events, message.get("id"))
             except Unreadable as error:
                 yield TraceProblem(message=str(error), line=line)
-        sessions.add(line, part_events("assistant", "".join(pieces)))
+        transcripts.add(line, part_events("assistant", "".join(pieces)))
 
 
 def _messages(entry: Mapping[str, Any]) -> list[Mapping[str, Any]]:
