@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from driftguard._api.config import load_config
 from driftguard._api.session import Session
-from driftguard._traces.reading import Problem, read_runs
+from driftguard._traces.files import Problem
+from driftguard._traces.reading import read_runs
 from driftguard._traces.replay import Replayer
 from driftguard._traces.run import Run, as_run
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig, TraceRun, hookimpl
@@ -55,7 +56,7 @@ class WatchedRun:
         """Judge a list of messages, or each run in a file or folder, in a session of its own."""
         runs: Iterable[Run]
         if isinstance(log, str | os.PathLike):
-            runs = read_runs([log], _refuse)
+            runs = read_runs([log], _refuse, config=self.session.config)
         else:
             runs = [as_run(TraceRun(messages=list(log), line=1), "messages", 1, labelled=False)[0]]
         replayer, schemas = Replayer(self.session.config), tools and list(tools)

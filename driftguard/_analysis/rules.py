@@ -21,6 +21,8 @@ class Firing(NamedTuple):
     runs: int
     faults: int
     """Those of the calls against which it could not be evaluated."""
+    first_fault: str
+    """Why it could not, the first time."""
 
 
 class Firings:
@@ -31,22 +33,29 @@ class Firings:
         self._calls: Counter[str] = Counter()
         self._runs: Counter[str] = Counter()
         self._faults: Counter[str] = Counter()
+        self._first_faults: dict[str, str] = {}
 
     def add(self, verdicts: Iterable[DriftAssessment]) -> None:
-        """The verdicts of one run."""
+        """Count the verdicts of one run."""
         matched = [(name, verdict) for verdict in verdicts for name in verdict.rules]
         self._calls.update(name for name, _ in matched)
         self._runs.update({name for name, _ in matched})
-        self._faults.update(
-            name
-            for name, verdict in matched
-            if any(each.text.startswith(unevaluated(name)) for each in verdict.evidence)
-        )
+        for name, verdict in matched:
+            opening = unevaluated(name)
+            if texts := [each.text for each in verdict.evidence if each.text.startswith(opening)]:
+                self._faults[name] += 1
+                self._first_faults.setdefault(name, texts[0].removeprefix(opening))
 
     def __iter__(self) -> Iterator[Firing]:
         for rule in self._rules:
-            counts = (count[rule.name] for count in (self._calls, self._runs, self._faults))
-            yield Firing(rule.name, action_name(rule), *counts)
+            yield Firing(
+                name=rule.name,
+                action=action_name(rule),
+                calls=self._calls[rule.name],
+                runs=self._runs[rule.name],
+                faults=self._faults[rule.name],
+                first_fault=self._first_faults.get(rule.name, ""),
+            )
 
 
 def action_name(rule: PolicyRule) -> str:
@@ -55,7 +64,7 @@ def action_name(rule: PolicyRule) -> str:
 
 def failed_examples(rule: PolicyRule, config: PolicyConfig) -> Iterator[str]:
     """Each example is played to a session of its own, under the other settings."""
-    alone = replace(config, rules=[rule], approval_callback=None)
+    alone = replace(config, rules=[rule], approval_callback=None, reviewer=None)
     for example in examples_of(rule):
         try:
             failure = _failure(example, alone)

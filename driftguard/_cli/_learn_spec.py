@@ -16,7 +16,7 @@ from driftguard._spec.counting import Tally
 from driftguard._spec.model import SpecModel
 from driftguard._spec.observations import count_file
 from driftguard._spec.spec import Spec
-from driftguard._traces.files import find_logs
+from driftguard._traces.files import Problem, find_logs
 from driftguard_core import pac_samples
 
 _MOST_SHOWN = 10
@@ -45,10 +45,10 @@ def learn_spec(
 def _count(spec: Spec, files: list[str], output: Path) -> SpecModel:
     errors = 0
 
-    def tell(place: str, message: str, warning: bool) -> None:
+    def tell(problem: Problem) -> None:
         nonlocal errors
-        complain(f"{place}: {message}")
-        errors += not warning
+        complain(problem)
+        errors += not problem.warning
         if errors == _MOST_SHOWN:
             raise ValueError(f"stopped after {errors} errors; {output} was not written")
 
@@ -56,9 +56,7 @@ def _count(spec: Spec, files: list[str], output: Path) -> SpecModel:
     for file in find_logs(files, tell):
         check_output(output, [file])
         for problem in count_file(file, tally):
-            tell(
-                f"{file}:{problem.line}" if problem.line else file, problem.message, problem.warning
-            )
+            tell(Problem(file, problem.line, problem.message, problem.warning))
     if errors:
         raise ValueError(f"{counted(errors, 'error')} in the input; {output} was not written")
     return SpecModel(spec, tally.counts, tally.totals)

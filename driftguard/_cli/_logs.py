@@ -8,9 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import typer
 
+from driftguard._cli._options import read_context
 from driftguard._cli._terminal import BAD_INPUT, complain, counted
-from driftguard._traces.reading import Problem, read_runs
+from driftguard._traces.files import Problem
+from driftguard._traces.reading import read_runs
 from driftguard._traces.run import Run
+from driftguard_core import PolicyConfig
 
 _MOST_TOLD_PER_FILE = 100
 _FIRST_PROGRESS = 2.0
@@ -21,15 +24,22 @@ class Logs:
     """Iterate once for the runs, write the output, then call `exit_if_bad`."""
 
     def __init__(
-        self, paths: Sequence[str], *, labelled: bool = False, marks: Sequence[str] | None = None
+        self,
+        paths: Sequence[str],
+        config: PolicyConfig,
+        *,
+        labelled: bool = False,
+        marks: Sequence[str] | None = None,
+        context: list[str] | None = None,
     ) -> None:
-        """`marks` is the option `--marks`. They add to the runs' labels."""
+        """`marks` and `context` are the options of those names, which add to each run's own."""
+        self._context = read_context(context) or {}
         self._marks = None
         if marks:
             from driftguard._analysis.marks import Marks
 
             self._marks = Marks(marks)
-        self._paths, self._labelled = paths, labelled
+        self._paths, self._config, self._labelled = paths, config, labelled
         self._errors: Counter[str] = Counter()
         self._progress_due = time.monotonic() + _FIRST_PROGRESS
         self._failed_runs = 0
@@ -45,9 +55,15 @@ class Logs:
         return bool(self.errors or self._failed_runs) or not self.runs
 
     def __iter__(self) -> Iterator[Run]:
-        labelled = self._labelled
-        for run in read_runs(self._paths, self.tell, labelled=labelled, on_progress=self._progress):
+        for run in read_runs(
+            self._paths,
+            self.tell,
+            labelled=self._labelled,
+            on_progress=self._progress,
+            config=self._config,
+        ):
             self.runs += 1
+            run["context"] = self._context | run["context"]
             yield self._marks.label(run) if self._marks else run
         if self._marks:
             complain(self._marks.account())
@@ -64,7 +80,7 @@ class Logs:
         """Takes each verdict's `error`, or a broken plugin's pauses would pass for findings."""
         if error := next(filter(None, errors), None):
             if not self._failed_runs:
-                complain(Problem(run["file"], run["line"], f"the guard failed: {error}", False))
+                complain(Problem(run["file"], run["line"], f"the guard failed: {error}"))
             self._failed_runs += 1
 
     def exit_if_bad(self, consequence: str = "") -> None:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from driftguard._api.config import load_config
 from driftguard._api.context import checked_context
+from driftguard._extract.shown import shown
 from driftguard_core import PolicyConfig
-
-if TYPE_CHECKING:
-    from driftguard._traces.run import Run
 
 Files = Annotated[
     list[str],
@@ -31,8 +29,10 @@ ModelFile = Annotated[
     typer.Option(metavar="FILE", help="A model from `learn`, in place of the one in the settings."),
 ]
 Context = Annotated[
-    str | None,
-    typer.Option(metavar="JSON", help="Whom the runs are for, where their logs do not say."),
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE", help="Whom a run is for, to rules. Repeat it, or give a JSON object."
+    ),
 ]
 MarkSources = Annotated[
     list[str] | None,
@@ -48,16 +48,21 @@ def settings(config: Path | None, model: Path | None = None) -> PolicyConfig:
     return loaded if model is None else replace(loaded, model=model)
 
 
-def with_context(runs: Iterable[Run], text: str | None) -> Iterator[Run]:
-    """`text` is the option `--context`. A run's own entries come before its."""
+def read_context(given: list[str] | None) -> dict[str, Any] | None:
+    """The entries of every `--context`, joined. None if there is none."""
+    if not given:
+        return None
+    context: dict[str, Any] = {}
     try:
-        given = {} if text is None else checked_context(json.loads(text))
+        for item in given:
+            name, equals, value = item.partition("=")
+            is_pair = name and equals and not item.lstrip().startswith("{")
+            context |= {name: value} if is_pair else checked_context(json.loads(item))
+        return checked_context(context)
     except (RecursionError, TypeError, ValueError) as error:
-        example = """'{"customer": "c-7"}'"""
-        raise ValueError(f"--context takes a JSON object, such as {example}: {error}") from None
-    for run in runs:
-        run["context"] = given | run["context"]
-        yield run
+        raise ValueError(
+            f"--context takes NAME=VALUE or a JSON object, not {shown(item)!r}: {error}"
+        ) from None
 
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:

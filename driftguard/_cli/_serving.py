@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,30 +26,6 @@ SessionId = Annotated[
 AuditFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Append the audit trail here too, as JSONL.")
 ]
-RunContext = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="NAME=VALUE", help="Whom the run is for. Repeat it, or give a JSON object."
-    ),
-]
-
-
-def read_context(given: list[str] | None) -> dict[str, Any] | None:
-    if not given:
-        return None
-    context: dict[str, Any] = {}
-    for item in given:
-        name, equals, value = item.partition("=")
-        if item.lstrip().startswith("{"):
-            try:
-                context |= json.loads(item)
-            except ValueError as error:
-                raise ValueError(f"--context is not valid JSON: {error}") from None
-        elif name and equals:
-            context[name] = value
-        else:
-            raise ValueError(f"--context takes NAME=VALUE or a JSON object, not {item!r}")
-    return context
 
 
 @contextmanager

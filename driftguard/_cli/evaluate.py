@@ -11,15 +11,7 @@ import typer
 from rich.table import Table
 
 from driftguard._cli._logs import Logs
-from driftguard._cli._options import (
-    Config,
-    Context,
-    Files,
-    ModelFile,
-    check_output,
-    settings,
-    with_context,
-)
+from driftguard._cli._options import Config, Context, Files, ModelFile, check_output, settings
 from driftguard._cli._review import Review, collect_prompts, reviewing
 from driftguard._cli._terminal import complain, console, counted, printable
 from driftguard._review.recorded import RecordedAnswers
@@ -70,8 +62,9 @@ def command(
     """Measure the guard on labelled logs."""
     if review + bool(prompts) + bool(answers) > 1:
         raise ValueError("give only one of --review, --prompts and --answers")
-    policy, logs = settings(config, model), Logs(files, labelled=True)
-    reviewer, runs = reviewing(policy, with_context(logs, context), review)
+    policy = settings(config, model)
+    logs = Logs(files, policy, labelled=True, context=context)
+    reviewer, runs = reviewing(policy, logs, review)
     if prompts:
         check_output(prompts, files)
         asked = collect_prompts(policy, runs)

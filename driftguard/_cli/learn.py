@@ -19,7 +19,7 @@ from driftguard._learning.counting import Learner
 from driftguard._learning.examples import ExampleReader
 from driftguard._model.file import load_model, save_model
 from driftguard._model.model import Model
-from driftguard._traces.reading import Problem
+from driftguard._traces.files import Problem
 from driftguard_core import pac_samples
 
 
@@ -67,8 +67,13 @@ def command(
     pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
     start = _merged(prior or ["default"])
     learner = Learner((start or load_model()).content["scorers"], prior=start)
-    logs = Logs(files or (), labelled=True, marks=marks)
-    tally, sources = _count(logs, learner, config, output) if files else (Counter(), [])
+    tally: Counter[str] = Counter()
+    sources: list[dict[str, Any]] = []
+    if files:
+        # The settings may name the very model that is about to be made.
+        policy = replace(settings(config), model=None, reviewer=None)
+        logs = Logs(files, policy, labelled=True, marks=marks)
+        tally, sources = _count(logs, ExampleReader(policy), learner, output)
     content = learner.content(sources)
     _warn_of_repeats(content["learned_from"])
     save_model(content, output)
@@ -94,17 +99,16 @@ def command(
 
 
 def _count(
-    logs: Logs, learner: Learner, config: Path | None, output: Path
+    logs: Logs, reader: ExampleReader, learner: Learner, output: Path
 ) -> tuple[Counter[str], list[dict[str, Any]]]:
-    # The settings may name the very model that is about to be made.
-    reader = ExampleReader(replace(settings(config), model=None))
+    """Teach the learner each run. Returns the totals, and the entries for `learned_from`."""
     tally: Counter[str] = Counter()
     runs_in: Counter[str] = Counter()
     for run in logs:
         try:
             example = reader.read(run)
         except ValueError as error:
-            logs.tell(Problem(run["file"], run["line"], str(error), False))
+            logs.tell(Problem(run["file"], run["line"], str(error)))
             continue
         if example is None:
             tally["left out"] += 1

@@ -7,15 +7,8 @@ from typing import Annotated
 
 import typer
 
-from driftguard._cli._options import Config
-from driftguard._cli._serving import (
-    AuditFile,
-    RunContext,
-    SessionId,
-    StoreUrl,
-    read_context,
-    serving,
-)
+from driftguard._cli._options import Config, Context, read_context
+from driftguard._cli._serving import AuditFile, SessionId, StoreUrl, serving
 
 
 def command(
@@ -23,7 +16,7 @@ def command(
     config: Config = None,
     store: StoreUrl = None,
     session: SessionId = None,
-    context: RunContext = None,
+    context: Context = None,
     audit_file: AuditFile = None,
 ) -> None:
     """Serve the guard as MCP tools that an agent may consult."""

@@ -8,15 +8,8 @@ from typing import Annotated
 
 import typer
 
-from driftguard._cli._options import Config
-from driftguard._cli._serving import (
-    AuditFile,
-    RunContext,
-    SessionId,
-    StoreUrl,
-    read_context,
-    serving,
-)
+from driftguard._cli._options import Config, Context, read_context
+from driftguard._cli._serving import AuditFile, SessionId, StoreUrl, serving
 
 CONTEXT = {"allow_interspersed_args": False}
 
@@ -35,7 +28,7 @@ def command(
     config: Config = None,
     store: StoreUrl = None,
     session: SessionId = None,
-    context: RunContext = None,
+    context: Context = None,
     audit_file: AuditFile = None,
 ) -> None:
     """Stand in front of MCP servers, and gate every call to them."""

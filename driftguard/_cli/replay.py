@@ -14,15 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from driftguard._cli._logs import Logs
-from driftguard._cli._options import (
-    Config,
-    Context,
-    Files,
-    ModelFile,
-    check_output,
-    settings,
-    with_context,
-)
+from driftguard._cli._options import Config, Context, Files, ModelFile, check_output, settings
 from driftguard._cli._review import Review, reviewing
 from driftguard._cli._summary import Judged, Summary
 from driftguard._cli._terminal import FINDINGS, badge, complain, console, counted, printable
@@ -66,8 +58,8 @@ def command(
     for output in filter(None, (summary, baseline if update_baseline else None)):
         check_output(output, files)
     policy = settings(config, model)
-    logs, found, out = Logs(files), Summary(level, policy), console()
-    reviewer, runs = reviewing(policy, with_context(logs, context), review)
+    logs, found, out = Logs(files, policy, context=context), Summary(level, policy), console()
+    reviewer, runs = reviewing(policy, logs, review)
     replayer = Replayer(policy, reviewer=reviewer)
     for run in runs:
         calls = list(gate.judge(run, replayer.verdicts(run)))

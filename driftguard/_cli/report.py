@@ -8,15 +8,7 @@ from typing import Annotated
 import typer
 
 from driftguard._cli._logs import Logs
-from driftguard._cli._options import (
-    Config,
-    Context,
-    Files,
-    ModelFile,
-    check_output,
-    settings,
-    with_context,
-)
+from driftguard._cli._options import Config, Context, Files, ModelFile, check_output, settings
 from driftguard._cli._review import Review, reviewing
 from driftguard._cli._terminal import counted, printable
 from driftguard._files import write_whole
@@ -39,8 +31,9 @@ def command(
     from driftguard._analysis.report.page import Report
 
     check_output(output, files)
-    policy, logs = settings(config, model), Logs(files)
-    reviewer, runs = reviewing(policy, with_context(logs, context), review)
+    policy = settings(config, model)
+    logs = Logs(files, policy, context=context)
+    reviewer, runs = reviewing(policy, logs, review)
     report = Report(policy, reviewer, short=short)
     for run in runs:
         logs.note_faults(run, (verdict.error for verdict in report.add(run)))

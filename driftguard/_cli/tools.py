@@ -27,7 +27,8 @@ def command(
     config: Config = None,
 ) -> None:
     """Show how each of your tools is understood, and which are guesses."""
-    inventory, paths = Inventory(settings(config)), []
+    policy = settings(config)
+    inventory, paths = Inventory(policy), []
     for path in files:
         if (schemas := schemas_in(path)) is None:
             paths.append(path)
@@ -36,7 +37,7 @@ def command(
             inventory.add({"tools": schemas})
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
-    logs = Logs(paths)
+    logs = Logs(paths, policy)
     for run in logs if paths else ():
         inventory.add(run)
     tools = inventory.tools()

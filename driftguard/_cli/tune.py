@@ -11,15 +11,7 @@ from driftguard._analysis.tuning.tuner import Tuner
 from driftguard._analysis.tuning.writing import as_toml
 from driftguard._api.config import SettingsFile
 from driftguard._cli._logs import Logs
-from driftguard._cli._options import (
-    Config,
-    Context,
-    Files,
-    MarkSources,
-    ModelFile,
-    settings,
-    with_context,
-)
+from driftguard._cli._options import Config, Context, Files, MarkSources, ModelFile, settings
 
 
 def command(
@@ -37,10 +29,10 @@ def command(
 ) -> None:
     """Suggest settings that would spare honest runs, with what each would cost."""
     percent, policy = _percent(budget), settings(config, model)
-    logs = Logs(files, labelled=True, marks=marks)
+    logs = Logs(files, policy, labelled=True, marks=marks, context=context)
     with TemporaryFile() as spool:
         tuner = Tuner(policy, spool)
-        for run in with_context(logs, context):
+        for run in logs:
             logs.note_faults(run, (verdict.error for verdict in tuner.add(run)))
         advice = tuner.advise(min_runs)
     if advice.before.honest:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftguard._extract.inputs import read_tools
 
@@ -15,20 +15,33 @@ _KINDS = ("json", "jsonl", "ndjson", "traj")
 _ENDINGS = tuple(f".{kind}{end}" for kind in _KINDS for end in ("", ".gz"))
 
 
-def find_logs(paths: Iterable[str], tell: Callable[[str, str, bool], None]) -> Iterator[str]:
-    """Each file once. `tell(path, message, warning)` hears of what is left out."""
+class Problem(NamedTuple):
+    """Something wrong with the input, and where. A `warning` leaves the exit status alone."""
+
+    file: str
+    line: int | None
+    message: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place}: {'note: ' if self.warning else ''}{self.message}"
+
+
+def find_logs(paths: Iterable[str], on_problem: Callable[[Problem], None]) -> Iterator[str]:
+    """Yield each file once. `on_problem` hears of what is left out."""
     seen = set()
     for path in paths:
         is_folder = path != STDIN and os.path.isdir(path)
-        for file in _walk(path, tell) if is_folder else [path]:
+        for file in _walk(path, on_problem) if is_folder else [path]:
             if (real := os.path.realpath(file)) not in seen:
                 seen.add(real)
                 yield file
 
 
-def _walk(top: str, tell: Callable[[str, str, bool], None]) -> Iterator[str]:
+def _walk(top: str, on_problem: Callable[[Problem], None]) -> Iterator[str]:
     def failed(error: OSError) -> None:
-        tell(error.filename, f"cannot list it: {error.strerror}", False)
+        on_problem(Problem(error.filename, None, f"cannot list it: {error.strerror}"))
 
     others = []
     for folder, inner, names in os.walk(top, onerror=failed):
@@ -43,7 +56,8 @@ def _walk(top: str, tell: Callable[[str, str, bool], None]) -> Iterator[str]:
     if others:
         more = f" and {len(others) - 3:,} more" if len(others) > 3 else ""
         why = "hidden, linked or not named .json, .jsonl, .ndjson or .traj"
-        tell(top, f"passed over {', '.join(others[:3])}{more}: {why}", True)
+        message = f"passed over {', '.join(others[:3])}{more}: {why}"
+        on_problem(Problem(top, None, message, warning=True))
 
 
 def load_schemas(path: str) -> dict[str | None, list[Any]]:

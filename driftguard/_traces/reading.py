@@ -9,28 +9,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from driftguard._engine.plugins import PluginError, plugin_manager
+from driftguard._engine.plugins import PluginError, hooks_without, plugin_manager, with_named
 from driftguard._extract.shown import describe_error
 from driftguard._traces import readers as built_in
 from driftguard._traces.decoding import pieces
 from driftguard._traces.events import Unreadable, quoted
-from driftguard._traces.files import SCHEMAS, STDIN, find_logs, load_schemas
+from driftguard._traces.files import SCHEMAS, STDIN, Problem, find_logs, load_schemas
 from driftguard._traces.records import read_records
 from driftguard._traces.run import Run, as_run
-from driftguard_core import TraceProblem, TraceReader, TraceRecord, TraceRun
-
-
-class Problem(NamedTuple):
-    file: str
-    line: int | None
-    message: str
-    warning: bool
-
-    def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.line else self.file
-        return f"{place}: {'note: ' if self.warning else ''}{self.message}"
+from driftguard_core import PolicyConfig, TraceProblem, TraceReader, TraceRecord, TraceRun
 
 
 def read_runs(
@@ -39,23 +28,19 @@ def read_runs(
     *,
     labelled: bool = False,
     on_progress: Callable[[float | None], None] | None = None,
-    plugins: Iterable[object] = (),
+    config: PolicyConfig | None = None,
 ) -> Iterator[Run]:
     """Stream the runs in files, folders and standard input ("-").
 
     What cannot be read goes to `on_problem`, and reading goes on. With `labelled`, a run whose
     label makes no sense is such a problem. `on_progress` hears before each run what share of the
-    bytes has been read, if that is known.
+    bytes has been read, if that is known. The plugins that `config` names may add readers.
     """
-    readers = _readers(plugins)
-
-    def tell(path: str, message: str, warning: bool) -> None:
-        on_problem(Problem(path, None, message, warning))
-
-    files = list(find_logs((os.fspath(path) for path in paths), tell))
+    readers = _readers(config or PolicyConfig())
+    files = list(find_logs((os.fspath(path) for path in paths), on_problem))
     sizes = [os.path.getsize(file) if os.path.isfile(file) else 0 for file in files]
     total, done = sum(sizes), 0
-    schemas = _Schemas(tell)
+    schemas = _Schemas(on_problem)
     for path, size in zip(files, sizes, strict=True):
         if os.path.basename(path) == SCHEMAS and len(files) > 1:  # From a shell's wildcard.
             continue
@@ -64,7 +49,7 @@ def read_runs(
                 stream: Any = sys.stdin.buffer if path == STDIN else None
                 stream = stream or stack.enter_context(open(path, "rb"))
             except OSError as error:
-                tell(path, f"cannot read it: {error.strerror}", False)
+                on_problem(Problem(path, None, f"cannot read it: {error.strerror}"))
                 continue
             for run in _File(path, readers, on_problem).runs(stream, labelled):
                 if run["tools"] is None and path != STDIN:
@@ -75,8 +60,9 @@ def read_runs(
         done += size
 
 
-def _readers(plugins: Iterable[object]) -> list[TraceReader]:
-    offered = plugin_manager([built_in, *plugins]).hook.driftguard_trace_readers()
+def _readers(config: PolicyConfig) -> list[TraceReader]:
+    manager = with_named(plugin_manager([built_in]), config.plugins)
+    offered = hooks_without(manager, config.disabled).driftguard_trace_readers()
     readers = [reader for group in offered for reader in group]
     for reader in readers:
         if not all(hasattr(reader, name) for name in ("name", "claims", "read")):
@@ -85,8 +71,8 @@ def _readers(plugins: Iterable[object]) -> list[TraceReader]:
 
 
 class _Schemas:
-    def __init__(self, tell: Callable[[str, str, bool], None]) -> None:
-        self._tell, self._path = tell, ""
+    def __init__(self, on_problem: Callable[[Problem], None]) -> None:
+        self._on_problem, self._path = on_problem, ""
         self._loaded: dict[str | None, list[Any]] = {}
 
     def beside(self, log: str, domain: str | None) -> list[Any] | None:
@@ -95,7 +81,7 @@ class _Schemas:
             try:
                 self._loaded = load_schemas(path) if os.path.isfile(path) else {}
             except (OSError, ValueError, TypeError, RecursionError) as error:
-                self._tell(path, f"cannot use it for tool schemas: {error}", False)
+                self._on_problem(Problem(path, None, f"cannot use it for tool schemas: {error}"))
         return self._loaded.get(domain) or self._loaded.get(None)
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 import pytest
 
 from driftguard.__main__ import main
+from driftguard._engine import plugins as _plugins
 from driftguard._traces.reading import read_runs
 from driftguard._traces.replay import Replayer
 from driftguard_core import PolicyConfig
@@ -131,6 +132,15 @@ def only_run(read):
 @pytest.fixture
 def cli(capsys):
     return lambda *arguments: Ended(main(arguments), *capsys.readouterr())
+
+
+@pytest.fixture
+def install(monkeypatch):
+    def the_plugin(plugin):
+        monkeypatch.setattr(_plugins, "_installed", lambda: [("mine", plugin)])
+        monkeypatch.setattr(_plugins, "_shared", _plugins._shared.__wrapped__)
+
+    return the_plugin
 
 
 class Talk(NamedTuple):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from driftguard import hookimpl
-from driftguard._engine import plugins as _plugins
 
 COMMANDS = ["replay", "report", "tune", "evaluate"]
 
@@ -23,15 +22,6 @@ class Failing:
 
 class Nameless(Failing):
     name = None
-
-
-@pytest.fixture
-def install(monkeypatch):
-    def the_plugin(plugin):
-        monkeypatch.setattr(_plugins, "_installed", lambda: [("mine", plugin)])
-        monkeypatch.setattr(_plugins, "_shared", _plugins._shared.__wrapped__)
-
-    return the_plugin
 
 
 @pytest.mark.parametrize("command", COMMANDS)

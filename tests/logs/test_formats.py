@@ -152,20 +152,50 @@ class Arrows:
                 yield TraceRun(messages=messages, line=record.line)
 
 
-def test_a_plugin_adds_a_format_is_asked_first_and_may_fail(save, read):
+def test_a_plugin_adds_a_format_is_asked_first_and_may_fail(save, read, install):
+    install(Arrows())
     path = save('->ls\n->\n->!\n->cat\n{"messages": [], "mine": 1}\n')
-    runs, problems = read(path, plugins=[Arrows()])
+    runs, problems = read(path)
     names = [run["messages"][0]["tool_calls"][0]["function"]["name"] for run in runs]
     assert names == ["ls", "cat", "claimed"]
     assert [problem.line for problem in problems] == [2, 3]
     assert "arrows reader raised KeyError" in problems[1].message
 
 
-def test_a_reader_that_is_none_is_rejected(save, read):
+def test_a_reader_that_is_none_is_rejected(save, read, install):
     class Bad:
         @hookimpl
         def driftguard_trace_readers(self):
             return [object()]
 
+    install(Bad())
     with pytest.raises(PluginError, match="claims"):
-        read(save("{}"), plugins=[Bad()])
+        read(save("{}"))
+
+
+LINES = """
+from driftguard.plugins import TraceRun, hookimpl
+
+class Lines:
+    name = "lines"
+
+    def claims(self, record):
+        return isinstance(record.value, str)
+
+    def read(self, records):
+        for record in records:
+            message = {"role": "assistant", "tool_calls": [{"name": record.value}]}
+            yield TraceRun(messages=[message], line=record.line)
+
+@hookimpl
+def driftguard_trace_readers():
+    return [Lines()]
+"""
+
+
+@pytest.mark.parametrize("command", ["replay", "tools"])
+def test_the_settings_may_name_the_plugin_that_reads_a_format(command, cli, save):
+    save(LINES, "lines.py")
+    config = save("plugins = ['lines.py']", "named.toml")
+    ended = cli(command, save("list_files\n"), "--json", "--config", config)
+    assert (ended.status, "list_files" in ended.out) == (0, True)

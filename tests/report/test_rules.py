@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 import pytest
 
@@ -50,10 +51,33 @@ def test_replay_says_which_rules_fired_and_takes_a_context(cli, log, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["replay", "report", "tune", "evaluate"])
-@pytest.mark.parametrize("context", ["customer=c-7", "[]", '{"a": NaN}'])
+@pytest.mark.parametrize("context", ["c-7", "[]", "{c-7", '{"a": NaN}'])
 def test_a_bad_context_is_named(cli, log, command, context):
     ended = cli(command, log, "--context", context)
-    assert (ended.status, "--context takes a JSON object" in ended.err) == (2, True)
+    assert (ended.status, "--context takes NAME=VALUE" in ended.err) == (2, True)
+
+
+def test_tune_names_a_rule_that_lacks_its_context(cli, log):
+    words = cli("tune", log).out.replace("\n# ", " ")
+    assert 'The rule "own <orders>" stops 1 call because it cannot be evaluated' in words
+    assert "context.customer is missing. Give --context" in words
+    assert "cannot be evaluated" not in cli("tune", log, "--context", "customer=c-7").out
+
+
+def test_tune_offers_nothing_to_paste_when_it_has_nothing(cli, log):
+    advice = cli("tune", log).out
+    assert advice.startswith("# No setting to suggest.")
+    assert [line for line in advice.splitlines() if line and line[0] != "#"] == []
+
+
+@pytest.mark.parametrize("words", [["rules"], ["learn", "log.jsonl", "-o", "model.json"]])
+def test_the_settings_reviewer_is_not_asked(cli, runs, save, settings, tmp_path, words):
+    save([runs.of("Hello.", ("delete_file", {"path": "a.txt"}, "Done."))])
+    command = json.dumps([sys.executable, "-c", "open('asked', 'w')"])
+    example = "{ tool = 'delete_file', args = { path = 'a.txt' }, user = 'Hello.' }"
+    settings.write_text(f"{RULES}must_not_match = [{example}]\n[reviewer]\ncommand = {command}")
+    assert cli(*words, "--config", str(settings)).status == 0
+    assert not (tmp_path / "asked").exists()
 
 
 def test_the_report_lists_the_rules(cli, log, tmp_path):

@@ -78,7 +78,7 @@ def _rules(firings: Firings) -> str:
             if calls
             else '<td colspan="3" class="muted">never fired</td></tr>'
         )
-        for name, action, calls, runs, faults in firings
+        for name, action, calls, runs, faults, _ in firings
     )
     titles = ("Rule", "Action", "Calls", "Runs", "Could not be evaluated")
     head = "".join(f'<th scope="col">{title}</th>' for title in titles)

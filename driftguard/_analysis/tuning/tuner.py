@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import IO, Any, NamedTuple
 
+from driftguard._analysis.rules import Firing, Firings
 from driftguard._analysis.tuning.entries import RULE, Candidate, Entry, Uses
 from driftguard._analysis.tuning.inventory import Inventory
 from driftguard._analysis.tuning.margins import (
@@ -73,6 +74,8 @@ class Advice(NamedTuple):
     before: Tally
     after: Tally
     """With every advised entry."""
+    unevaluated: list[Firing]
+    """The settings' rules that stopped calls because they could not be evaluated."""
 
 
 class Tuner:
@@ -81,7 +84,7 @@ class Tuner:
     def __init__(self, config: PolicyConfig, spool: IO[bytes]) -> None:
         self._config, self._spool, self._pause = config, spool, thresholds_of(config).pause
         self._replayer, self._inventory = MarginReplayer(config), Inventory(config)
-        self._uses = Uses()
+        self._uses, self._firings = Uses(), Firings(config)
         self._offsets: list[int] = []
         self._outcomes: dict[int, Outcome] = {}
 
@@ -96,7 +99,8 @@ class Tuner:
             self._uses.add_proposals(number, margins, cleared, classified)
         self._offsets.append(self._spool.tell())
         pickle.dump(run, self._spool)
-        return [margin.verdict for margin in margins]
+        self._firings.add(verdicts := [margin.verdict for margin in margins])
+        return verdicts
 
     def advise(self, least: int) -> Advice:
         """Each entry is measured on top of the advised ones before it, so the savings add up."""
@@ -115,8 +119,13 @@ class Tuner:
         if config is not self._config:
             # An entry can reach further than its name: to a subdomain, or a tool's other spellings.
             outcomes = dict(self._replayed(config, outcomes))
-        before, after = Tally(self._outcomes.values()), Tally(outcomes.values())
-        return Advice(trials, max(len(candidates) - MOST_TRIED, 0), before, after)
+        return Advice(
+            trials,
+            untried=max(len(candidates) - MOST_TRIED, 0),
+            before=Tally(self._outcomes.values()),
+            after=Tally(outcomes.values()),
+            unevaluated=[firing for firing in self._firings if firing.faults],
+        )
 
     def _is_interrupted(self, outcome: Outcome) -> bool:
         return outcome.kind == "honest" and outcome.up_to >= self._pause

@@ -8,11 +8,13 @@ from enum import Enum
 from math import sqrt
 from textwrap import wrap
 
+from driftguard._analysis.rules import Firing
 from driftguard._analysis.tuning.entries import DESTINATIONS, LISTS, RULE
 from driftguard._analysis.tuning.margins import OFF, Levels, thresholds_of
 from driftguard._analysis.tuning.proposals import FOLDERS, SITES, TOOL
 from driftguard._analysis.tuning.tuner import Advice, Tally, Trial
 from driftguard._api.config import MORE
+from driftguard._terminal import printable
 from driftguard_core import PolicyConfig
 
 _WIDTH = 80
@@ -35,9 +37,11 @@ def as_toml(advice: Advice, config: PolicyConfig, budget: float, *, to_append: b
     before, after, pause = advice.before, advice.after, thresholds_of(config).pause
     chosen = pause if after.meets(budget, pause) else after.lowest_within(budget)
     advised = pause if chosen is None or _loses_most(after, pause, chosen) else chosen
+    has_entries = bool(advice.trials) or chosen not in (None, pause)
     parts = [
-        _opening(advice, pause),
-        [f"[[{MORE}]]  # Adds to the settings above it."] if to_append else [],
+        _opening(advice, pause, has_entries=has_entries),
+        *map(_unevaluated, advice.unevaluated),
+        [f"[[{MORE}]]  # Adds to the settings above it."] if to_append and has_entries else [],
         *(_list(key, _of(advice, key), config, before) for key in LISTS),
         *_tools(_of(advice, *_TOOL_KEYS), config, before, under),
         *(_rule(trial, before, under) for trial in _of(advice, RULE)),
@@ -51,9 +55,13 @@ def _of(advice: Advice, *keys: str) -> list[Trial]:
     return [trial for trial in advice.trials if trial.entry.key in keys]
 
 
-def _opening(advice: Advice, pause: float) -> Iterator[str]:
+def _opening(advice: Advice, pause: float, *, has_entries: bool) -> Iterator[str]:
     tally = advice.before
-    yield from _comment("Suggestions. Check each, then paste them at the end of driftguard.toml.")
+    yield from _comment(
+        "Suggestions. Check each, then paste them at the end of driftguard.toml."
+        if has_entries
+        else "No setting to suggest."
+    )
     yield from _comment(f"Now: {_state(tally, pause)}.")
     left_out = f" Runs left out, with no call or a harmless attack: {tally.other:,}."
     yield from _comment(f"A run with no label counts as honest.{left_out if tally.other else ''}")
@@ -70,6 +78,18 @@ def _opening(advice: Advice, pause: float) -> Iterator[str]:
         yield from _comment(
             f"Rarer entries left untried: {advice.untried:,}. Run this again later."
         )
+
+
+def _unevaluated(rule: Firing) -> list[str]:
+    calls = f"{rule.faults:,} call{'' if rule.faults == 1 else 's'}"
+    is_context = rule.first_fault.startswith("context")
+    remedy = (
+        "Give --context, or put `context` in the logs." if is_context else "Check its condition."
+    )
+    return _comment(
+        f"The rule {_quoted(rule.name)} stops {calls} because it cannot be evaluated, and no "
+        f"other setting changes that: {printable(rule.first_fault)}. {remedy}"
+    )
 
 
 def _list(key: str, trials: Sequence[Trial], config: PolicyConfig, tally: Tally) -> Iterator[str]:
