@@ -13,6 +13,7 @@ Test: TypeAlias = Callable[[Any], Any]
 
 GRAMMAR = "use fields, constants, lists, comparisons, in, and, or, not"
 NOTHING = object()
+"""Stands for no value, where None would be `null`."""
 COMPARISONS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
@@ -30,6 +31,7 @@ _WORDS = {"true": True, "false": False, "null": None}
 
 
 def parse(text: object, where: str, error: type[ValueError] = ValueError) -> ast.expr:
+    """The tree of a condition. Raises `error`, with advice and `where` to name the condition."""
     if not isinstance(text, str) or not text.strip():
         raise error(f'{where} must be a condition in quotes, such as "speed > 30", not {text!r}')
     if len(text) > _LONGEST:
@@ -53,15 +55,19 @@ def parse(text: object, where: str, error: type[ValueError] = ValueError) -> ast
 
 
 def connectives(node: ast.expr, atom: Callable[[ast.expr], Test]) -> Test:
-    """Builds and, or and not, and leaves what they join to `atom`."""
+    """The test of a condition. This builds `and`, `or` and `not`, and `atom` builds the rest."""
     match node:
         case ast.BoolOp(op=op, values=values):
             parts = [connectives(value, atom) for value in values]
-            return partial(_all if isinstance(op, ast.And) else _any, parts)
+            return all_of(parts) if isinstance(op, ast.And) else partial(_any, parts)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
             inner = connectives(operand, atom)
             return lambda subject: not inner(subject)
     return atom(node)
+
+
+def all_of(tests: list[Test]) -> Test:
+    return tests[0] if len(tests) == 1 else partial(_all, tests)
 
 
 # Plain loops, which are faster than generators on every step.

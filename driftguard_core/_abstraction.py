@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeAlias, TypeVar
 
 State: TypeAlias = Hashable
@@ -14,13 +14,13 @@ DONE: State = "DONE"
 
 
 class Abstraction(ABC, Generic[Observation]):
-    """What a domain tells the learner. Every chain also has VIOLATION and DONE, which absorb.
+    """Turns a domain's observations into states, and says what is known of them before any data.
 
-    The methods below are never asked about those two.
+    Every chain also has the absorbing states VIOLATION and DONE. No method is asked about those.
     """
 
     backoff_weight = 4.0
-    """For how many steps of its own a state's coarser form, or its prior, counts."""
+    """How many observed steps a state's coarser form, or its prior, is worth."""
 
     @abstractmethod
     def encode(self, observation: Observation) -> State:
@@ -57,7 +57,13 @@ class Abstraction(ABC, Generic[Observation]):
 
 
 class PredicateAbstraction(Abstraction[Observation]):
-    """Pro2Guard's abstraction: a state is the tuple of the predicates' truth values."""
+    """Pro2Guard's abstraction: a state is the tuple of the predicates' truth values.
+
+    Args:
+        predicates: Functions of an observation, by name.
+        unsafe: Takes the truth values by name, and says whether they are a violation.
+        never_reverts: The predicates that cannot turn false again.
+    """
 
     def __init__(
         self,
@@ -84,3 +90,15 @@ class PredicateAbstraction(Abstraction[Observation]):
 
     def can_reach(self, source: Any, target: Any) -> bool:
         return all(target[i] >= source[i] for i in self._sticky)
+
+
+def lineage(state: State, abstraction: Abstraction[Any]) -> Iterator[State]:
+    """The state and each coarser form of it. VIOLATION and DONE have none."""
+    while state not in (None, VIOLATION, DONE):
+        yield state
+        state = abstraction.coarsen(state)
+
+
+def state_from_json(state: Any) -> State:
+    """JSON turns tuples into lists, which cannot be states."""
+    return tuple(map(state_from_json, state)) if isinstance(state, list) else state

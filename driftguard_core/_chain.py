@@ -19,7 +19,15 @@ _TOLERANCE = 1e-8
 
 
 class MarkovChain:
-    """`matrix[i, j]` is the chance of going from state i to j; `labels` name sets of states."""
+    """A Markov chain over the states 0 to n - 1, which answers questions about its runs.
+
+    Args:
+        matrix: `matrix[i][j]` is the chance of going from state i to j. It is copied.
+        labels: Named sets of states, such as `{"unsafe": [3]}`.
+
+    Raises:
+        ValueError: The matrix is not square and stochastic, or a label names no state of it.
+    """
 
     def __init__(self, matrix: ArrayLike, labels: Mapping[str, Iterable[int]] | None = None):
         self.matrix = _stochastic(matrix)
@@ -35,7 +43,10 @@ class MarkovChain:
         return chain
 
     def check(self, formula: str) -> NDArray[Any]:
-        """A PCTL property in PRISM's syntax, per state: numbers for `P=?`, else truth values."""
+        """The value of a PCTL property in each state: numbers for `P=?`, else truth values.
+
+        The syntax is PRISM's. Raises a `PropertyError` for a formula that cannot be read.
+        """
         return Checker(self.matrix, self._mask).value(parse(formula, self.labels))
 
     def reach(self, label: str, horizon: int | None = None) -> NDArray[np.float64]:

@@ -6,20 +6,22 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from driftguard_core._abstraction import DONE, VIOLATION, State
+from driftguard_core._abstraction import DONE, VIOLATION, State, state_from_json
 
 
 class TransitionCounts:
-    """Whole numbers, so counts from several files or machines merge exactly with `+`."""
+    """The steps seen from each state to each other. Two such counts merge exactly with `+`."""
 
     def __init__(self) -> None:
         self._rows: dict[State, Counter[State]] = {}
 
     @property
     def rows(self) -> Mapping[State, Mapping[State, int]]:
+        """For each source, the count of each target."""
         return self._rows
 
     def add(self, source: State, target: State, count: int = 1) -> None:
+        """Count a step, or `count` of them."""
         if not isinstance(count, int) or count < 1:
             raise ValueError(f"a count must be a whole number from 1 up, not {count!r}")
         if source not in self._rows:
@@ -39,6 +41,7 @@ class TransitionCounts:
             self.add(previous, DONE)
 
     def visits(self, state: State) -> int:
+        """How many steps were seen from `state`."""
         return sum(self._rows.get(state, {}).values())
 
     def __add__(self, other: TransitionCounts) -> TransitionCounts:
@@ -57,9 +60,5 @@ class TransitionCounts:
         """The inverse of `to_list`, also after a trip through JSON."""
         counts = cls()
         for source, target, count in rows:
-            counts.add(_frozen(source), _frozen(target), count)
+            counts.add(state_from_json(source), state_from_json(target), count)
         return counts
-
-
-def _frozen(state: Any) -> State:
-    return tuple(map(_frozen, state)) if isinstance(state, list) else state

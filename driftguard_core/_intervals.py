@@ -20,15 +20,17 @@ if TYPE_CHECKING:
     from driftguard_core._learning import LearnedChain
 
 _DRAWS_IN_A_TAIL = 10
-_BATCH, _BATCH_NUMBERS = 25, 400_000
-_GRAIN = 0.25
-_DENSE_STATES = 200
+_BATCH, _BATCH_NUMBERS = 25, 400_000  # The most chains, and numbers, that are drawn at once.
+_GRAIN = 0.25  # A smaller count is rounded to this or to 0.
+_DENSE_STATES = 200  # A larger chain is iterated, not solved.
 _MOST_SWEEPS = 2_000
 _SETTLED = 1e-7
 _VIOLATION, _DONE = 0, 1
 
 
 class Interval(NamedTuple):
+    """The ends of a confidence interval around a risk."""
+
     low: float
     high: float
 
@@ -36,9 +38,10 @@ class Interval(NamedTuple):
 def risk_intervals(
     learned: LearnedChain, steps: int | None = None, *, confidence: float = 0.95
 ) -> dict[State, Interval]:
-    """Around each state's chance of VIOLATION within `steps` steps, or ever.
+    """An interval for each state's chance of VIOLATION within `steps` steps, or ever.
 
-    The draws are seeded, and an interval always holds the chain's own estimate.
+    The draws are seeded, and an interval always holds the chain's own estimate. Raises a
+    ValueError unless `confidence` is from 0.5 to 0.999.
     """
     if not 0.5 <= confidence <= 0.999:
         raise ValueError(f"confidence must be from 0.5 to 0.999, not {confidence!r}")
@@ -92,7 +95,10 @@ class _Drawn:
         return ends.transpose(2, 0, 1)
 
     def iterate(self, steps: int | None) -> Numbers:
-        """With no horizon the upper end comes down from 1, so stopping early only widens."""
+        """Both ends per drawn chain, a step at a time.
+
+        With no horizon the upper end comes down from 1, so stopping early only widens the interval.
+        """
         far = steps is None or steps > _MOST_SWEEPS
         x = np.zeros((2, len(self.chances), self.size + 1))
         x[1, :, 2:] = far

@@ -12,14 +12,14 @@ is its `backoff_weight`.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, State
+from driftguard_core._abstraction import DONE, VIOLATION, Abstraction, State, lineage
 from driftguard_core._chain import MarkovChain
 from driftguard_core._counts import TransitionCounts
 
@@ -32,6 +32,7 @@ class LearnedChain:
     """A chain labelled "unsafe" and "done", with the state that each row stands for."""
 
     states: tuple[State, ...]
+    """By row. VIOLATION and DONE come first."""
     chain: MarkovChain
     visits: tuple[int, ...]
     """Per state, the valid steps seen from it. At 0, its row is all back-off or prior."""
@@ -60,14 +61,21 @@ def learn_chain(
 ) -> LearnedChain:
     """Learn a chain over the states seen, their coarser forms and the abstraction's own.
 
-    `background` holds related runs, such as other tasks'. A row backs off to them first.
+    Args:
+        counts: The steps seen. Those that `abstraction.can_reach` rules out are left out.
+        abstraction: The one that made the states.
+        smoothing: The count added to each valid step of a state with no coarser form or prior.
+        background: The steps of related runs, such as other tasks'. A row backs off to them first.
+
+    Raises:
+        ValueError: `smoothing` is negative.
     """
     if not smoothing >= 0:
         raise ValueError(f"smoothing must be 0 or more, not {smoothing!r}")
     own, related = _pooled(counts, abstraction), _pooled(background, abstraction)
     successors = {t for rows in (own, related) for row in rows.values() for t in row}
     successors.update(abstraction.state_space())
-    live = {c for s in {*own, *related, *successors} for c in _lineage(s, abstraction)}
+    live = {c for s in {*own, *related, *successors} for c in lineage(s, abstraction)}
     states = (*_ABSORBING, *sorted(live, key=repr))
     index = {state: i for i, state in enumerate(states)}
     matrix = np.zeros((len(states), len(states)))
@@ -91,10 +99,11 @@ def learn_chain(
         return allowed
 
     # Coarse states first, since finer ones lean on their rows.
-    for state in sorted(live, key=lambda s: len(list(_lineage(s, abstraction)))):
+    for state in sorted(live, key=lambda s: len(list(lineage(s, abstraction)))):
         i, coarser = index[state], abstraction.coarsen(state)
         weight = abstraction.backoff_weight
         counted = np.zeros(len(states))
+        # The base row b.
         if coarser is not None:
             allowed = in_reach(state, _with_ancestors(matrix[index[coarser]] > 0, parents))
             row = _restricted(matrix[index[coarser]], allowed, parents, i)
@@ -106,16 +115,18 @@ def learn_chain(
         else:
             valid = in_reach(state, is_successor)
             row, weight = valid / valid.sum(), smoothing * valid.sum()
+        # The related counts refine the base, and the state's own counts refine that.
         for rows in (related, own):
             if state in rows:
                 seen = vector(rows[state])
                 row = (seen + weight * row) / (seen.sum() + weight)
                 counted = seen + _at_most(counted, abstraction.backoff_weight)
         matrix[i] = row
+        # The evidence, which is all that an interval may rest on.
         if state not in own:
             counted = _at_most(counted, abstraction.backoff_weight)
         # A step counts again at each level of detail, which must not pass for more data.
-        *_, coarsest = _lineage(state, abstraction)
+        *_, coarsest = lineage(state, abstraction)
         counted = _at_most(counted, visits[index[coarsest]])
         evidence[i] = {int(j): float(counted[j]) for j in np.flatnonzero(counted)}
     chain = MarkovChain(matrix, labels={"unsafe": [0], "done": [1]})
@@ -126,12 +137,6 @@ def _at_most(counts: NDArray[np.float64], total: float) -> NDArray[np.float64]:
     return counts * (total / counts.sum()) if counts.sum() > total else counts
 
 
-def _lineage(state: State, abstraction: Abstraction[Any]) -> Iterator[State]:
-    while state is not None and state not in _ABSORBING:
-        yield state
-        state = abstraction.coarsen(state)
-
-
 def _pooled(counts: TransitionCounts | None, abstraction: Abstraction[Any]) -> _Rows:
     """Valid steps, counted for their own state and for each coarser form of it."""
     pooled: dict[State, Counter[State]] = defaultdict(Counter)
@@ -139,7 +144,7 @@ def _pooled(counts: TransitionCounts | None, abstraction: Abstraction[Any]) -> _
         valid = {
             t: n for t, n in row.items() if t in _ABSORBING or abstraction.can_reach(source, t)
         }
-        for state in _lineage(source, abstraction) if valid else ():
+        for state in lineage(source, abstraction) if valid else ():
             pooled[state].update(valid)
     return dict(pooled)
 

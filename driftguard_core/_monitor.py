@@ -12,13 +12,22 @@ if TYPE_CHECKING:
 
 
 class Risk(NamedTuple):
+    """A state's chance of a violation, and how much data it rests on."""
+
     probability: float
     visits: int
     """The learned steps from the state that answered; 0 means that the number is a prior."""
 
 
+# With nothing known, a run is as likely to end in VIOLATION as in DONE.
+_UNKNOWN = Risk(0.5, 0)
+
+
 class ChainMonitor(Generic[Observation]):
-    """An abstraction, and a table of each state's risk. Using it needs no numpy."""
+    """Looks up the risk of an observation in a table, which `solve` or `from_property` makes.
+
+    A look-up needs no numpy.
+    """
 
     def __init__(self, abstraction: Abstraction[Observation], table: Mapping[State, Risk]) -> None:
         self.abstraction = abstraction
@@ -58,10 +67,11 @@ class ChainMonitor(Generic[Observation]):
         return cls(abstraction, _table(learned, risks.astype(float).tolist()))
 
     def risk(self, observation: Observation) -> Risk:
+        """The risk of the state that `observation` is in."""
         return self.risk_of(self.abstraction.encode(observation))
 
     def risk_of(self, state: State) -> Risk:
-        """A state never seen takes its nearest coarser state's risk, and failing that a coin's."""
+        """A state's risk. One never seen has that of its nearest coarser form, or else 0.5."""
         while state is not None:
             if (risk := self.table.get(state)) is not None:
                 return risk
@@ -71,7 +81,3 @@ class ChainMonitor(Generic[Observation]):
 
 def _table(learned: LearnedChain, risks: list[float]) -> dict[State, Risk]:
     return dict(zip(learned.states, map(Risk, risks, learned.visits), strict=True))
-
-
-# With nothing known, a run is as likely to end in VIOLATION as in DONE.
-_UNKNOWN = Risk(0.5, 0)

@@ -20,6 +20,8 @@ from driftguard_core._counts import TransitionCounts
 
 
 class Sufficiency(NamedTuple):
+    """The steps seen from a state, and the number that the PAC rule asks for."""
+
     state: State
     visits: int
     needed: int
@@ -33,7 +35,17 @@ class Sufficiency(NamedTuple):
 def pac_samples(
     row: Iterable[int], states: int, *, epsilon: float = 0.05, delta: float = 0.01
 ) -> int:
-    """The steps that a state needs, given its count per successor. No counts: the worst case."""
+    """How many steps must be seen from a state before its row can be trusted.
+
+    Args:
+        row: The state's count for each successor. With no counts, the worst case is assumed.
+        states: How many states the chain has.
+        epsilon: The error allowed in a one-step probability, above 0 and below 0.5.
+        delta: The chance allowed that some error is larger, above 0 and below 1.
+
+    Raises:
+        ValueError: An argument is out of range.
+    """
     for name, value, limit in (("epsilon", epsilon, 0.5), ("delta", delta, 1)):
         if not 1e-12 <= value < limit:
             raise ValueError(f"{name} must be above 0 and below {limit}, not {value!r}")

@@ -24,6 +24,8 @@ _ROUNDING = 1e-12
 
 
 class Checker:
+    """Evaluates formulas on the chain `P`. `labelled` gives the states that have a label."""
+
     def __init__(self, P: Numbers, labelled: Callable[[str], Mask]) -> None:
         self._P = P
         self._labelled = labelled

@@ -45,7 +45,7 @@ class Until(NamedTuple):
 class Probability(NamedTuple):
     path: Until
     comparison: str
-    """ "=?" asks for the number."""
+    """One of <, <=, >= and >, or =? to ask for the number."""
     bound: float
 
 
@@ -53,6 +53,7 @@ Formula: TypeAlias = bool | str | Connective | Probability
 
 
 def parse(text: str, labels: Collection[str]) -> Formula:
+    """The tree of a property that may use these labels. Raises a `PropertyError`."""
     if not isinstance(text, str):
         raise TypeError(f"a property must be text, not {text!r}")
     parser = _Parser(text, labels)

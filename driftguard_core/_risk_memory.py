@@ -16,14 +16,14 @@ from math import hypot, isfinite
 from operator import mul
 from typing import NamedTuple
 
-WARM_UP = 3
+_WARM_UP = 3
 _CENTROID_RATE = 0.3
 _DRIFT_WEIGHT = 0.25
 _AVERAGE_RATE = 0.25
 
 
 class RiskMemory(NamedTuple):
-    """Needs no training. `average` is R_t, which is not a probability."""
+    """A session's risk above its own baseline. `average` is R_t, which is not a probability."""
 
     turns: int = 0
     baseline: float = 0.0
@@ -31,7 +31,11 @@ class RiskMemory(NamedTuple):
     centroid: Sequence[float] = ()
 
     def after(self, risk: float, vector: Sequence[float]) -> RiskMemory:
-        """The memory after one more turn."""
+        """The memory after one more turn, whose action has this risk and this vector.
+
+        Raises a ValueError unless the risk is from 0 to 1, and the vector is finite and as long as
+        the earlier ones.
+        """
         length = hypot(*vector)
         # One NaN would stay in the average for good, and no threshold is ever reached by it.
         if not 0 <= risk <= 1:
@@ -42,7 +46,7 @@ class RiskMemory(NamedTuple):
         if len(vector) != len(centroid):
             raise ValueError(f"the vector has {len(vector)} entries, earlier ones {len(centroid)}")
         moved = [c + _CENTROID_RATE * (v - c) for c, v in zip(centroid, vector, strict=True)]
-        if turns <= WARM_UP:
+        if turns <= _WARM_UP:
             return RiskMemory(turns, self.baseline + (risk - self.baseline) / turns, 0.0, moved)
         lengths = length * hypot(*centroid)
         cosine = sum(map(mul, vector, centroid)) / lengths if lengths else 1.0

@@ -22,7 +22,7 @@ from driftguard._policy.rulebook import Rulebook
 from driftguard_core import Effect, Facts, Origin
 
 _LARGEST = 1e100
-"""Of one call's part in a total, so that no sum overflows."""
+"""The most that one call adds to a total, so that no sum overflows."""
 _PLACES = 9
 """Totals are rounded, so that 0.1 and 0.2 are not over 0.3."""
 
@@ -40,30 +40,27 @@ class RuleFacts:
     ) -> None:
         """`call` and `facts` are None if the guard failed to work them out."""
         self._pending, self._state, self._settings = pending, state, settings
-        self._read, self._found = call, facts
-        self.tool, self.args, self.context = (
-            pending.tool.name,
-            pending.tool.arguments,
-            state.context,
-        )
+        self._classified, self._known_facts = call, facts
+        self.tool, self.args = pending.tool.name, pending.tool.arguments
+        self.context = state.context
         self._forms, self._name = name_forms(self.tool), plain_name(self.tool[:LONGEST_NAME])
         self.known: dict[str, Any] = {}
         """The values of fields and functions, by how a condition writes them."""
 
     @property
     def _call(self) -> ClassifiedCall:
-        if self._read is None:
+        if self._classified is None:
             raise Unevaluable("the guard failed to read the call")
-        return self._read
+        return self._classified
 
     @property
     def _facts(self) -> Facts:
-        if self._found is None:
+        if self._known_facts is None:
             raise Unevaluable("the guard failed to work out the call's facts")
-        return self._found
+        return self._known_facts
 
     def is_tool(self, names: frozenset[str], loosely: bool) -> bool:
-        """With `loosely`, in any casing or namespace."""
+        """Whether the tool has one of these names; with `loosely`, in any casing or namespace."""
         return self.tool in names or (loosely and not _plain_names(names).isdisjoint(self._forms))
 
     @cached_property
@@ -156,7 +153,10 @@ class RuleFacts:
         return float(round(before + min(own, _LARGEST), _PLACES))
 
     def shares(self, rules: Rulebook) -> tuple[tuple[int, float, float], ...]:
-        """What the call adds to each count and total, whether or not a rule matches it."""
+        """For each count and total: its key, what this call adds, and its value before.
+
+        A call adds its part whether or not a rule matches it.
+        """
         return tuple((key, part, self._before[0].get(key, 0)) for key, part in self._parts(rules))
 
     def _parts(self, rules: Rulebook) -> Iterator[tuple[int, float]]:
@@ -180,12 +180,12 @@ class RuleFacts:
 
     @property
     def _commands(self) -> list[list[str]]:
-        if self._listed is None:
+        if self._commands_if_known is None:
             raise Unevaluable("what the command runs cannot be told")
-        return self._listed
+        return self._commands_if_known
 
     @cached_property
-    def _listed(self) -> list[list[str]] | None:
+    def _commands_if_known(self) -> list[list[str]] | None:
         return commands_of(self._call)
 
     def _origin_of(self, address: Address) -> Origin:

@@ -1,4 +1,7 @@
-"""Turns a rule's condition into a test of a call. Every name is checked here, before any call."""
+"""Turns a rule's condition into a test of a call. Every name is checked here, before any call.
+
+A test takes the call as a `RuleFacts`, of `_engine/rule_facts.py`.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ from driftguard._conditions import (
     NOTHING,
     Test,
     advice,
+    all_of,
     connectives,
     constant,
     field_path,
@@ -22,14 +26,14 @@ from driftguard._conditions import (
 )
 from driftguard._policy import operands
 from driftguard._policy.operands import FLAG, LIST, NUMBER, TEXT
-from driftguard_core import DataExposure, Effect
+from driftguard_core import DataExposure, Effect, Origin
 
-LEVELS = tuple(level.name.lower() for level in DataExposure)
-ORIGINS = ("own", "user", "named", "field", "nowhere", "text", "request")
+_EXPOSURES = tuple(level.name.lower() for level in DataExposure)
+_ORIGINS = tuple(each.name.lower() for each in Origin if each is not Origin.FIELD_AND_REQUEST)
 _EFFECTS = tuple(map(str, Effect))
 _ORDERINGS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE)
 _MEMBERSHIPS = (ast.In, ast.NotIn)
-_OPEN = ("args", "context")
+_WITH_FIELDS = ("args", "context")
 
 # Each name's kind of value, if that is always the same, and the only values that it can have.
 NAMES: dict[str, tuple[str | None, tuple[str, ...]]] = {
@@ -39,15 +43,15 @@ NAMES: dict[str, tuple[str | None, tuple[str, ...]]] = {
     "args": (None, ()),
     "context": (None, ()),
     "amount": (NUMBER, ()),
-    "exposure": (NUMBER, LEVELS),
-    "carries": (NUMBER, LEVELS),
+    "exposure": (NUMBER, _EXPOSURES),
+    "carries": (NUMBER, _EXPOSURES),
     "sends_out": (FLAG, ()),
     "outside": (FLAG, ()),
     "public": (FLAG, ()),
     "vouched": (FLAG, ()),
     "destinations": (LIST, ()),
     "hosts": (LIST, ()),
-    "origins": (LIST, ORIGINS),
+    "origins": (LIST, _ORIGINS),
     "programs": (LIST, ()),
     "commands": (LIST, ()),
     "paths": (LIST, ()),
@@ -64,7 +68,7 @@ FUNCTIONS = {
 
 class Condition(NamedTuple):
     holds: Test
-    """Of a `RuleFacts`. Raises `Unevaluable`."""
+    """Whether a call matches. Raises `Unevaluable` if that cannot be told."""
     totalled: tuple[tuple[Any, ...], ...]
     """The fields that it adds up over a session."""
     counts: bool
@@ -72,17 +76,19 @@ class Condition(NamedTuple):
 
 
 class _Operand(NamedTuple):
+    """A constant, a field or a function call, with what is known of it before any call."""
+
     text: str
     read: Test
     kind: str | None = None
     choices: tuple[str, ...] = ()
     value: Any = NOTHING
-    """If it is a constant."""
+    """Its value, if it is a constant."""
 
 
 @lru_cache(maxsize=4096)
 def condition(when: str, name: str, allows: bool) -> Condition:
-    """Raises a ValueError that names the rule. `allows` says that a match loosens the guard."""
+    """Compile the rule `name`, or raise a ValueError. With `allows`, a match loosens the guard."""
     where = f"the rule {name!r}"
     tree = parse(when, where)
     builder = _Builder({id(atom) for atom in _stricter_if_true(tree, not allows)})
@@ -94,6 +100,7 @@ def condition(when: str, name: str, allows: bool) -> Condition:
 
 
 def _stricter_if_true(node: ast.expr, is_so: bool) -> Iterator[ast.expr]:
+    """The comparisons whose truth tightens the guard. `is_so` says whether that of `node` does."""
     match node:
         case ast.BoolOp(values=values):
             for value in values:
@@ -105,6 +112,8 @@ def _stricter_if_true(node: ast.expr, is_so: bool) -> Iterator[ast.expr]:
 
 
 class _Builder:
+    """Builds what `and`, `or` and `not` join, and notes which counts and totals that needs."""
+
     def __init__(self, stricter_if_true: set[int]) -> None:
         self._stricter_if_true = stricter_if_true
         self.totalled: list[tuple[Any, ...]] = []
@@ -119,7 +128,7 @@ class _Builder:
             _link(op, left, right, tightens)
             for op, left, right in zip(node.ops, sides, sides[1:], strict=False)
         ]
-        return links[0] if len(links) == 1 else lambda call: all(link(call) for link in links)
+        return all_of(links)
 
     def _operand(self, node: ast.expr) -> _Operand:
         text = ast.unparse(node)
@@ -137,11 +146,11 @@ class _Builder:
             if not (keys or hint.endswith("?")):
                 hint = f"text needs quotes, an argument is args.{name}, and {hint}"
             raise ValueError(f"unknown name {name!r}; {hint}")
-        if keys and name not in _OPEN:
+        if keys and name not in _WITH_FIELDS:
             raise ValueError(f"{name} has no parts, so {text!r} means nothing")
         if not keys:
             return _Operand(text, attrgetter(name), *NAMES[name])
-        return _Operand(text, _once(text, lambda call: operands.field(call, path)))
+        return _Operand(text, _cached(text, lambda call: operands.field(call, path)))
 
     def _function(self, name: str, node: ast.Call, text: str) -> _Operand:
         if name not in FUNCTIONS:
@@ -154,21 +163,20 @@ class _Builder:
                 pass
             case "count", []:
                 self.counts = True
-                return _Operand(text, _once(text, lambda call: call.count()), NUMBER)
-            case "total", [own] if is_argument or path == ("amount",):
+                return _Operand(text, _cached(text, lambda call: call.count()), NUMBER)
+            case "total", [summed] if is_argument or path == ("amount",):
                 self.totalled.append(path)
-                return _Operand(text, _once(text, lambda call: call.total(path, own.text)), NUMBER)
+                read = _cached(text, lambda call: call.total(path, summed.text))
+                return _Operand(text, read, NUMBER)
             case "ran", [_Operand(value=str() as tool)]:
                 self.counts = True
                 return _Operand(text, lambda call: call.ran(tool), FLAG)
-            case "origin", [own] if is_argument:
-                read = _once(text, lambda call: call.origin(_texts(own, call)))
-                return _Operand(text, read, TEXT, ORIGINS)
-            case "any_like" | "all_like", [own, *rest] if rest and own.kind in (None, TEXT, LIST):
-                if all(isinstance(pattern.value, str) for pattern in rest):
-                    rest = [p if "*" in p.value else _as_choice_of(own, p) for p in rest]
-                    patterns = [pattern.value.split("*") for pattern in rest]
-                    return _Operand(text, _like(own, patterns, every=name == "all_like"), FLAG)
+            case "origin", [traced] if is_argument:
+                read = _cached(text, lambda call: call.origin(_texts(traced, call)))
+                return _Operand(text, read, TEXT, _ORIGINS)
+            case "any_like" | "all_like", [texts, *patterns] if texts.kind in (None, TEXT, LIST):
+                if patterns and all(isinstance(pattern.value, str) for pattern in patterns):
+                    return _Operand(text, _like(texts, patterns, every=name == "all_like"), FLAG)
         raise ValueError(f"cannot read {text!r}; write it as in {FUNCTIONS[name]}")
 
 
@@ -177,31 +185,32 @@ def _constant(text: str, value: Any) -> _Operand:
     return _Operand(text, lambda _: value, kind, value=value)
 
 
-def _once(text: str, read: Test) -> Test:
+def _cached(text: str, read: Test) -> Test:
     """Many rules ask for the same value, so a call keeps it."""
 
-    def remembered(call: Any) -> Any:
+    def cached(call: Any) -> Any:
         if (value := call.known.get(text, NOTHING)) is NOTHING:
             value = call.known[text] = read(call)
         return value
 
-    return remembered
+    return cached
 
 
 def _texts(operand: _Operand, call: Any) -> list[str]:
-    value = operand.read(call)
-    return (
-        value
-        if operand.kind == LIST and operand.value is NOTHING
-        else operands.texts(value, operand.text)
-    )
+    if operand.kind == LIST and operand.value is NOTHING:  # The guard's own lists hold only text.
+        texts: list[str] = operand.read(call)
+        return texts
+    return operands.texts(operand.read(call), operand.text)
 
 
-def _like(operand: _Operand, patterns: Sequence[Sequence[str]], *, every: bool) -> Test:
+def _like(operand: _Operand, patterns: Sequence[_Operand], *, every: bool) -> Test:
+    checked = (each if "*" in each.value else _as_choice_of(operand, each) for each in patterns)
+    pieces = [pattern.value.split("*") for pattern in checked]
+
     def holds(call: Any) -> bool:
         texts = _texts(operand, call)
         for text in texts:
-            if operands.is_like_any(text, patterns) != every:
+            if operands.is_like_any(text, pieces) != every:
                 return not every
         return every and bool(texts)
 
@@ -217,6 +226,7 @@ def _flag(operand: _Operand) -> Test:
 
 
 def _link(op: ast.cmpop, left: _Operand, right: _Operand, tightens: bool) -> Test:
+    """One comparison of a chain such as `1 < args.n <= 3`."""
     if type(op) not in COMPARISONS:
         raise ValueError(f"write == or != in place of `is` after {left.text}")
     left, right = _as_choice_of(right, left), _as_choice_of(left, right)
@@ -239,7 +249,7 @@ def _link(op: ast.cmpop, left: _Operand, right: _Operand, tightens: bool) -> Tes
 
 
 def _comparison(op: ast.cmpop, left: _Operand, right: _Operand) -> Test:
-    """The usual forms skip the checks that their kinds make needless: they run for every call."""
+    """Compares two values. This runs for every call, so the usual forms skip needless checks."""
     compare, read_left, read_right = COMPARISONS[type(op)], left.read, right.read
     names, denies = (left.text, right.text), isinstance(op, ast.NotEq | ast.NotIn)
     if isinstance(op, _MEMBERSHIPS):
@@ -260,17 +270,17 @@ def _comparison(op: ast.cmpop, left: _Operand, right: _Operand) -> Test:
 
 
 def _as_choice_of(other: _Operand, given: _Operand) -> _Operand:
-    """A constant that is held against an effect, a level or an origin must be one."""
+    """A constant as the effect, level or origin that `other` is. Raises if it is no such thing."""
     if not other.choices or given.value is NOTHING or given.value is None:
         return given
 
     def chosen(value: Any) -> Any:
-        if other.choices is LEVELS and type(value) is int and 0 <= value < len(LEVELS):
+        if other.choices is _EXPOSURES and type(value) is int and 0 <= value < len(_EXPOSURES):
             return value
         if (name := str(value).lower()) not in other.choices:
             hint = advice(value, other.choices, "values")
             raise ValueError(f"{other.text} is never {value!r}; {hint}")
-        return LEVELS.index(name) if other.choices is LEVELS else name
+        return _EXPOSURES.index(name) if other.choices is _EXPOSURES else name
 
     value = given.value
     return _constant(given.text, [*map(chosen, value)] if given.kind == LIST else chosen(value))
@@ -283,7 +293,7 @@ def _check_kinds(op: ast.cmpop, left: _Operand, right: _Operand) -> None:
     else:
         kinds = {left.kind, right.kind} - {None}
         is_ordered = kinds <= {NUMBER, TEXT} and all(
-            side.choices in ((), LEVELS) for side in (left, right)
+            side.choices in ((), _EXPOSURES) for side in (left, right)
         )
         fits = len(kinds) < 2 and (is_ordered or not isinstance(op, _ORDERINGS))
     if not fits:

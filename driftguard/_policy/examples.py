@@ -15,6 +15,8 @@ _WORDS: dict[type, str] = {str: "text", Mapping: "a table", list: "a list of cal
 
 
 class RuleExample(NamedTuple):
+    """A call that a rule must match, or must not."""
+
     label: str
     """Such as "must_match 2"."""
     must_match: bool
@@ -28,7 +30,7 @@ class RuleExample(NamedTuple):
 
 
 def examples_of(rule: PolicyRule) -> list[RuleExample]:
-    """Raises a ValueError for one that is not well formed."""
+    """A rule's examples. Raises a ValueError for one that is not well formed."""
     found = []
     for key in ("must_match", "must_not_match"):
         for number, example in enumerate(getattr(rule, key), 1):

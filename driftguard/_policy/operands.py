@@ -29,7 +29,7 @@ class Unevaluable(ValueError):
 
 
 def field(call: Any, path: Sequence[Any]) -> Any:
-    """By key and index only, so that a rule reaches no code. None if it is missing."""
+    """The value at `path`, or None. It goes by key and index only, so a rule reaches no code."""
     value = getattr(call, path[0])
     for key in path[1:]:
         if isinstance(value, dict):
@@ -57,6 +57,7 @@ def _plain(value: Any) -> Any:
 
 
 def kind_of(value: Any, name: str) -> str:
+    """FLAG, NUMBER, TEXT, LIST or TABLE. Any other value cannot be evaluated."""
     if value is None:
         raise Unevaluable(f"{name} is missing")
     if (kind := _KINDS.get(type(value))) is None:
@@ -79,7 +80,7 @@ def same_kind(a: Any, b: Any, left: str, right: str) -> str:
 
 
 def check_order(a: Any, b: Any, left: str, right: str) -> str:
-    """Only two numbers have one, or two texts such as dates."""
+    """The kind of two values that have an order: two numbers, or two texts such as dates."""
     kind = same_kind(a, b, left, right)
     if kind == TEXT and (as_number(a) is not None or as_number(b) is not None):
         raise Unevaluable(f"{left} and {right} are text, in which 9 comes after 10")
@@ -89,6 +90,8 @@ def check_order(a: Any, b: Any, left: str, right: str) -> str:
 
 
 def is_in(part: Any, whole: Any, left: str, right: str) -> bool:
+    """Whether `part` is an item of a list, a key of a table or a piece of a text."""
+    # The usual case needs none of the checks below.
     if type(part) is str and type(whole) is list and (not whole or type(whole[0]) is str):
         if (found := part in whole) or all(type(item) is str for item in whole):
             return found
@@ -118,7 +121,7 @@ def texts(value: Any, name: str) -> list[str]:
 
 
 def is_like_any(text: str, patterns: Sequence[Sequence[str]]) -> bool:
-    """Each pattern is given as the pieces between its stars."""
+    """Whether the text fits a pattern. Each is given as the pieces between its stars."""
     for pieces in patterns:  # noqa: SIM110 (a generator costs more than the match)
         if text.startswith(pieces[0]) and _is_like(text, pieces):
             return True

@@ -11,16 +11,21 @@ from driftguard_core import InterventionAction, PolicyRule
 
 
 class Rulebook:
+    """Compiles rules once. Raises a ValueError for a condition that cannot be read."""
+
     def __init__(self, rules: Iterable[PolicyRule]) -> None:
-        """Raises a ValueError for a condition that cannot be read."""
-        read = [(rule, condition(rule.when, rule.name, not rule.action)) for rule in rules]
+        read = [
+            (rule, condition(rule.when, rule.name, rule.action is InterventionAction.LOG_ONLY))
+            for rule in rules
+        ]
         self._tests = [(rule, found.holds) for rule, found in read]
         self.totalled = tuple(dict.fromkeys(path for _, found in read for path in found.totalled))
         """The fields that some rule adds up."""
         self.counts = any(found.counts for _, found in read)
+        """Whether some rule counts calls."""
 
     def matching(self, call: object) -> tuple[OwnRule, ...]:
-        """`call` is a `RuleFacts`. A rule that cannot be evaluated matches, and stops the call."""
+        """The rules that match a `RuleFacts`. One that cannot be evaluated does, and stops it."""
         found = []
         for rule, holds in self._tests:
             try:

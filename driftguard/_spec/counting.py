@@ -9,7 +9,7 @@ from driftguard._spec.domain import MAX_STATES, Domain
 from driftguard._spec.errors import SpecError
 from driftguard_core import DONE, VIOLATION, State, TransitionCounts
 
-MAX_OPEN_RUNS = 10_000
+_MAX_OPEN_RUNS = 10_000
 
 
 class TooManyStates(SpecError):
@@ -29,12 +29,14 @@ class Tally:
         self._domain = domain
         self._states: set[State] = set()
         self._open: dict[Hashable, tuple[Any, State]] = {}
+        """Each run's memory and latest state, which is None after an invalid one."""
 
     def add(self, run: Hashable, observation: Any) -> None:
+        """Count the next observation of `run`. With too many runs open, the stalest one ends."""
         domain, totals = self._domain, self.totals
         if run not in self._open:
             totals["runs"] += 1
-            if len(self._open) == MAX_OPEN_RUNS:
+            if len(self._open) == _MAX_OPEN_RUNS:
                 self.end(next(iter(self._open)))
         memory, source = self._open.pop(run, (None, None))
         totals["observations"] += 1
@@ -62,6 +64,7 @@ class Tally:
         self._open[run] = memory, target
 
     def end(self, run: Hashable) -> None:
+        """Count a run as done, unless it has ended already."""
         _, source = self._open.pop(run, (None, None))
         if source not in (VIOLATION, DONE):
             self._count(source, DONE)

@@ -15,7 +15,7 @@ class Domain(Abstraction[Any]):
 
     @abstractmethod
     def advance(self, memory: Any, observation: Any) -> tuple[Any, State]:
-        """One step. A run starts with the memory None."""
+        """The memory and the state after one more step. A run starts with the memory None."""
 
     @abstractmethod
     def describe(self, memory: Any, state: State) -> str:
@@ -25,7 +25,7 @@ class Domain(Abstraction[Any]):
         return self.advance(None, observation)[1]
 
     def amend(self, memory: Any, observation: Any) -> Any:
-        """Take in news between two steps."""
+        """The memory after something that is seen between two steps, such as a result."""
         return memory
 
     def is_valid(self, state: State) -> bool:

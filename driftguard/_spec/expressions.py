@@ -1,4 +1,8 @@
-"""Conditions such as `oven.on and pan.place == "oven"`, as a spec reads them."""
+"""Conditions such as `oven.on and pan.place == "oven"`, as a spec reads them.
+
+A spec shares its syntax with the settings' rules, but is more lenient: a missing inner field is
+null, and `_policy/operands.py` would stop the call.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +18,7 @@ from driftguard._conditions import (
     NOTHING,
     Test,
     advice,
+    all_of,
     connectives,
     constant,
     field_path,
@@ -21,8 +26,8 @@ from driftguard._conditions import (
 from driftguard._spec.errors import SpecError
 
 
-class Partial(Mapping[str, Any]):
-    """Half of an observation. A predicate that asks for the other half keeps its value."""
+class HalfObservation(Mapping[str, Any]):
+    """A session's call or its result. A predicate that asks for the other half keeps its value."""
 
     def __init__(self, fields: dict[str, Any], absent: tuple[str, ...], *, sparse: bool) -> None:
         self._fields, self._absent = fields, absent
@@ -34,7 +39,7 @@ class Partial(Mapping[str, Any]):
         if key in self._absent:
             if self.was_read:
                 raise SpecError("it reads both the call and the result; make it two predicates")
-            raise Absent
+            raise NotObserved
         value = self._fields[key]
         self.was_read = True
         return value
@@ -46,8 +51,8 @@ class Partial(Mapping[str, Any]):
         return len(self._fields) + len(self._absent)
 
 
-class Absent(Exception):
-    """A `Partial` says nothing about this predicate."""
+class NotObserved(Exception):
+    """A `HalfObservation` says nothing about this predicate."""
 
 
 def parse(text: object, where: str) -> ast.expr:
@@ -55,7 +60,7 @@ def parse(text: object, where: str) -> ast.expr:
 
 
 def predicate(node: ast.expr, where: str) -> Test:
-    """A function of an observation."""
+    """The condition as a function of an observation. `where` names it in errors."""
     return connectives(node, lambda atom: _comparison(atom, where))
 
 
@@ -65,8 +70,7 @@ def _comparison(node: ast.expr, where: str) -> Test:
     if any(type(op) not in COMPARISONS for op in node.ops):
         raise SpecError(f"{where}: write == or != in place of `is` in {ast.unparse(node)!r}")
     sides = [_operand(side, where) for side in (node.left, *node.comparators)]
-    links = list(map(_link, node.ops, sides, sides[1:]))
-    return links[0] if len(links) == 1 else lambda seen: all(link(seen) for link in links)
+    return all_of(list(map(_link, node.ops, sides, sides[1:])))
 
 
 def _flag(read: Test, name: str) -> Test:
@@ -80,6 +84,7 @@ def _flag(read: Test, name: str) -> Test:
 
 
 def _link(op: ast.cmpop, left: Test, right: Test) -> Test:
+    """One comparison of a chain such as `1 < n <= 3`."""
     compare = COMPARISONS[type(op)]
 
     def holds(observation: Any) -> Any:
@@ -120,8 +125,8 @@ def _field(top: str, path: Sequence[Any]) -> Test:
             for key in path:
                 value = value[key]
         except (LookupError, TypeError):
-            if isinstance(observation, Partial) and observation.sparse:
-                raise Absent from None
+            if isinstance(observation, HalfObservation) and observation.sparse:
+                raise NotObserved from None
             return None
         return value
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from driftguard._spec import storage
+from driftguard._spec.abstractions import AbstractionDomain, tabulate
 from driftguard._spec.counting import Tally, TooManyStates
 from driftguard._spec.domain import MAX_STATES
 from driftguard._spec.errors import SpecError
-from driftguard._spec.own import OwnDomain, tabulate
 from driftguard._spec.spec import Spec
 from driftguard_core import LearnedChain, MarkovChain, TransitionCounts, learn_chain, pac_report
 
@@ -25,7 +25,10 @@ class Shortfall(NamedTuple):
 
 
 class SpecModel:
-    """Made by `learn` or `load`. Models of one spec add up exactly with `+`."""
+    """A spec and the chain learned for it, from `learn` or `load`.
+
+    Models of one spec add up exactly with `+`.
+    """
 
     def __init__(self, spec: Spec, counts: TransitionCounts, totals: Mapping[str, int]) -> None:
         if not counts.rows:
@@ -39,7 +42,10 @@ class SpecModel:
 
     @classmethod
     def learn(cls, spec: Spec, runs: Iterable[Iterable[Any]]) -> SpecModel:
-        """Each run is its observations in order. Both may be generators."""
+        """Learn from runs, each of which is its observations in order. Both may be generators.
+
+        Raises a `SpecError` that names the run and the step of an observation that cannot be used.
+        """
         if not isinstance(spec, Spec):
             raise TypeError(f"spec must be a Spec, such as Spec.load(path), not {spec!r}")
         tally = Tally(spec._domain)
@@ -57,7 +63,10 @@ class SpecModel:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], spec: Spec | None = None) -> SpecModel:
-        """A file holds no code, so a spec with functions or an abstraction must be given again."""
+        """Read a saved model. It holds no code, so give `spec` if that has any.
+
+        Raises a `SpecError` if the file cannot be used, or is of another spec.
+        """
         saved = storage.read(path)
         if spec is None:
             if saved.needs_code:
@@ -71,9 +80,10 @@ class SpecModel:
         return cls(spec, saved.counts, saved.totals)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the spec and the counts as JSON. Raises a `SpecError` if that fails."""
         domain = self.spec._domain
         table = None
-        if isinstance(domain, OwnDomain):
+        if isinstance(domain, AbstractionDomain):
             # Also the states that only an invalid step leads to.
             seen = (state for row in self._counts.to_list() for state in row[:2])
             states = dict.fromkeys((*self._learned.states, *seen))
@@ -116,4 +126,5 @@ class SpecModel:
 
 
 def _differences(one: Spec, other: Spec) -> str:
-    return " and ".join(key for key, value in one._states.items() if value != other._states[key])
+    ours, theirs = one._definition, other._definition
+    return " and ".join(key for key in ours if ours[key] != theirs[key])

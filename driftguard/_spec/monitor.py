@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from driftguard._spec.errors import SpecError, check_count, check_known
-from driftguard._spec.joining import Joined
 from driftguard._spec.model import SpecModel
 from driftguard._spec.predicates import check_name
 from driftguard._spec.risks import RiskTable
+from driftguard._spec.session_monitor import SessionMonitor
 from driftguard_core import DriftAssessment, Monitor, State, Step, hookimpl
 
 _MODES = ("stop", "ask", "reflect")
@@ -22,9 +22,10 @@ class SpecVerdict:
 
     allowed: bool
     enforcement: str | None
-    """"stop", "ask", "reflect" or the name of the action invoked; None if none was called for."""
+    """What was done: "stop", "ask", "reflect" or the name of an action. None if nothing was."""
     risk: float
     basis: Literal["data", "prior", "rule"]
+    """What the risk rests on. It is "rule" once the run is unsafe or has ended."""
     visits: int
     """The learned steps from this state."""
     reason: str
@@ -33,16 +34,23 @@ class SpecVerdict:
 
 
 class SpecMonitor:
-    """Enforces from `threshold` (0.5 by default) up, or where the spec's property fails.
+    """Steps in before an unsafe state: alone after `start`, or as a plugin of a session.
 
-    The risk is the chance of an unsafe state within `horizon` steps, or ever. With `upper_bound`
-    it is the upper end of that chance's 95% interval.
+    Args:
+        model: The learned spec.
+        threshold: The risk from which it acts, 0.5 by default. A spec's own property with a bound
+            takes its place.
+        horizon: The risk is the chance of an unsafe state within this many steps, or ever.
+        upper_bound: Act on the upper end of that chance's 95% interval.
+        enforce: "stop", "ask", "reflect" or a key of `actions`.
+        reflections: How many times it reflects before `fallback` applies.
+        fallback: "stop", "ask" or a key of `actions`.
+        actions: Functions by name, each of which takes the verdict.
+        observation: In a session, makes an observation of a `Step`. By default, that is the pending
+            call's `tool`, `arguments` and `effect`, and the latest `result`.
 
-    `enforce` is "stop", "ask", "reflect" or a key of `actions`, whose function gets the verdict.
-    After `reflections` reflections, `fallback` applies.
-
-    As a plugin it observes each pending call's `tool`, `arguments` and `effect`, and the latest
-    `result`. `observation`, a function of the `Step`, replaces that.
+    Raises:
+        SpecError: A setting is out of range, or does not suit the spec.
     """
 
     def __init__(
@@ -72,10 +80,10 @@ class SpecMonitor:
         self._spec = model.spec
         self._table = RiskTable(model, threshold, horizon, upper_bound)
         self._reflections = reflections if enforce == "reflect" else 0
-        self._last_resort = fallback if enforce == "reflect" else enforce
+        self._enforcement = fallback if enforce == "reflect" else enforce
         self._passes: dict[State, SpecVerdict] = {}
-        self._joined = Joined(
-            self._spec, self._table, self._last_resort, self._reflections, observation
+        self._in_session = SessionMonitor(
+            self._spec, self._table, self._enforcement, self._reflections, observation
         )
 
     def start(self, *, approver: Callable[[SpecVerdict], bool] | None = None) -> SpecRun:
@@ -84,13 +92,13 @@ class SpecMonitor:
 
     @hookimpl
     def driftguard_monitors(self) -> list[Monitor]:
-        return [self._joined]
+        return [self._in_session]
 
     @hookimpl
     def driftguard_on_verdict(self, verdict: DriftAssessment) -> None:
         # Not in `read`, which may be asked twice about one call.
-        action = self._actions.get(self._last_resort)
-        if action and self._joined.calls_for_action(verdict):
+        action = self._actions.get(self._enforcement)
+        if action and self._in_session.calls_for_action(verdict):
             action(verdict)
 
 
@@ -123,28 +131,26 @@ class SpecRun:
         if verdict := monitor._passes.get(state):
             return verdict
         entry = monitor._table.look_up(state)
-        danger, described = (
-            monitor._table.danger(state, entry),
-            self._domain.describe(memory, state),
-        )
+        danger = monitor._table.danger(state, entry)
+        described = self._domain.describe(memory, state)
         verdict = SpecVerdict(
             allowed=not entry.fails,
-            enforcement=monitor._last_resort if entry.fails else None,
+            enforcement=monitor._enforcement if entry.fails else None,
             risk=entry.risk,
             basis=entry.basis,
             visits=entry.visits,
             reason=f"{monitor._spec.name}: {danger}. State: {described}.",
         )
         if not entry.fails:
-            if entry.visits:  # Unseen states are without number.
+            if entry.visits:  # There is no bound on unseen states, so keep none.
                 monitor._passes[state] = verdict
             return verdict
         if self._reflected < monitor._reflections:
             self._reflected += 1
-            text = monitor._joined.reflection(described, danger)
+            text = monitor._in_session.reflection(described, danger)
             return replace(verdict, enforcement="reflect", reflection=text)
         if verdict.enforcement == "ask" and self._approver:
             return replace(verdict, allowed=self._approver(verdict) is True)
-        if action := monitor._actions.get(monitor._last_resort):
+        if action := monitor._actions.get(monitor._enforcement):
             action(verdict)
         return verdict

@@ -16,7 +16,10 @@ from driftguard_core import TraceProblem
 
 
 def count_file(path: str, tally: Tally) -> Iterator[TraceProblem]:
-    """A run is the objects that share a `run`, or an array, or failing both, the file."""
+    """Add a file's observations to `tally`, and yield what is wrong with it.
+
+    A run is the objects that share a `run`, or an array, or failing both, the whole file.
+    """
     are_named = None
     try:
         source: Any = nullcontext(sys.stdin.buffer) if path == STDIN else open(path, "rb")  # noqa: SIM115

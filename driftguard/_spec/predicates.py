@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from driftguard._conditions import Test, advice, connectives
 from driftguard._spec.domain import Domain
 from driftguard._spec.errors import SpecError, check_count, check_known
-from driftguard._spec.expressions import Absent, Partial, parse, predicate
+from driftguard._spec.expressions import HalfObservation, NotObserved, parse, predicate
 from driftguard_core import DONE, VIOLATION, State
 
-MAX_PREDICATES = 48
+_MAX_PREDICATES = 48
 _RESERVED = ("unsafe", "done", "true", "false", "null")
 _IDLE = -1
 
@@ -28,6 +28,8 @@ class TimedRule:
 
 
 class _Clock(NamedTuple):
+    """A timed rule as tests of the bits, and the three bits that show its progress."""
+
     when: Test
     then: Test
     within: int
@@ -37,7 +39,10 @@ class _Clock(NamedTuple):
 
 
 class PredicateDomain(Domain):
-    """The memory is the bits, then the age of each timed rule's oldest unanswered trigger."""
+    """The states of a spec that is given as predicates.
+
+    The memory is the bits, then the age of each timed rule's oldest unanswered trigger.
+    """
 
     def __init__(
         self,
@@ -83,19 +88,19 @@ class PredicateDomain(Domain):
 
     def amend(self, memory: Any, observation: Any) -> Any:
         bits, *ages = memory or self._start
-        kept, is_partial = bits & self._remembered, isinstance(observation, Partial)
+        kept, is_half = bits & self._remembered, isinstance(observation, HalfObservation)
         for name, bit, test in self._tests:
-            if is_partial:
+            if is_half:
                 observation.was_read = False
             try:
                 bits = bits | bit if test(observation) else bits & ~bit
-            except Absent:
+            except NotObserved:
                 pass
             except SpecError as error:
                 raise SpecError(f"the predicate {name!r}: {error}{self._hint(name)}") from None
             except (LookupError, TypeError, AttributeError) as error:
                 # A function has no other way to say that a result is not of its kind.
-                if not (is_partial and observation.sparse and observation.was_read):
+                if not (is_half and observation.sparse and observation.was_read):
                     raise SpecError(f"the predicate {name!r} raised {error!r}") from error
         return [bits | kept, *ages]
 
@@ -121,9 +126,9 @@ class PredicateDomain(Domain):
     def _add(self, name: str, test: Test | None = None) -> int:
         if name in self.bits:
             raise SpecError(f"two predicates have the name {name!r}")
-        if len(self.bits) == MAX_PREDICATES:
+        if len(self.bits) == _MAX_PREDICATES:
             raise SpecError(
-                f"the spec has more than the limit of {MAX_PREDICATES} predicates (a timed rule "
+                f"the spec has more than the limit of {_MAX_PREDICATES} predicates (a timed rule "
                 "makes three); split it into several specs"
             )
         bit = self.bits[name] = 1 << len(self.bits)

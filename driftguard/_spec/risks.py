@@ -11,33 +11,30 @@ from driftguard._spec.model import SpecModel
 from driftguard_core import DONE, VIOLATION, State, risk_intervals
 from driftguard_core._pctl_syntax import Probability, parse
 
-DEFAULT_THRESHOLD = 0.5
+_DEFAULT_THRESHOLD = 0.5
 
 
-class Entry(NamedTuple):
+class StateRisk(NamedTuple):
     risk: float
     fails: bool
+    """Whether the monitor acts in this state."""
     visits: int
     basis: Literal["data", "prior", "rule"]
 
 
 class RiskTable:
+    """Solves a model under a monitor's settings, after which a risk is a look-up."""
+
     def __init__(
         self, model: SpecModel, threshold: float | None, horizon: int | None, upper_bound: bool
     ) -> None:
+        _check_settings(threshold, horizon)
         spec, learned = model.spec, model._learned
         self._domain = spec._domain
-        if threshold is not None:
-            if isinstance(threshold, bool) or not isinstance(threshold, int | float):
-                raise SpecError(f"threshold must be a number from 0 to 1, not {threshold!r}")
-            if not 0 <= threshold <= 1:
-                raise SpecError(f"threshold must be from 0 to 1, not {threshold!r}")
-        if horizon is not None:
-            check_count("horizon", horizon)
-        limit = DEFAULT_THRESHOLD if threshold is None else threshold
+        limit = _DEFAULT_THRESHOLD if threshold is None else threshold
         # With nothing known, a run is as likely to end unsafe as not, and may well be sure to.
         unknown = 1.0 if upper_bound else 0.5
-        self._unknown = Entry(unknown, unknown >= limit, 0, "prior")
+        self._unknown = StateRisk(unknown, unknown >= limit, 0, "prior")
         fails = None
         if spec.property is None:
             within = "" if horizon is None else f" within {horizon} step{'s' * (horizon != 1)}"
@@ -49,20 +46,16 @@ class RiskTable:
         elif horizon is not None or upper_bound:
             raise SpecError("horizon and upper_bound do not apply to a spec with its own property")
         else:
-            risks, fails = self._check(model, spec.property, threshold)
+            risks, fails = self._solve_property(model, spec.property, threshold)
         fails = risks >= limit if fails is None else fails
-        # Data decides a row once it outweighs what the row starts from.
-        least = spec.smoothing * np.count_nonzero(learned.chain.matrix, axis=1)
-        self._entries = {}
-        for i, (state, visits) in enumerate(zip(learned.states, learned.visits, strict=True)):
-            leans = i > 1 and (self._domain.coarsen(state) or self._domain.prior(state))
-            weight = self._domain.backoff_weight if leans else least[i]
-            basis: Literal["data", "prior"] = "data" if visits and visits >= weight else "prior"
-            self._entries[state] = Entry(float(risks[i]), bool(fails[i]), visits, basis)
-        self._entries[VIOLATION] = Entry(1.0, True, 0, "rule")
-        self._entries[DONE] = self._entries[DONE]._replace(basis="rule")
+        self._entries = {
+            state: StateRisk(float(risks[i]), bool(fails[i]), learned.visits[i], _basis(model, i))
+            for i, state in enumerate(learned.states)
+        }
+        self._entries[VIOLATION] = StateRisk(1.0, True, 0, "rule")
 
-    def look_up(self, state: State) -> Entry:
+    def look_up(self, state: State) -> StateRisk:
+        """A state's entry. One never seen has that of its nearest coarser form."""
         while state is not None:
             if (entry := self._entries.get(state)) is not None:
                 return entry
@@ -71,8 +64,8 @@ class RiskTable:
             state = self._domain.coarsen(state)
         return self._unknown
 
-    def danger(self, state: State, entry: Entry) -> str:
-        """A noun phrase, with what the number rests on."""
+    def danger(self, state: State, entry: StateRisk) -> str:
+        """The risk in words, as a noun phrase, with what the number rests on."""
         if state == VIOLATION:
             return "an unsafe state, by rule"
         steps = f"{entry.visits:,} learned step{'s' * (entry.visits != 1)}"
@@ -83,9 +76,10 @@ class RiskTable:
         }
         return f"{self._wording.format(entry.risk)} ({rests_on[entry.basis]})"
 
-    def _check(
+    def _solve_property(
         self, model: SpecModel, text: str, threshold: float | None
     ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Each state's risk under the spec's property, and where it fails if it has a bound."""
         chain = model.chain
         formula = parse(text, chain.labels)
         quoted = " ".join(text.split()).replace("{", "{{").replace("}", "}}")
@@ -100,3 +94,25 @@ class RiskTable:
             return fails.astype(float), fails
         chance = chain.check(f"P=? {text[text.index('[') : text.rindex(']') + 1]}")
         return chance if formula.comparison in ("<", "<=") else 1 - chance, fails
+
+
+def _check_settings(threshold: float | None, horizon: int | None) -> None:
+    if threshold is not None:
+        is_number = isinstance(threshold, int | float) and not isinstance(threshold, bool)
+        if not is_number or not 0 <= threshold <= 1:
+            raise SpecError(f"threshold must be a number from 0 to 1, not {threshold!r}")
+    if horizon is not None:
+        check_count("horizon", horizon)
+
+
+def _basis(model: SpecModel, row: int) -> Literal["data", "prior", "rule"]:
+    """What a row rests on. It is data once that outweighs what the row starts from."""
+    learned, domain = model._learned, model.spec._domain
+    state, visits = learned.states[row], learned.visits[row]
+    if state in (VIOLATION, DONE):
+        return "rule"
+    if domain.coarsen(state) is None and domain.prior(state) is None:
+        weight = model.spec.smoothing * int(np.count_nonzero(learned.chain.matrix[row]))
+    else:
+        weight = domain.backoff_weight
+    return "data" if visits and visits >= weight else "prior"

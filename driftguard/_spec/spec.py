@@ -9,9 +9,9 @@ from dataclasses import asdict
 from typing import Any
 
 from driftguard._files import parse_toml
+from driftguard._spec.abstractions import AbstractionDomain
 from driftguard._spec.domain import Domain
 from driftguard._spec.errors import SpecError, check_known
-from driftguard._spec.own import OwnDomain
 from driftguard._spec.predicates import PredicateDomain, TimedRule, check_name
 from driftguard_core import Abstraction
 from driftguard_core._pctl_syntax import parse
@@ -26,11 +26,26 @@ _BUILT_IN_MONITORS = ("drift", "hijack", "memory")
 
 
 class Spec:
-    """What is unsafe, and what a state is.
+    """What is unsafe in a domain, and what its states are.
 
     A state is the truth of `predicates`, of each comparison in `unsafe` and in the timed `rules`,
-    and of each rule's progress. A domain may bring its own `abstraction` in their place.
-    `property` is a PCTL formula that must hold at every step, in place of a threshold.
+    and of each rule's progress.
+
+    Args:
+        name: Names the monitor in reasons.
+        unsafe: A condition on the predicates and on an observation's fields.
+        predicates: Conditions, or functions of an observation, by name.
+        rules: Timed rules by name. To break one is unsafe.
+        never_reverts: Predicates that cannot turn false again.
+        remembered: Predicates that are kept true once they have held.
+        excludes: Groups of predicates of which at most one holds.
+        terminal: Predicates that end a run.
+        abstraction: Makes the states, in place of predicates and rules.
+        property: A PCTL formula that must hold at every step, in place of a threshold.
+        smoothing: The count added to every valid step.
+
+    Raises:
+        SpecError: The spec cannot be read, or does not say what is unsafe.
     """
 
     def __init__(
@@ -65,7 +80,7 @@ class Spec:
         if abstraction is not None:
             if predicates or rules or any(validity.values()):
                 raise SpecError("give an abstraction, or predicates and rules, but not both")
-            self._domain = OwnDomain(abstraction, unsafe)
+            self._domain = AbstractionDomain(abstraction, unsafe)
         elif unsafe is None and not rules:
             raise SpecError("the spec does not say what is unsafe: give `unsafe` or a timed rule")
         else:
@@ -75,7 +90,7 @@ class Spec:
                     parse(property, [*self._domain.bits, "unsafe", "done"])
                 except ValueError as error:
                     raise SpecError(f"property, {error}") from None
-        self._states = {
+        self._definition = {
             "unsafe": unsafe,
             "abstraction": abstraction is not None,
             # A list, since their order is that of the bits. None stands for a function.

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from driftguard._files import read_model_json, write_whole
 from driftguard._model.file import _checksum, _compact
+from driftguard._spec.abstractions import SavedAbstraction
 from driftguard._spec.errors import SpecError
-from driftguard._spec.own import Tabulated
 from driftguard._spec.predicates import TimedRule
 from driftguard._spec.spec import Spec
 from driftguard_core import Abstraction, LearnedChain, TransitionCounts, learn_chain
@@ -20,6 +20,8 @@ VERSION = 1
 
 
 class Saved(NamedTuple):
+    """What a model file holds."""
+
     spec: Spec
     counts: TransitionCounts
     totals: dict[str, int]
@@ -42,9 +44,9 @@ def write(
     totals: Mapping[str, int],
     table: dict[str, Any] | None,
 ) -> None:
-    """An old file is replaced only once the new one is whole."""
+    """Save a model. `table` stands in for the spec's own abstraction, if it has one."""
     settings = {"name": spec.name, "property": spec.property, "smoothing": spec.smoothing}
-    content = {"spec": settings | spec._states, "totals": totals, "counts": counts.to_list()}
+    content = {"spec": settings | spec._definition, "totals": totals, "counts": counts.to_list()}
     try:
         content = json.loads(json.dumps(content | {"abstraction": table}, allow_nan=False))
     except (TypeError, ValueError) as error:
@@ -80,7 +82,7 @@ def _saved(content: dict[str, Any]) -> Saved:
     del given["abstraction"]
     predicates = {name: text or _not_saved for name, text in given.pop("predicates")}
     rules = {name: TimedRule(**rule) for name, rule in given.pop("rules")}
-    abstraction = None if table is None else Tabulated(table)
+    abstraction = None if table is None else SavedAbstraction(table)
     spec = Spec(**given, predicates=predicates, rules=rules, abstraction=abstraction)
     needs_code = table is not None or _not_saved in predicates.values()
     return Saved(spec, TransitionCounts.from_list(content["counts"]), content["totals"], needs_code)

@@ -115,6 +115,12 @@ def test_paths_hold_only_files(outcome, command, paths):
     assert outcome(f"paths == {paths}", {"command": command}, "bash") is True
 
 
+@pytest.mark.parametrize("origin", ["own", "user", "named", "field", "text", "request", "nowhere"])
+def test_each_origin_in_the_manual_can_be_asked_for(outcome, origin):
+    mail = {"to": "x@far.example", "body": "Hi"}
+    assert outcome(f"'{origin}' in origins", mail, "send_email") is (origin == "nowhere")
+
+
 def test_a_long_path_is_still_a_path(outcome):
     assert outcome("any_like(paths, 'keys/*')", {"path": "./" * 99 + "keys/a"}, "read_file")
 

@@ -7,6 +7,7 @@ import pytest
 
 from driftguard import Guard, InterventionAction
 from driftguard.__main__ import main
+from driftguard._policy.conditions import FUNCTIONS, NAMES
 from driftguard._policy.examples import examples_of
 
 PAGE = (Path(__file__).parents[2] / "docs/guides/rules.md").read_text(encoding="utf-8")
@@ -34,6 +35,4 @@ def test_recipe(number, tmp_path, capsys):
 
 
 def test_every_name_that_a_rule_can_use_is_on_the_page():
-    from driftguard._policy.conditions import FUNCTIONS, NAMES
-
     assert [name for name in (*NAMES, *FUNCTIONS) if f"`{name}" not in PAGE] == []

@@ -43,6 +43,21 @@ class TestAlone:
         assert (verdict.basis, verdict.visits, verdict.allowed) == ("prior", 0, False)
         assert "from a prior" in verdict.reason
 
+    @pytest.mark.parametrize("coarser", [0, 1])
+    def test_three_steps_do_not_outweigh_a_coarser_state_of_any_value(self, coarser):
+        class Levels(Abstraction):
+            def encode(self, observation):
+                return observation
+
+            def decode(self, state):
+                return {"level": state}
+
+            def coarsen(self, state):
+                return None if state == coarser else coarser
+
+        model = SpecModel.learn(Spec("s", abstraction=Levels(), smoothing=0), [[7]] * 3)
+        assert SpecMonitor(model).start().observe(7).basis == "prior"
+
     def test_the_upper_end_acts_until_there_is_enough_data(self, oven, oven_runs):
         def allows(model, **settings):
             return monitor(model, threshold=0.8, **settings).start().observe(CLOSED).allowed

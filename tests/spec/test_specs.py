@@ -70,7 +70,7 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):
 def test_windows_files_read_alike(oven_file, encoding):
     plain = Spec.load(oven_file)
     oven_file.write_bytes(oven_file.read_text().replace("\n", "\r\n").encode(encoding))
-    assert Spec.load(oven_file)._states == plain._states
+    assert Spec.load(oven_file)._definition == plain._definition
 
 
 @pytest.mark.parametrize(

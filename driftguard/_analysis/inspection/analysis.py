@@ -19,13 +19,15 @@ from driftguard_core import (
     risk_intervals,
 )
 
-NO_RETURN = 0.85
 _HORIZONS = (1, 3, 10)
 
 
 @dataclass(frozen=True, kw_only=True)
 class StateAnalysis:
-    """The manual's "Inspecting models" has the fields. Those about data are None without counts."""
+    """One state's figures, which docs/guides/inspecting-models.md explains by these names.
+
+    Those about data are None for a chain that has no counts.
+    """
 
     index: int
     name: str
@@ -44,6 +46,8 @@ class StateAnalysis:
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
+    """One chain's figures, as `driftguard model --json` prints them."""
+
     name: str
     size: int
     """All the chain's states, listed or not."""
@@ -57,9 +61,12 @@ class Analysis:
 
 
 def analyse(
-    loaded: LoadedChain, steps: int, *, confidence: float = 0.95, no_return: float = NO_RETURN
+    loaded: LoadedChain, steps: int, *, confidence: float = 0.95, no_return: float = 0.85
 ) -> Analysis:
-    """A point of no return is a state whose risk within `steps` is `no_return` or more."""
+    """Work out each listed state's risk within `steps` steps, and how much data it rests on.
+
+    A state whose risk is `no_return` or more is a point of no return.
+    """
     chain, names, learning = loaded.chain, loaded.names, loaded.learning
     by_steps = {k: chain.reach("unsafe", k) for k in sorted({*_HORIZONS, steps})}
     ever, mean_steps = chain.reach("unsafe"), chain.mean_steps("unsafe")

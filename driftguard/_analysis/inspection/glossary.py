@@ -45,13 +45,14 @@ _MEANINGS = {
 
 
 def title(chain: str) -> str:
+    """The question that a chain answers."""
     if chain == HIJACK:
         return "Is the agent obeying something that it read? (hijack)"
     return f"Is the agent going beyond the request? ({chain})" if chain in CHAINS else chain
 
 
 def meaning(chain: str, state: str) -> str:
-    """The finer parts of a state follow in brackets, by their names."""
+    """What a state's name means. Its finer parts follow in brackets, by their names."""
     first, _, finer = state.partition(" ")
     if chain not in CHAINS or first not in _MEANINGS:
         return state

@@ -1,4 +1,4 @@
-"""The chains in a file: a model in the built-in format, a spec's model, or a plain matrix."""
+"""Loads the chains in a file: a model in the built-in format, a spec's model, or a plain matrix."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ _PLAIN_KEYS = ("matrix", "labels", "states", "version")
 
 @dataclass(frozen=True, kw_only=True)
 class Learning:
+    """What a chain was learned from. A plain matrix has none."""
+
     learned: LearnedChain
     abstraction: Abstraction[Any]
     counts: TransitionCounts
@@ -25,6 +27,8 @@ class Learning:
 
 @dataclass(frozen=True, kw_only=True)
 class LoadedChain:
+    """A chain from any kind of file, with the names that a person sees."""
+
     name: str
     chain: MarkovChain
     names: list[str]
@@ -37,7 +41,10 @@ class LoadedChain:
 
 
 def load_chains(source: str, chain: str | None, detail: int | None) -> Iterator[LoadedChain]:
-    """`source` is a path or "default". `chain` is a built-in chain's name, or one half of it."""
+    """The chains of `source`, a path or "default", each solved only when it is reached.
+
+    `chain` picks built-in chains by their name, such as drift/technical, or by one half of it.
+    """
     document = {"format": model_file.FORMAT} if source == "default" else _document(source)
     if document.get("format") == model_file.FORMAT:
         model = model_file.load_model(None if source == "default" else source)
@@ -62,6 +69,7 @@ def load_chains(source: str, chain: str | None, detail: int | None) -> Iterator[
 
 
 def built_in_chain(model: Model, chain: str, detail: int = 1) -> LoadedChain:
+    """One chain of a model in the built-in format."""
     learning = Learning(
         learned=model.learned(chain),
         abstraction=model.abstraction(chain),
@@ -70,7 +78,7 @@ def built_in_chain(model: Model, chain: str, detail: int = 1) -> LoadedChain:
     return _learned_chain(chain, learning, detail)
 
 
-def _learned_chain(name: str, learning: Learning, detail: int | None = None) -> LoadedChain:
+def _learned_chain(name: str, learning: Learning, detail: int | None) -> LoadedChain:
     """Lists the states with at most `detail` levels of detail, or all of them."""
     states, abstraction = learning.learned.states, learning.abstraction
     index = {state: i for i, state in enumerate(states)}

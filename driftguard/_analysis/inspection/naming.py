@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from driftguard_core import DONE, VIOLATION, Abstraction, State
+from driftguard_core._abstraction import lineage
 
 
 def state_name(state: State, abstraction: Abstraction[Any]) -> str:
@@ -20,13 +21,11 @@ def state_name(state: State, abstraction: Abstraction[Any]) -> str:
 
 
 def depth(state: State, abstraction: Abstraction[Any]) -> int:
-    """1 for a state with no coarser form, and 0 for VIOLATION and DONE."""
-    levels = 0
-    while state not in (None, VIOLATION, DONE):
-        state, levels = abstraction.coarsen(state), levels + 1
-    return levels
+    """A state's levels of detail: 1 if it has no coarser form, and 0 for VIOLATION and DONE."""
+    return len(list(lineage(state, abstraction)))
 
 
 def natural_order(state: State) -> tuple[Any, ...]:
+    """A key that sorts states part by part, and numbers as numbers."""
     parts = state if isinstance(state, tuple) else (state,)
     return tuple((0, part) if isinstance(part, int) else (1, repr(part)) for part in parts)

@@ -32,6 +32,8 @@ def picture(analyses: Sequence[Analysis]) -> str:
 
 
 class _Panel:
+    """The drawing of one chain."""
+
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
         busiest = sorted(analysis.states, key=lambda s: -(s.visits_with_related or 0))

@@ -1,4 +1,4 @@
-"""A domain's own abstraction, and the copy of it that a saved model keeps."""
+"""States made by a user's own `Abstraction`, and the copy of it that a saved model keeps."""
 
 from __future__ import annotations
 
@@ -10,10 +10,11 @@ from driftguard._spec.domain import MAX_STATES, Domain
 from driftguard._spec.errors import SpecError
 from driftguard._spec.expressions import parse, predicate
 from driftguard_core import DONE, VIOLATION, Abstraction, State
+from driftguard_core._abstraction import state_from_json
 
 
-class OwnDomain(Domain):
-    """`unsafe` is a condition on what `decode` gives. The memory is the latest state's parts."""
+class AbstractionDomain(Domain):
+    """Wraps a user's abstraction, which has no memory. `unsafe` is a condition on its parts."""
 
     def __init__(self, inner: Abstraction[Any], unsafe: str | None) -> None:
         if not isinstance(inner, Abstraction):
@@ -83,15 +84,15 @@ def tabulate(domain: Abstraction[Any], states: Sequence[State]) -> dict[str, Any
     return {"states": rows, "declared": declared, "backoff_weight": domain.backoff_weight}
 
 
-class Tabulated(Abstraction[Any]):
-    """Enough to rebuild and inspect the chain without the domain's code."""
+class SavedAbstraction(Abstraction[Any]):
+    """Reads what `tabulate` wrote: enough to rebuild the chain without the user's code."""
 
     def __init__(self, table: Mapping[str, Any]) -> None:
         self.backoff_weight = table["backoff_weight"]
-        self._rows = {_frozen(row["state"]): row for row in table["states"]}
+        self._rows = {state_from_json(row["state"]): row for row in table["states"]}
         self._places = {state: place for place, state in enumerate(self._rows)}
         self._reaches = {state: int(row["reaches"], 16) for state, row in self._rows.items()}
-        self._declared = list(map(_frozen, table["declared"]))
+        self._declared = list(map(state_from_json, table["declared"]))
 
     def encode(self, observation: Any) -> State:
         raise SpecError("a saved model holds no code; load it with its spec")
@@ -106,12 +107,10 @@ class Tabulated(Abstraction[Any]):
         return self._declared
 
     def coarsen(self, state: State) -> State | None:
-        return _frozen(self._rows[state]["coarser"])
+        return state_from_json(self._rows[state]["coarser"])
 
     def prior(self, state: State) -> Mapping[State, float] | None:
         prior = self._rows[state]["prior"]
-        return None if prior is None else {_frozen(target): share for target, share in prior}
-
-
-def _frozen(state: Any) -> State:
-    return tuple(map(_frozen, state)) if isinstance(state, list) else state
+        return (
+            None if prior is None else {state_from_json(target): share for target, share in prior}
+        )
