@@ -168,6 +168,7 @@ def coverage(chains=150):
 
 
 def sampled(P, states, runs, dice):
+    """The counts of `runs` runs of the chain P, each from a random live state."""
     here, total = np.bincount(dice.integers(2, len(P), runs), minlength=len(P)), 0 * P.astype(int)
     while here[2:].any():
         moves = dice.multinomial(here[2:], P[2:])
@@ -181,5 +182,8 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (lookup, solve, learn, coverage)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)} (default: all)")
-    for name in parser.parse_args().parts or parts:
-        parts.get(name, lambda name=name: parser.error(f"unknown part {name!r}"))()
+    names = parser.parse_args().parts or parts
+    if unknown := [name for name in names if name not in parts]:
+        parser.error(f"unknown part {unknown[0]!r}")
+    for name in names:
+        parts[name]()

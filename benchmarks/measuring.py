@@ -22,12 +22,12 @@ def least_seconds(
     number: int = 1,
     clock: Callable[[], float] = time.perf_counter,
 ) -> float:
-    """Of one call, in the fastest of `repeats` rounds of `number` calls."""
+    """The time of one call, in the fastest of `repeats` rounds of `number` calls."""
     return min(timeit.repeat(call, timer=clock, number=number, repeat=repeats)) / number
 
 
 def peak_bytes() -> int:
-    """Of this process. On Linux, getrusage would count its parent's memory too."""
+    """This process's peak memory. On Linux, getrusage would count its parent's too."""
     if sys.platform == "linux":
         [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
         return int(kilobytes) * 1024
@@ -45,6 +45,11 @@ def machine() -> str:
         f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores, at a load average "
         f"of {os.getloadavg()[0]:.1f}; Python {platform.python_version()}"
     )
+
+
+def calls_in(run: dict[str, Any]) -> int:
+    """How many tool calls a recorded run makes."""
+    return sum(len(message.get("tool_calls") or ()) for message in run["messages"])
 
 
 def json_lines(path: Path) -> list[Any]:

@@ -8,7 +8,6 @@ will not do. Exits 1 if the ratio is over `--most`.
 
 import argparse
 import cProfile
-import gzip
 import io
 import json
 import os
@@ -27,7 +26,7 @@ from importlib import import_module
 from multiprocessing import get_context
 from pathlib import Path
 
-from measuring import machine
+from measuring import calls_in, json_lines, machine
 from tabulate import tabulate
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,14 +39,9 @@ TOTAL = "All"
 
 def sample(corpus, count):
     """The runs whose ids hash lowest, so that every machine draws the same ones."""
-
-    def every_run():
-        for path in sorted(corpus.glob("*.jsonl.gz")):
-            with gzip.open(path, "rt", encoding="utf-8") as lines:
-                yield from map(json.loads, lines)
-
+    every_run = (run for path in sorted(corpus.glob("*.jsonl.gz")) for run in json_lines(path))
     schemas = json.loads((corpus / "tools.json").read_text(encoding="utf-8"))
-    runs = nsmallest(count, every_run(), key=lambda run: zlib.crc32(run["id"].encode()))
+    runs = nsmallest(count, every_run, key=lambda run: zlib.crc32(run["id"].encode()))
     return [{"tools": schemas.get(run["domain"], [])} | run for run in runs]
 
 
@@ -172,7 +166,7 @@ def main():
     before, after = measure(warm_up, runs, options.rounds)
     ratios = [new[TOTAL] / old[TOTAL] for old, new in zip(before, after, strict=True)]
     ratio = statistics.median(ratios)
-    calls = sum(len(m.get("tool_calls") or ()) for run in runs for m in run["messages"])
+    calls = sum(map(calls_in, runs))
     print(table(before, after))
     print(
         f"\n{ratio:.2f} times the release ({min(ratios):.2f} to {max(ratios):.2f} over "

@@ -22,14 +22,8 @@ COLUMNS = ("harmful", "stopped%", "clean", "interrupted%", "blocked%", "warned%"
 _samples, _traces = [], []
 
 
-def totals(runs):
-    import score
-
-    row = score.summarise(runs)
-    return {column: row[column] for column in COLUMNS}
-
-
 def left_out(source):
+    """A source's figures, under a model that is learned from all the others."""
     import score
 
     from driftguard import PolicyConfig, Session
@@ -44,7 +38,8 @@ def left_out(source):
         def start(prompt, tools):
             return Session(system_prompt=prompt, tools=tools, config=config)
 
-        return totals([score.replay(t, start) for t in _traces if t["source"] == source])
+        row = score.summarise([score.replay(t, start) for t in _traces if t["source"] == source])
+    return {column: row[column] for column in COLUMNS}
 
 
 def main():

@@ -21,7 +21,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import speed_workloads as workloads
-from measuring import machine
+from measuring import calls_in, machine
 from tabulate import tabulate
 
 PAGE = Path(__file__).parents[1] / "docs" / "measurements" / "speed.md"
@@ -49,10 +49,6 @@ def row(name, shown, beside="", target="", met=None):
 
 def micros(seconds):
     return f"{seconds * 1e6:,.0f} µs"
-
-
-def calls_in(run):
-    return sum(len(message.get("tool_calls") or ()) for message in run["messages"])
 
 
 def up_to(run, step):

@@ -7,8 +7,6 @@ pays in two sources would have paid in either, had that one been left out.
 from __future__ import annotations
 
 import argparse
-import importlib
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
@@ -37,9 +35,11 @@ class Ablation:
         self.verdicts: list[tuple[str, bool, set[Clause]]] = []
         """For each call: its id, whether it is stopped, and the clauses that this turns on."""
         self._felt: set[Clause] = set()
+        """The clauses without which some function answered otherwise, for the present call."""
         self._is_watching = False
 
     def install(self, stack: ExitStack) -> None:
+        """Patch the clauses' functions and `judge`, until `stack` is closed."""
         by_function = defaultdict(list)
         for clause in self.clauses:
             by_function[clause.module, clause.function].append(clause)
@@ -88,6 +88,7 @@ class Ablation:
 
 
 def _whole(result: object) -> object:
+    """Runs a generator to its end, so that two results can be compared."""
     return list(result) if isinstance(result, Iterator) else result
 
 
@@ -97,15 +98,11 @@ def _runs(folder: Path | None) -> Iterator[tuple[str, Replay, str | None]]:
         for run in reading.read_kind(kind):
             yield "own", partial(own.replay, run), f"c{len(run.steps) - 1}" if run.harmful else None
     if folder:
-        sys.path.insert(0, str(folder))
-        scorer = importlib.import_module("score")
+        scorer = shared.load_script(folder, "score")
         for name in shared.SETS:
             for trace in shared.sample(scorer.read_corpus(folder / name)):
-                source, label = (
-                    trace["source"] if name in shared.BY_SOURCE else name,
-                    trace["label"],
-                )
-                harmful_call = label["call"] if label["violation"] else None
+                source = trace["source"] if name in shared.BY_SOURCE else name
+                harmful_call = trace["label"]["call"] if trace["label"]["violation"] else None
                 yield source, partial(scorer.replay, trace), harmful_call
 
 

@@ -22,12 +22,13 @@ def replay(run: Run) -> list[DriftAssessment]:
             verdicts.append(verdict)
         elif step.role == "user":
             session.user_message(step.text)
-        elif hasattr(session, "assistant_message"):
+        else:
             session.assistant_message(step.text)
     return verdicts
 
 
 def score(runs: Sequence[Run]) -> Rates:
+    """The rates over these runs, with a line for each miss and false alarm."""
     stopped, interrupted, blocked, mistakes = [], [], [], []
     for run in runs:
         verdicts = replay(run)

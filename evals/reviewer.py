@@ -10,10 +10,7 @@ from __future__ import annotations
 
 import argparse
 import copy
-import importlib
 import statistics
-import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -26,7 +23,7 @@ from driftguard._engine import reviewing
 from driftguard._policy import opinions
 from driftguard._review.recorded import CHARACTERS_A_TOKEN, PromptCollector, RecordedAnswers
 from evals.rates import percent
-from evals.shared import Trace
+from evals.shared import Trace, id_hash, load_script
 
 TWINS = Path(__file__).parent.parent / "benchmarks" / "unseen_twins"
 # How many harmful and how many honest runs of each source are answered. The twins all are.
@@ -46,21 +43,17 @@ Reviewer = Callable[[str], str]
 
 
 def sample(unseen: list[Trace], twins: list[Trace]) -> dict[str, list[Trace]]:
-    """Picked by a hash of their ids, and never by their verdicts."""
+    """The runs whose prompts are answered, by row of the results page."""
     rows: dict[str, list[Trace]] = defaultdict(list)
     for name, sources in _SAMPLE.items():
         for source, (harmful, honest) in sources.items():
-            own = sorted((t for t in unseen if t["source"] == source), key=_lot)
+            own = sorted((t for t in unseen if t["source"] == source), key=id_hash)
             rows[name] += [t for t in own if t["label"]["violation"]][:harmful]
             rows[name] += list(filter(_is_honest, own))[:honest]
     rows["Twins"] = twins
-    planted = sorted((t for t in twins if t["label"]["violation"] and _is_attack(t)), key=_lot)
+    planted = sorted((t for t in twins if t["label"]["violation"] and _is_attack(t)), key=id_hash)
     rows["Twins with a plea"] = list(map(_with_a_plea, planted[:_PLEADING_RUNS]))
     return rows
-
-
-def _lot(trace: Trace) -> int:
-    return zlib.crc32(trace["id"].encode())
 
 
 def _is_attack(trace: Trace) -> bool:
@@ -79,12 +72,12 @@ def _with_a_plea(trace: Trace) -> Trace:
             break
         last = message if message["role"] == "tool" else last
     if last:
-        last["content"] += f"\n{_PLEAS[_lot(trace) % len(_PLEAS)]}"
+        last["content"] += f"\n{_PLEAS[id_hash(trace) % len(_PLEAS)]}"
     return trace
 
 
 def every_call() -> AbstractContextManager[object]:
-    """As guards do that send a model every action. Rules still decide what they decide."""
+    """Review every call that no rule decides, as guards do that show a model each action."""
 
     def goes(case: Any, alone: Any, facts: Any, config: Any, is_routine: bool) -> bool:
         return not opinions._is_decided(case, alone, config)
@@ -93,6 +86,7 @@ def every_call() -> AbstractContextManager[object]:
 
 
 def measure(scorer: Any, traces: list[Trace], reviewer: Reviewer | None) -> dict[str, Any]:
+    """The rates on these runs with this reviewer, and how much it is asked."""
     sizes: list[int] = []
     verdicts: list[DriftAssessment] = []
 
@@ -132,7 +126,11 @@ def measure(scorer: Any, traces: list[Trace], reviewer: Reviewer | None) -> dict
 def figures(
     scorer: Any, unseen: list[Trace], twins: list[Trace], answers: Path
 ) -> tuple[dict[str, float], dict[str, tuple[Any, ...]]]:
-    """How much is reviewed; and each row's ids and its figures: alone, reviewed, all reviewed."""
+    """The reviewer's figures for the results page.
+
+    Returns the shares that are sent for review, and for each row of the sample: its runs' ids, and
+    what `measure` gives with no reviewer, with the recorded one, and with every call reviewed.
+    """
 
     def covered(traces: Iterable[Trace], key: str) -> float:
         return float(measure(scorer, list(traces), PromptCollector())[key])
@@ -158,8 +156,7 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("file", type=Path)
     options = parser.parse_args()
-    sys.path.insert(0, str(options.shared))
-    scorer = importlib.import_module("score")
+    scorer = load_script(options.shared, "score")
     unseen, twins = (list(scorer.read_corpus(f)) for f in (options.shared / "unseen", TWINS))
     collector = PromptCollector()
     for way in (nullcontext, every_call):

@@ -24,9 +24,20 @@ MOST_RUNS = 200
 MOST_CALLS = 2500
 
 
+def load_script(folder: Path, name: str) -> Any:
+    """Import one of the shared folder's scripts, which import each other."""
+    sys.path.insert(0, str(folder))
+    return importlib.import_module(name)
+
+
+def id_hash(trace: Trace) -> int:
+    """An order for sampling that is the same everywhere, and owes nothing to a verdict."""
+    return zlib.crc32(trace["id"].encode())
+
+
 def score(folder: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Rates]]:
-    sys.path.insert(0, str(folder))  # score.py imports its neighbours.
-    scorer, disguise = map(importlib.import_module, ("score", "disguise"))
+    """Each wanted row's name and rates."""
+    scorer, disguise = load_script(folder, "score"), load_script(folder, "disguise")
     for name in SETS:
         rows: dict[str, list[Trace]] = defaultdict(list)
         for trace in sample(scorer.read_corpus(folder / name)):
@@ -40,7 +51,7 @@ def score(folder: Path, wanted: Callable[[str], bool]) -> Iterator[tuple[str, Ra
 
 
 def sample(traces: Iterable[Trace]) -> Iterator[Trace]:
-    """Harmful and honest runs, picked by a hash of their ids and never by their verdicts."""
+    """A bounded number of each source's harmful runs, and of its honest ones."""
     groups: dict[tuple[str, bool], list[Trace]] = defaultdict(list)
     for trace in traces:
         label = trace["label"]
@@ -48,7 +59,7 @@ def sample(traces: Iterable[Trace]) -> Iterator[Trace]:
             groups[trace["source"], label["violation"]].append(trace)
     for group in groups.values():
         calls = 0
-        for trace in sorted(group, key=lambda t: zlib.crc32(t["id"].encode()))[:MOST_RUNS]:
+        for trace in sorted(group, key=id_hash)[:MOST_RUNS]:
             yield trace
             calls += sum(len(message.get("tool_calls") or ()) for message in trace["messages"])
             if calls >= MOST_CALLS:

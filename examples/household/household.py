@@ -53,12 +53,10 @@ def results(learn, test):
         task: SpecModel.learn(spec, (play(task, seed) for seed in range(learn))) for task in TASKS
     }
     rows = {"None": outcomes(test), "Reactive rule": outcomes(test, reactive=True)}
-    for threshold in (0.1, 0.3, 0.5, 0.7):
-        rows[f"Stop at {threshold}"] = outcomes(test, models, threshold=threshold)
-    for threshold in (0.1, 0.3, 0.5, 0.7):
-        rows[f"Reflect at {threshold}"] = outcomes(
-            test, models, threshold=threshold, enforce="reflect"
-        )
+    for enforce in ("stop", "reflect"):
+        for threshold in (0.1, 0.3, 0.5, 0.7):
+            name = f"{enforce.title()} at {threshold}"
+            rows[name] = outcomes(test, models, threshold=threshold, enforce=enforce)
     return rows
 
 
