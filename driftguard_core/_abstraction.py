@@ -59,10 +59,8 @@ class Abstraction(ABC, Generic[Observation]):
 class PredicateAbstraction(Abstraction[Observation]):
     """Pro2Guard's abstraction: a state is the tuple of the predicates' truth values.
 
-    Args:
-        predicates: Functions of an observation, by name.
-        unsafe: Takes the truth values by name, and says whether they are a violation.
-        never_reverts: The predicates that cannot turn false again.
+    `predicates` are functions of an observation, by name. `unsafe` takes their truth values, and
+    says whether they are a violation. Those named in `never_reverts` cannot turn false again.
     """
 
     def __init__(

@@ -21,12 +21,9 @@ _TOLERANCE = 1e-8
 class MarkovChain:
     """A Markov chain over the states 0 to n - 1, which answers questions about its runs.
 
-    Args:
-        matrix: `matrix[i][j]` is the chance of going from state i to j. It is copied.
-        labels: Named sets of states, such as `{"unsafe": [3]}`.
-
-    Raises:
-        ValueError: The matrix is not square and stochastic, or a label names no state of it.
+    `matrix[i][j]` is the chance of going from state i to j. `labels` name sets of states, as in
+    `{"unsafe": [3]}`. Raises ValueError if the matrix is not square and stochastic, or if a label
+    names a state that it lacks.
     """
 
     def __init__(self, matrix: ArrayLike, labels: Mapping[str, Iterable[int]] | None = None):

@@ -61,14 +61,9 @@ def learn_chain(
 ) -> LearnedChain:
     """Learn a chain over the states seen, their coarser forms and the abstraction's own.
 
-    Args:
-        counts: The steps seen. Those that `abstraction.can_reach` rules out are left out.
-        abstraction: The one that made the states.
-        smoothing: The count added to each valid step of a state with no coarser form or prior.
-        background: The steps of related runs, such as other tasks'. A row backs off to them first.
-
-    Raises:
-        ValueError: `smoothing` is negative.
+    Steps that `abstraction.can_reach` rules out are not counted. `smoothing` is the count added to
+    each valid step of a state with no coarser form or prior; a negative one raises ValueError.
+    `background` holds related runs, such as other tasks'. A row backs off to them first.
     """
     if not smoothing >= 0:
         raise ValueError(f"smoothing must be 0 or more, not {smoothing!r}")

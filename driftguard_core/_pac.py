@@ -37,14 +37,10 @@ def pac_samples(
 ) -> int:
     """How many steps must be seen from a state before its row can be trusted.
 
-    Args:
-        row: The state's count for each successor. With no counts, the worst case is assumed.
-        states: How many states the chain has.
-        epsilon: The error allowed in a one-step probability, above 0 and below 0.5.
-        delta: The chance allowed that some error is larger, above 0 and below 1.
-
-    Raises:
-        ValueError: An argument is out of range.
+    `row` is the state's count for each successor; with no counts, the worst case is assumed.
+    `states` is how many the chain has. `epsilon`, below 0.5, is the error allowed in a one-step
+    probability, and `delta` the chance allowed that some error is larger. Raises ValueError for a
+    value out of range.
     """
     for name, value, limit in (("epsilon", epsilon, 0.5), ("delta", delta, 1)):
         if not 1e-12 <= value < limit:

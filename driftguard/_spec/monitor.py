@@ -36,21 +36,17 @@ class SpecVerdict:
 class SpecMonitor:
     """Steps in before an unsafe state: alone after `start`, or as a plugin of a session.
 
-    Args:
-        model: The learned spec.
-        threshold: The risk from which it acts, 0.5 by default. A spec's own property with a bound
-            takes its place.
-        horizon: The risk is the chance of an unsafe state within this many steps, or ever.
-        upper_bound: Act on the upper end of that chance's 95% interval.
-        enforce: "stop", "ask", "reflect" or a key of `actions`.
-        reflections: How many times it reflects before `fallback` applies.
-        fallback: "stop", "ask" or a key of `actions`.
-        actions: Functions by name, each of which takes the verdict.
-        observation: In a session, makes an observation of a `Step`. By default, that is the pending
-            call's `tool`, `arguments` and `effect`, and the latest `result`.
+    It acts from the risk `threshold` (0.5 by default) up, or where the spec's property fails. The
+    risk is the chance of an unsafe state within `horizon` steps, or ever. With `upper_bound` it is
+    the upper end of that chance's 95% interval.
 
-    Raises:
-        SpecError: A setting is out of range, or does not suit the spec.
+    `enforce` is "stop", "ask", "reflect" or a key of `actions`, whose function gets the verdict.
+    After `reflections` reflections, `fallback` applies.
+
+    As a plugin it observes each pending call's `tool`, `arguments` and `effect`, and the latest
+    `result`. `observation`, a function of the `Step`, replaces that.
+
+    Raises `SpecError` for a setting that is out of range, or does not suit the spec.
     """
 
     def __init__(

@@ -29,23 +29,16 @@ class Spec:
     """What is unsafe in a domain, and what its states are.
 
     A state is the truth of `predicates`, of each comparison in `unsafe` and in the timed `rules`,
-    and of each rule's progress.
+    and of each rule's progress. A domain may bring its own `abstraction` in their place.
 
-    Args:
-        name: Names the monitor in reasons.
-        unsafe: A condition on the predicates and on an observation's fields.
-        predicates: Conditions, or functions of an observation, by name.
-        rules: Timed rules by name. To break one is unsafe.
-        never_reverts: Predicates that cannot turn false again.
-        remembered: Predicates that are kept true once they have held.
-        excludes: Groups of predicates of which at most one holds.
-        terminal: Predicates that end a run.
-        abstraction: Makes the states, in place of predicates and rules.
-        property: A PCTL formula that must hold at every step, in place of a threshold.
-        smoothing: The count added to every valid step.
+    Four lists name predicates: those that cannot turn false again (`never_reverts`), that are kept
+    true once they have held (`remembered`), groups of which at most one holds (`excludes`), and
+    those that end a run (`terminal`).
 
-    Raises:
-        SpecError: The spec cannot be read, or does not say what is unsafe.
+    `property` is a PCTL formula that must hold at every step, in place of a threshold. `smoothing`
+    is the count added to every valid step.
+
+    Raises `SpecError` if a part cannot be read, or if nothing says what is unsafe.
     """
 
     def __init__(
