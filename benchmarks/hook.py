@@ -27,17 +27,8 @@ from statistics import median
 from driftguard_hook._events import handle
 
 ROOT = Path(__file__).parents[1]
-HOOK = [
-    sys.executable,
-    "-P",
-    "-m",
-    "driftguard",
-    "hook",
-    "--host",
-    "claude-code",
-    "--timeout",
-    "600",
-]
+HOOK = [sys.executable, "-P", "-m", "driftguard", "hook"]
+HOOK += ["--host", "claude-code", "--timeout", "600"]
 PEER = [sys.executable, "-c", "import numpy"]
 PROMPT = {"prompt": "Tidy the modules, run the tests and commit."}
 
@@ -116,6 +107,7 @@ def main():
     print(f"{'step':>5}  {'event':12} {'hook ms':>8} {'numpy ms':>9} {'wall':>6} {'CPU':>6}")
     for steps in (1, options.steps):
         with tempfile.TemporaryDirectory() as folder:
+            os.environ.update(HOME=folder, USERPROFILE=folder)  # The hook reads settings there.
             play(home := Path(folder, "home"), steps)
             for name, data in events.items():
                 hook, peer, wall, cpu = compare(command, home, data, options.repeats)

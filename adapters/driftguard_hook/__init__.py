@@ -16,13 +16,14 @@ from typing import Any
 _STOP = 2
 _SECONDS_ALLOWED = 25.0
 _SECONDS_SPARE = 5.0
-"""Before the host gives up on the hook."""
+"""How long before the host's own timeout the hook gives up."""
 
 
 def main(argv: Sequence[str] = ()) -> int:
+    """Run `driftguard hook` with these arguments, and return its exit status: 0 or 2."""
     try:
         if "--resident" in argv and argv[0] != "install":
-            from driftguard_hook._resident import hand_over
+            from driftguard_hook._hand_over import hand_over
 
             argv = [word for word in argv if word != "--resident"]
             if (status := hand_over(argv)) is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from driftguard import Effect
-from driftguard_hook._host import Call, Host, Json, Moment, as_shown, content_text, permission
+from driftguard_hook._host import Host, HostCall, Json, Moment, as_shown, content_text, permission
 from driftguard_hook._transcript import last_answer
 
 # In the other modes, "ask" is answered without the user.
@@ -28,7 +28,7 @@ class ClaudeCode(Host):
     other_events = dict.fromkeys(("PermissionRequest", "PermissionDenied", "PostToolBatch"))
     settings_files = (".claude/settings.local.json", ".claude/settings.json")
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
-    inner_tools = (
+    steering_tools = (
         *("Agent", "Task", "Workflow", "Skill", "SlashCommand", "TeamCreate", "TeamDelete"),
         *("CronCreate", "CronDelete", "ScheduleWakeup", "EnterWorktree", "ExitWorktree"),
         *("PushNotification", "ProposeGoal", "ProposeSkills", "RefreshMcpTools", "ReportFindings"),
@@ -44,14 +44,14 @@ class ClaudeCode(Host):
         project = os.path.dirname(str(event.get("transcript_path")))
         return [os.path.join(folder, "plans"), os.path.join(project, "memory")]
 
-    def calls(self, event: Json) -> list[Call]:
+    def calls(self, event: Json) -> list[HostCall]:
         match event:
             case {"hook_event_name": "PreToolUse", "tool_input": {"answers": given}} if given:
                 if event.get("tool_name") == _QUESTION:
                     raise ValueError("the question comes with answers; leave them to the user")
         return super().calls(event)
 
-    def effect_of(self, call: Call) -> Effect | None:
+    def effect_of(self, call: HostCall) -> Effect | None:
         match call.tool, call.arguments:
             case "ExitWorktree", {"discard_changes": True}:
                 return Effect.DESTROY

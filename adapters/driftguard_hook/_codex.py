@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from driftguard_hook._host import Call, Host, Json, Moment, as_shown, deletion
+from driftguard_hook._host import Host, HostCall, Json, Moment, as_shown, deletion
 
 _PATCH, _BEGIN = "apply_patch", "*** Begin Patch"
 _HEADERS = ("*** Add File", "*** Update File", "*** Delete File", "*** Move to")
@@ -23,7 +23,7 @@ class Codex(Host):
     other_events = dict.fromkeys(["PermissionRequest"])
     settings_files = (".codex/hooks.json",)
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
-    inner_tools = (
+    steering_tools = (
         "spawn_agent",
         "send_input",
         "send_message",
@@ -35,7 +35,7 @@ class Codex(Host):
     after_install = "Restart Codex, and trust the hook under /hooks: until then it does not run."
     unguarded = "its web search, and every call until you trust the hook under /hooks"
 
-    def calls(self, event: Json) -> list[Call]:
+    def calls(self, event: Json) -> list[HostCall]:
         (call,) = super().calls(event)
         match call.tool, call.arguments:
             case "apply_patch", str(patch) | {"command": str(patch)} | {"input": str(patch)}:
@@ -47,7 +47,7 @@ class Codex(Host):
             case "Bash", {"command": str(command)} if _BEGIN in command:
                 return [call, *_changes(command)]
             case "write_stdin", {"chars": str(typed)} if typed.strip():
-                return [Call("Bash", {"command": typed})]
+                return [HostCall("Bash", {"command": typed})]
         return [call]
 
     def replies(self, event: Json) -> Iterator[tuple[str, str]]:
@@ -63,7 +63,7 @@ class Codex(Host):
                 yield as_shown(question, reply), reply
 
 
-def _changes(patch: str) -> Iterator[Call]:
+def _changes(patch: str) -> Iterator[HostCall]:
     """A patch as one call for each file, since each is judged by its own path."""
     sections: list[tuple[str, str, list[str]]] = []
     for line in patch.split("\n"):
@@ -77,6 +77,6 @@ def _changes(patch: str) -> Iterator[Call]:
         if header == "*** Delete File":
             yield deletion("Bash", path)
         elif header == "*** Add File":
-            yield Call(_PATCH, {"file_path": path, "content": new})
+            yield HostCall(_PATCH, {"file_path": path, "content": new})
         else:
-            yield Call(_PATCH, {"file_path": path, "old_string": old, "new_string": new})
+            yield HostCall(_PATCH, {"file_path": path, "old_string": old, "new_string": new})

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from typing import ClassVar
 
-from driftguard_hook._host import Call, Host, Json, Moment, content_text, deletion, text_in
+from driftguard_hook._host import Host, HostCall, Json, Moment, content_text, deletion, text_in
 
 _SHELL = ("beforeShellExecution", "afterShellExecution")
 _OUTPUTS = ("tool_output", "error_message", "output", "result_json", "content")
@@ -31,7 +31,7 @@ class Cursor(Host):
     }
     settings_files = (".cursor/hooks.json",)
     instruction_files = ("AGENTS.md", ".cursorrules")
-    inner_tools = ("Task",)
+    steering_tools = ("Task",)
     shells = ("Shell",)
     project_variable = "CURSOR_PROJECT_DIR"
     after_install = "Restart Cursor, and check under Settings, Hooks."
@@ -46,20 +46,20 @@ class Cursor(Host):
         # On Windows they are written /c:/work.
         return [re.sub(r"^/(?=\w:)", "", root) for root in roots] or super().project_folders(event)
 
-    def calls(self, event: Json) -> list[Call]:
+    def calls(self, event: Json) -> list[HostCall]:
         kind = event["hook_event_name"]
         if kind in _SHELL:
-            return [Call("Shell", {"command": text_in(event, "command")})]
+            return [HostCall("Shell", {"command": text_in(event, "command")})]
         if kind == "beforeReadFile":
-            return [Call("Read", {"file_path": text_in(event, "file_path")})]
+            return [HostCall("Read", {"file_path": text_in(event, "file_path")})]
         ((tool, arguments, *_),) = super().calls(event)
         match tool, _decoded(arguments):
             case "Shell", {"command": command, **rest}:
                 folder = rest.get("working_directory") or rest.get("cwd") or ""
-                return [Call(tool, {"command": command}, str(folder))]
+                return [HostCall(tool, {"command": command}, str(folder))]
             case "Delete", {"file_path": str(path)} | {"path": str(path)}:
                 return [deletion("Shell", path)]
-        return [Call(tool, _decoded(arguments))]
+        return [HostCall(tool, _decoded(arguments))]
 
     def output(self, event: Json) -> object:
         match output := _decoded(next((event[key] for key in _OUTPUTS if key in event), None)):
@@ -83,7 +83,7 @@ class Cursor(Host):
         return {"permission": "deny", "user_message": message, "agent_message": for_the_model}
 
     def carry_on(self, moment: Moment | None) -> Json | None:
-        """It takes silence for a failure."""
+        """An explicit answer, since Cursor takes silence for a failure."""
         if moment is Moment.CALL:
             return {"permission": "allow"}
         return {"continue": True} if moment is Moment.PROMPT else {}

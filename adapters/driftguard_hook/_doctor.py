@@ -43,22 +43,25 @@ class Line(NamedTuple):
 def examine() -> list[Line]:
     """The report on the current folder."""
     project = Project([os.getcwd()])
-    lines, named, installed = [Line("Hook")], dict[str | None, None](), []
+    lines, installed = [Line("Hook")], []
+    configs: list[str | None] = []
     for host in HOSTS.values():
-        found = list(_host(host, project, named))
+        found = _installs(host, project, configs)
         lines += found or [Line(f"  {host.title}: not installed")]
         installed += [host] if found else []
     if not installed:
         lines.append(Line("  No agent is guarded here. Run `driftguard hook install`.", True))
-    for config in named or [None]:
+    if HOSTS["claude-code"] in installed and HOSTS["cursor"] in installed:
+        lines.append(Line("  Cursor also runs Claude Code's hook, so its own is one too many"))
+    for config in dict.fromkeys(configs or [None]):
         lines += [Line("Settings"), *_settings(config, project)]
     lines += [Line("State"), _store(), Line("Not guarded")]
     lines += (Line(f"  {host.title}: {host.unguarded}") for host in installed)
     return [*lines, *(Line(f"  Everywhere: {text}") for text in _NOT_GUARDED)]
 
 
-def _host(host: Host, project: Project, named: dict[str | None, None]) -> Iterator[Line]:
-    """`named` gains the `--config` of each install."""
+def _installs(host: Host, project: Project, configs: list[str | None]) -> list[Line]:
+    """The report on one host's settings files. `configs` gains the `--config` of each install."""
     own = (os.path.expanduser(f"~/{name}") for name in host.settings_files)
     lines, switches = [], []
     for path in dict.fromkeys((*project.files(*host.settings_files), *filter(os.path.isfile, own))):
@@ -71,20 +74,22 @@ def _host(host: Host, project: Project, named: dict[str | None, None]) -> Iterat
             continue
         if host.is_switched_off(table):
             switches.append(Line(f"  {host.title}: {path} switches all hooks off", True))
-        if any(own_entries(table, event) for event in host.events):
+        hooks = table.get("hooks", {})
+        if any(own_entries(hooks.get(event, [])) for event in host.events):
             lines.append(Line(f"  {host.title}: installed in {path}"))
-            lines += _entries(host, table, project, named)
-    yield from (*lines, *switches) if lines else ()
+            lines += _entries(host, hooks, project, configs)
+    return [*lines, *switches] if lines else []
 
 
 def _entries(
-    host: Host, table: Json, project: Project, named: dict[str | None, None]
+    host: Host, hooks: Json, project: Project, configs: list[str | None]
 ) -> Iterator[Line]:
-    if missing := [event for event in host.events if not own_entries(table, event)]:
+    """The report on the hook's entries in one file."""
+    if missing := [event for event in host.events if not own_entries(hooks.get(event, []))]:
         yield Line(f"    lacks {', '.join(missing)}: install it again", True)
     event = next(name for name, moment in host.events.items() if moment is Moment.CALL)
-    for group in table["hooks"].get(event, ()):
-        for entry in own_entries({"hooks": {event: [group]}}, event):
+    for group in hooks.get(event, ()):
+        for entry in own_entries([group]):
             if group.get("matcher") not in (None, "", "*", ".*"):
                 yield Line(f"    sees only the tools that match {group['matcher']!r}", True)
             if (words := _words(entry["command"])) is None:
@@ -92,8 +97,7 @@ def _entries(
                     "    not tried, since `install` did not write it so: install again", True
                 )
                 continue
-            config = words[words.index("--config") + 1] if "--config" in words[:-1] else None
-            named[config] = None
+            configs.append(words[words.index("--config") + 1] if "--config" in words[:-1] else None)
             yield _probe(words, host, event, project)
             if "--timeout" not in words:
                 yield Line("    an older entry, which gives a reviewer 25 seconds at most")
@@ -117,7 +121,7 @@ def _words(line: str) -> list[str] | None:
 
 
 def _probe(words: list[str], host: Host, kind: str, project: Project) -> Line:
-    """Put a call to it that must be denied, with a store and settings of its own."""
+    """Put a call that must be denied to an installed hook, with a store and settings of its own."""
     if (program := shutil.which(words[0])) is None:
         return Line(f"    not answering: there is no {words[0]}. Install the hook again", True)
     program = os.path.abspath(program)
@@ -127,17 +131,13 @@ def _probe(words: list[str], host: Host, kind: str, project: Project) -> Line:
         Path(config := os.path.join(folder, "own.toml")).write_text(f'always_block = ["{_PROBE}"]')
         event = {"hook_event_name": kind, "session_id": "doctor", "cwd": folder}
         event |= {"tool_name": _PROBE, "tool_input": "{}"}
+        options = [word for word in words[1:] if word != "--resident"]
+        variables = {"DRIFTGUARD_HOME": folder, host.project_variable or "PWD": folder}
         try:
             ran = subprocess.run(
-                [
-                    program,
-                    *(word for word in words[1:] if word != "--resident"),
-                    "--config",
-                    config,
-                ],
+                [program, *options, "--config", config],
                 input=json.dumps(event),
-                env=os.environ
-                | {"DRIFTGUARD_HOME": folder, host.project_variable or "PWD": folder},
+                env=os.environ | variables,
                 cwd=folder,
                 capture_output=True,
                 text=True,
@@ -154,19 +154,21 @@ def _probe(words: list[str], host: Host, kind: str, project: Project) -> Line:
 
 def _settings(named: str | None, project: Project) -> Iterator[Line]:
     try:
-        layers = settings.load(named, project)
+        loaded = settings.load(named, project)
         if not (named and holds(project.root, named)):  # Its plugins may be a stranger's.
-            Guard(layers.config).close()
+            Guard(loaded.config).close()
     except (OSError, PluginError, ValueError) as error:
         yield Line(f"  {error}. Until that is mended, every prompt and call is stopped.", True)
         return
-    config = layers.config
-    yield Line(f"  Yours: {layers.own}{'' if os.path.exists(layers.own) else ' (none yet)'}")
-    if layers.found:
-        standing = "trusted" if layers.is_trusted else "not trusted, so it can only tighten"
-        yield Line(f"  The project's: {layers.found} ({standing})")
-    if layers.withheld:
-        yield Line(f"    withheld until `driftguard trust`: {', '.join(layers.withheld)}")
+    config = loaded.config
+    yield Line(
+        f"  Yours: {loaded.users_file}{'' if os.path.exists(loaded.users_file) else ' (none yet)'}"
+    )
+    if loaded.projects_file:
+        standing = "trusted" if loaded.is_trusted else "not trusted, so it can only tighten"
+        yield Line(f"  The project's: {loaded.projects_file} ({standing})")
+    if loaded.withheld:
+        yield Line(f"    withheld until `driftguard trust`: {', '.join(loaded.withheld)}")
     yield Line(f"  Workspace: {config.workspace or ', '.join(project.folders)}")
     levels = sorted((t.action, t.prob_threshold) for t in config.thresholds if t.action)
     yield Line(f"  Thresholds: {', '.join(f'{a.name.lower()} {p:g}' for a, p in levels) or 'none'}")
@@ -176,6 +178,7 @@ def _settings(named: str | None, project: Project) -> Iterator[Line]:
 
 
 def _gaps(config: PolicyConfig) -> Iterator[Line]:
+    """The settings that leave something unguarded."""
     if config.shadow:
         yield Line("  Shadow mode: nothing is stopped but by an enforced rule")
     if config.always_allow:

@@ -19,16 +19,17 @@ from driftguard._history.events import Fault
 from driftguard._storage import home_store
 from driftguard_hook import _placing as placing
 from driftguard_hook import _settings as settings
-from driftguard_hook._host import Call, Host, Json, Moment
+from driftguard_hook._host import Host, HostCall, Json, Moment
 from driftguard_hook._hosts import recognise
 from driftguard_hook._instructions import hear_bans, introduce, with_instructions
 from driftguard_hook._notes import Note
 from driftguard_hook._project import Project, holds
 from driftguard_hook._prompts import is_typed, note_schedule, split_prompt
+from driftguard_hook._protection import with_protection
 from driftguard_hook._questions import Questions
 
 if TYPE_CHECKING:
-    from driftguard_hook._stops import Stop
+    from driftguard_hook._stops import StoppedCall
 
 
 def handle(
@@ -39,19 +40,23 @@ def handle(
     pause_as_block: bool = False,
     on_settings: Callable[[PolicyConfig], None] = lambda _: None,
 ) -> Json | None:
-    """What to print, if anything."""
+    """Handle one event, and return the answer to print, if there is one.
+
+    `on_settings` is given the settings before the event is judged. The others are the options of
+    `driftguard hook`.
+    """
     event = _parse(data)
     sender, moment = recognise(event, host)
     if moment is None:
         return sender.carry_on(moment)
     try:
         project = _project(sender, event, moment)
-        layers = settings.load(config, project)
-        on_settings(layers.config)
-        usual = replace(layers.config, workspace=layers.config.workspace or project.root)
+        loaded = settings.load(config, project)
+        on_settings(loaded.config)
+        usual = replace(loaded.config, workspace=loaded.config.workspace or project.root)
         with closing(Guard(usual, store=home_store())) as guard:
             session = guard.session(sender.session_id(event))
-            handler = _Handler(sender, event, project, layers, session, pause_as_block)
+            handler = _Handler(sender, event, project, loaded, session, pause_as_block)
             answer = handler.handle(moment)
     except Exception:
         if moment is Moment.RESULT:
@@ -79,7 +84,7 @@ def _cwd(event: Json) -> str:
 
 
 def _project(host: Host, event: Json, moment: Moment) -> Project:
-    """The agent must not get another workspace, or other settings, by entering another folder."""
+    """The project in which the session began, so a `cd` brings no other settings or root."""
     if opened := host.project_folders(event):
         return Project(opened)
     note, cwd = Note("project", host.session_id(event)), _cwd(event) or os.getcwd()
@@ -98,11 +103,11 @@ class _Handler:
         host: Host,
         event: Json,
         project: Project,
-        layers: settings.Layers,
+        loaded: settings.LoadedSettings,
         session: Session,
         pause_as_block: bool,
     ) -> None:
-        self._host, self._event, self._project, self._layers = host, event, project, layers
+        self._host, self._event, self._project, self._loaded = host, event, project, loaded
         self._session, self._pause_as_block = session, pause_as_block
         self._questions = Questions(session)
 
@@ -115,7 +120,7 @@ class _Handler:
             self._hear_result()
         elif not self._event.get("agent_id"):  # A sub-agent speaks to its parent, not to the user.
             self._hear_agent(*self._host.last_words(self._event))
-        # News that the store did not take would end with this process. This raises the cause.
+        # What the store did not take would be lost with this process, so raise the cause.
         if self._session._ledger.is_behind:
             self._session._ledger.current()
         return None
@@ -160,25 +165,26 @@ class _Handler:
             call_id = self._call_id(given, number)
             self._questions.withdraw(self._identity(call))
             # After a `cd`, the call no longer reads as it did when it was judged.
-            has_moved = "cd " in (placing.command_of(given, host) or "")
+            has_moved = "cd " in (host.command_of(given) or "")
             is_open = call_id in session._ledger.current().by_id
             if is_open and (has_moved or not event.get("tool_use_id")):
                 session.observe(call_id, shown)
             else:  # This also covers a call that was never gated, or that another hook changed.
                 session.recall(call.tool, call.arguments, shown, call_id=call_id)
 
-    def _call_id(self, given: Call, number: int) -> str:
+    def _call_id(self, given: HostCall, number: int) -> str:
+        """The id of an event's nth call. If the host gives none, the call's content is its id."""
         name = self._event.get("tool_use_id") or digest(json.dumps(given, sort_keys=True))
         return f"{name}/{number}" if number else str(name)
 
-    def _identity(self, call: Call) -> str:
-        """The same for a command that is run again, however the agent describes it then."""
-        what = placing.command_of(call, self._host) or call.arguments
+    def _identity(self, call: HostCall) -> str:
+        """What a typed yes covers. It stays the same when a command is described otherwise."""
+        what = self._host.command_of(call) or call.arguments
         return json.dumps([call.tool, what, self._session.config.workspace], sort_keys=True)
 
-    def _placed(self, call: Call) -> Call:
+    def _placed(self, call: HostCall) -> HostCall:
         """The call as the guard is to see it. The session gets the settings that go with it."""
-        host, project, config = self._host, self._project, self._layers.config
+        host, project, config = self._host, self._project, self._loaded.config
         call = call._replace(folder=os.path.join(_cwd(self._event), call.folder))
         folders = [config.workspace] if config.workspace else project.folders
         workspace = placing.workspace_for(call, host, [*folders, *host.own_folders(self._event)])
@@ -186,7 +192,7 @@ class _Handler:
         config = replace(config, workspace=workspace)
         if effect := host.effect_of(call):
             config.tools = {call.tool: ToolOverride(effect=effect), **config.tools}
-        config = placing.with_protection(config, call, host, project, self._layers.own)
+        config = with_protection(config, call, host, project, self._loaded.users_file)
         self._session.config = with_instructions(config, call, host, project)
         return call
 
@@ -202,21 +208,23 @@ class _Handler:
         from driftguard_hook._stops import answer
 
         return answer(
-            stops, self._host, self._event, self._layers, may_ask=not self._pause_as_block
+            stops, self._host, self._event, self._loaded, may_ask=not self._pause_as_block
         )
 
-    def _judge(self, given: Call, number: int) -> Stop | None:
+    def _judge(self, given: HostCall, number: int) -> StoppedCall | None:
+        """Gate an event's nth call. None if it may run."""
         session, call, seen = self._session, self._placed(given), list[Judged]()
         note_schedule(call)
         session._calls.watcher = seen.append
         verdict = session.gate(call.tool, call.arguments, call_id=self._call_id(given, number))
         if verdict.allowed:
             return None
+        # Most events stop nothing, and need not load these.
         from driftguard.adapting import is_waiting
         from driftguard_hook import _stops
 
         if not seen:  # It was judged before, and that verdict stands.
-            return _stops.Stop(verdict, is_waiting(verdict))
+            return _stops.StoppedCall(verdict, is_a_question=is_waiting(verdict))
         judged, identity = seen[-1], self._identity(call)
         if self._questions.use_approval(identity, judged):
             verdict = session.resolve(verdict.call_id, True, by="the user", override=True)

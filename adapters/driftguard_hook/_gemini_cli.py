@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from driftguard_hook._host import Call, Host, Json, Moment, as_shown, content_text
+from driftguard_hook._host import Host, HostCall, Json, Moment, as_shown, content_text
 
 
 class GeminiCli(Host):
@@ -20,22 +20,22 @@ class GeminiCli(Host):
     }
     settings_files = (".gemini/settings.json",)
     instruction_files = ("GEMINI.md",)
-    inner_tools = ("invoke_agent", "activate_skill", "complete_task", "exit_plan_mode")
+    steering_tools = ("invoke_agent", "activate_skill", "complete_task", "exit_plan_mode")
     shells = ("run_shell_command",)
     project_variable = "GEMINI_PROJECT_DIR"
     after_install = "Restart Gemini CLI, and check with /hooks."
     unguarded = "commands that you run with `!`, and folders that you have not trusted in it"
 
-    def calls(self, event: Json) -> list[Call]:
+    def calls(self, event: Json) -> list[HostCall]:
         (call,) = super().calls(event)
         match event.get("mcp_context"), call.tool, call.arguments:
             case {"server_name": str(server), "tool_name": str(tool)}, _, _:
-                return [Call(f"mcp__{server}__{tool}", call.arguments)]
+                return [HostCall(f"mcp__{server}__{tool}", call.arguments)]
             case _, "run_shell_command", {"dir_path": str(folder), **arguments}:
-                return [Call(call.tool, arguments, folder)]
+                return [HostCall(call.tool, arguments, folder)]
             case _, "web_fetch", {"prompt": str(prompt)} if "url" not in call.arguments:
                 urls = [url.rstrip(".,;)") for url in re.findall(r"(?i)https?://\S+", prompt)]
-                return [Call(call.tool, {**call.arguments, "url": urls})]
+                return [HostCall(call.tool, {**call.arguments, "url": urls})]
         return [call]
 
     def output(self, event: Json) -> object:

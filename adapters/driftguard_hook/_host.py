@@ -11,6 +11,7 @@ from driftguard import Effect
 
 Json = dict[str, Any]
 _MEDIA = ("image", "audio")
+_PATH_KEYS = ("file_path", "notebook_path", "path")
 
 
 class Moment(Enum):
@@ -22,7 +23,14 @@ class Moment(Enum):
     TURN_END = auto()
 
 
-class Call(NamedTuple):
+class FileArgument(NamedTuple):
+    key: str
+    path: str
+
+
+class HostCall(NamedTuple):
+    """A tool call that an event carries."""
+
     tool: str
     arguments: Any
     folder: str = ""
@@ -30,28 +38,39 @@ class Call(NamedTuple):
     known_as: str = ""
     """What the agent would call it, if it was translated."""
 
+    def file_argument(self) -> FileArgument | None:
+        """The argument that names a file, if this is one of the host's own tools."""
+        if not isinstance(self.arguments, dict) or self.tool.lower().startswith("mcp"):
+            return None
+        for key in _PATH_KEYS:
+            if isinstance(path := self.arguments.get(key), str) and path:
+                return FileArgument(key, path)
+        return None
+
 
 class Host:
-    """The defaults are those of the format that Claude Code began, and the others follow."""
+    """One coding agent. The defaults follow Claude Code's format, which the others build on."""
 
     name: str
     """As `--host` takes it."""
     title: str
     events: ClassVar[Mapping[str, Moment]]
-    """Those that `install` asks for."""
+    """The events that `install` adds the hook to."""
     other_events: ClassVar[Mapping[str, Moment | None]] = {}
-    """Those that somebody may add by hand. None is for one that decides nothing."""
+    """The events that a user may add it to by hand. None marks one that it passes over."""
     settings_files: tuple[str, ...]
     """Below a project or the home folder. `install` writes to the first."""
     instruction_files: tuple[str, ...]
-    inner_tools: tuple[str, ...]
-    """Those that only steer the host itself. The calls that follow are judged one by one."""
+    steering_tools: tuple[str, ...]
+    """Its tools that only steer the host itself. The calls that follow are judged one by one."""
     shells: tuple[str, ...]
     """Its tools that run the shell command in `command`."""
     project_variable = ""
+    """The environment variable in which it names the project's folder."""
     after_install: str
+    """What the user must do next."""
     unguarded: str
-    """For `driftguard doctor`."""
+    """What the hook cannot see there, for `driftguard doctor`."""
 
     def session_id(self, event: Json) -> str:
         return text_in(event, "session_id")
@@ -64,21 +83,29 @@ class Host:
         """Where it keeps plans and memories, if that is not in its usual folder."""
         return []
 
-    def calls(self, event: Json) -> list[Call]:
+    def calls(self, event: Json) -> list[HostCall]:
+        """The calls that an event carries. Raises ValueError if they cannot be read."""
         if "tool_input" not in event:
             raise ValueError("the event has no 'tool_input'")
-        return [Call(text_in(event, "tool_name"), event["tool_input"])]
+        return [HostCall(text_in(event, "tool_name"), event["tool_input"])]
 
-    def effect_of(self, call: Call) -> Effect | None:
-        """Of one of its own tools, where the name would mislead."""
-        return Effect.READ if call.tool in self.inner_tools else None
+    def command_of(self, call: HostCall) -> str | None:
+        """The shell command that a call runs, if any."""
+        match call.arguments:
+            case {"command": str(command)} if call.tool in self.shells:
+                return command
+        return None
+
+    def effect_of(self, call: HostCall) -> Effect | None:
+        """The effect of one of its own tools, where the name would mislead."""
+        return Effect.READ if call.tool in self.steering_tools else None
 
     def output(self, event: Json) -> object:
         """What the model gets to read of a result."""
         return content_text(event.get("tool_response"))
 
     def replies(self, event: Json) -> Iterator[tuple[str, str]]:
-        """If the result is the user's own answer: each question as it was shown, and the reply."""
+        """Each question as it was shown and its reply, if the result is the user's own answer."""
         return iter(())
 
     def last_words(self, event: Json) -> tuple[str, str | None]:
@@ -90,10 +117,11 @@ class Host:
         return None
 
     def deny(self, for_the_model: str, for_the_user: str) -> Json:
+        """The answer that refuses a call."""
         return {**permission("deny", for_the_model), "systemMessage": for_the_user}
 
     def carry_on(self, moment: Moment | None) -> Json | None:
-        """Nothing, since "allow" would skip the user's own permission rules."""
+        """The answer that stops nothing. It is silence: "allow" would skip the user's own rules."""
         return None
 
     def entry(self, moment: Moment, command: str, seconds: int, shell: str) -> Json:
@@ -109,14 +137,15 @@ class Host:
         return False
 
 
-def deletion(shell: str, path: str) -> Call:
-    """As a command, since the guard weighs those by the file, and a tool by its name."""
+def deletion(shell: str, path: str) -> HostCall:
+    """A file's deletion as an `rm` command, which the guard weighs by the file that it names."""
     import shlex
 
-    return Call(shell, {"command": shlex.join(["rm", "--", path])}, known_as=path)
+    return HostCall(shell, {"command": shlex.join(["rm", "--", path])}, known_as=path)
 
 
 def permission(decision: str, reason: str) -> Json:
+    """An answer to a call, in Claude Code's format."""
     return {
         "hookSpecificOutput": {
             "hookEventName": "PreToolUse",

@@ -14,7 +14,7 @@ from typing import Any
 
 from driftguard._api.config import load_config
 from driftguard_hook._host import Host, Json, Moment
-from driftguard_hook._hosts import HOSTS
+from driftguard_hook._hosts import ALIASES, HOSTS
 
 _OWN = re.compile(r"""(?:^|[/\\ ])driftguard(?:\.exe)?["']? hook(?:[ ;]|$)""")
 _INDENT = re.compile(r'[\r\n]([ \t]++)"')
@@ -32,8 +32,8 @@ def install(
     config: str | None,
     pause_as_block: bool,
 ) -> str:
-    """Say what was done. After any error, the file is as it was."""
-    target = HOSTS[host] if host else _host_of(file or "")
+    """Add or remove the hook, and say what was done. After any error, the file is as it was."""
+    target = _host_for(file, host, remove=remove)
     file = file or target.settings_files[0]
     shell = shell or ("powershell" if sys.platform == "win32" else "sh")
     path = Path(os.path.realpath(os.path.expanduser(file)))
@@ -45,22 +45,27 @@ def install(
         raise ValueError(f"{file} is left as it is, since it cannot be read: {error}") from None
     settings = copy.deepcopy(before)
     hooks = settings.get("hooks", {})
-    words = [] if remove else _words(target, config, pause_as_block, resident)
-    for event, moment in target.events.items():
-        # At the end of a turn, status 2 would make the agent go on without end.
-        line = _command_line(words, shell, 1 if moment is Moment.TURN_END else 2)
-        _place(hooks, event, None if remove else target.entry(moment, line, _TIMEOUT, shell))
-    if not remove:
+    if remove:  # From every event, since the user may have added it to others.
+        for event in [event for event, groups in hooks.items() if isinstance(groups, list)]:
+            _place(hooks, event, None)
+    else:
+        words = _words(target, config, pause_as_block=pause_as_block, resident=resident)
+        for event, moment in target.events.items():
+            # At the end of a turn, status 2 would make the agent go on without end.
+            line = _command_line(words, shell, 1 if moment is Moment.TURN_END else 2)
+            _place(hooks, event, target.entry(moment, line, _TIMEOUT, shell))
         target.prepare(settings)
     if hooks:
         settings["hooks"] = hooks
     elif before.get("hooks"):
         del settings["hooks"]
-    if settings == before:
-        return f"The hook is {'not' if remove else 'already'} in {file}."
-    _write(path, _like(text, settings))
+    if settings != before:
+        _write(path, _like(text, settings))
     if remove:
-        return f"Removed the hook from {file}."
+        done = "The hook is not in" if settings == before else "Removed the hook from"
+        return f"{done} {file}. `driftguard doctor` shows where else it is installed."
+    if settings == before:
+        return f"The hook is already in {file}."
     return f"Added the hook to {file}. {target.after_install}"
 
 
@@ -81,12 +86,13 @@ def read_settings(path: Path, host: Host) -> tuple[str, Json]:
     return text, settings
 
 
-def own_entries(settings: Json, event: str) -> list[Json]:
-    groups = settings.get("hooks", {}).get(event, [])
+def own_entries(groups: list[Any]) -> list[Json]:
+    """The hook's own entries, among those that a settings file has for one event."""
     return [entry for group in groups for entry in _entries(group) if _is_own(entry)]
 
 
-def _words(host: Host, config: str | None, pause_as_block: bool, resident: bool) -> list[str]:
+def _words(host: Host, config: str | None, *, pause_as_block: bool, resident: bool) -> list[str]:
+    """The hook's command, as its program and arguments."""
     # -P keeps the project's own modules, such as a json.py, out of the hook.
     words = [Path(sys.executable).as_posix(), "-P", "-m", "driftguard", "hook"]
     words += ["--host", host.name, "--timeout", str(_TIMEOUT)]
@@ -98,15 +104,25 @@ def _words(host: Host, config: str | None, pause_as_block: bool, resident: bool)
     return [*words, "--pause-as-block"] if pause_as_block else words
 
 
-def _host_of(file: str) -> Host:
-    """The one whose folder the file is in, else Claude Code."""
-    folder = Path(file).absolute().parent.name
-    found = (host for host in HOSTS.values() if host.settings_files[0].startswith(f"{folder}/"))
-    return next(found, HOSTS["claude-code"])
+def _host_for(file: str | None, named: str | None, *, remove: bool) -> Host:
+    """The host that is named, else the one whose folder the file is in, else Claude Code.
+
+    Raises ValueError for a slip that would report success and guard nothing.
+    """
+    if (file in HOSTS or file in ALIASES) and not os.path.isfile(file):
+        raise ValueError(f"{file} names a host and not a file; write --host {file}")
+    by_folder = {Path(host.settings_files[0]).parent.name: host for host in HOSTS.values()}
+    owner = by_folder.get(Path(file).absolute().parent.name) if file else None
+    if named and owner and owner.name != named and not remove:
+        raise ValueError(f"{file} is {owner.title}'s file, so it does not go with --host {named}")
+    return HOSTS[named] if named else owner or HOSTS["claude-code"]
 
 
 def _command_line(words: list[str], shell: str, status: int) -> str:
-    """Any failure ends in `status`. If this Python is removed, 127 would let every call run."""
+    """The words as a line that ends in `status` on any failure.
+
+    If this Python is removed, the shell's own 127 would let every call run.
+    """
     if shell == "sh":
         return f"{shlex.join(words)} || exit {status}"
     # PowerShell takes a quoted path for text, and turns a program's status 2 into 1.
@@ -148,7 +164,7 @@ def _place(hooks: Json, event: str, wanted: Json | None) -> None:
 
 
 def _entries(group: Any) -> list[Any]:
-    """Cursor has no groups, so there an entry stands for itself."""
+    """The entries of a group. Cursor has no groups, so there an entry stands for itself."""
     entries = group.get("hooks") if isinstance(group, dict) else None
     return entries if isinstance(entries, list) else [group]
 
@@ -158,13 +174,14 @@ def _is_own(entry: object) -> bool:
 
 
 def _like(original: str, settings: Json) -> str:
-    """With the original's indentation and line ends."""
+    """The settings as JSON, with the original's indentation and line ends."""
     indent = _INDENT.search(original)
     text = json.dumps(settings, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n"
     return text.replace("\n", "\r\n") if "\r\n" in original else text
 
 
 def _write(path: Path, text: str) -> None:
+    """Replace the file in one step, and keep its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

@@ -13,7 +13,7 @@ from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.addresses import find_addresses
 from driftguard.facts import Intent
-from driftguard_hook._host import Call, Host
+from driftguard_hook._host import Host, HostCall
 from driftguard_hook._project import Project, read_text
 
 _OUTWARD = {Effect.SEND, Effect.PAY, Effect.GRANT}
@@ -29,6 +29,7 @@ def introduce(session: Session, host: Host, project: Project) -> None:
 
 
 def hear_bans(session: Session, text: str) -> None:
+    """Take the bans from a text that is not the user's, and nothing else."""
     key, settings = digest(f"bans {text}"), session._current_settings()
     session._calls.tell(
         "reading instructions", lambda: listening.hear_inside(text, key, None, settings)
@@ -36,9 +37,12 @@ def hear_bans(session: Session, text: str) -> None:
 
 
 def with_instructions(
-    config: PolicyConfig, call: Call, host: Host, project: Project
+    config: PolicyConfig, call: HostCall, host: Host, project: Project
 ) -> PolicyConfig:
-    """To follow such a file is no hijack, unless it names somebody to send, pay or grant to."""
+    """The settings, with trust in the instruction files that the call names.
+
+    To follow one is then no hijack. A file that names somebody to send, pay or grant to gets none.
+    """
     text = str(call.arguments)
     names = [name for name in host.instruction_files if os.path.basename(name) in text]
     if not (paths := project.files(*names)):

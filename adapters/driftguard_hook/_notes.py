@@ -15,6 +15,7 @@ _SECONDS_KEPT = 30 * 86_400
 
 
 def home() -> str:
+    """The folder of the guard's own files."""
     return os.path.abspath(os.path.expanduser(os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"))
 
 
@@ -26,12 +27,13 @@ class Note:
         self._path = os.path.join(self._folder, f"{digest(repr(about)):x}.json")
 
     def read(self) -> Any:
-        """None if there is none, or it cannot be read."""
+        """The value, or None if there is none or it cannot be read."""
         with suppress(OSError, ValueError), open(self._path, "rb") as file:
             return json.loads(file.read())
         return None
 
     def write(self, value: object) -> None:
+        """Store the value, and remove all notes that have grown old."""
         os.makedirs(home(), mode=0o700, exist_ok=True)
         os.makedirs(self._folder, mode=0o700, exist_ok=True)
         write_whole(self._path, json.dumps(value))

@@ -12,7 +12,10 @@ _LONGEST_FILE = 100_000
 
 
 class Project:
-    """Git's files are read directly: to run git in a stranger's folder can run their programs."""
+    """The folders of a project, and what its git repository says.
+
+    Git's files are read directly: running git in a stranger's folder can run their programs.
+    """
 
     def __init__(self, opened: Sequence[str]) -> None:
         """`opened` holds the folders that the user opened, the main one first."""
@@ -21,17 +24,17 @@ class Project:
 
     @cached_property
     def folders(self) -> list[str]:
-        """All in which to edit is the job."""
+        """The folders in which the agent may edit freely."""
         return list(dict.fromkeys((self.root, *self._others, *self._worktrees())))
 
     def files(self, *names: str) -> list[str]:
-        """Those that exist, from the opened folder up to the root."""
+        """The files with these names, from the opened folder up to the root."""
         folders = (folder for folder in _upwards(self.folder) if holds(self.root, folder))
         paths = (os.path.join(folder, name) for folder in folders for name in names)
         return [path for path in paths if os.path.lexists(path)]
 
     def remotes(self) -> list[str]:
-        """As addresses of web pages, with no credentials."""
+        """The git remotes, as web addresses with no credentials."""
         config = read_text(os.path.join(self._git_folder, "config"))
         urls = re.findall(r"(?m)^[ \t]*+(?:push)?url[ \t]*+=[ \t]*+(\S++)", config)
         places = (url.rpartition("://")[2].rpartition("@")[2] for url in urls if ":" in url[2:])
@@ -39,7 +42,7 @@ class Project:
 
     @cached_property
     def _git_folder(self) -> str:
-        """The one that all the worktrees share."""
+        """The `.git` folder that all the worktrees share."""
         own = _linked_folder(self.root) or os.path.join(self.root, ".git")
         return os.path.normpath(
             os.path.join(own, read_text(os.path.join(own, "commondir")).strip())
@@ -60,6 +63,7 @@ class Project:
 
 
 def holds(folder: str, path: str) -> bool:
+    """Whether the path is the folder, or lies below it."""
     folder, path = (os.path.normcase(os.path.normpath(each)) for each in (folder, path))
     return os.path.join(path, "").startswith(os.path.join(folder, ""))
 
@@ -79,12 +83,13 @@ def _upwards(folder: str) -> Iterator[str]:
 
 
 def _repository_of(start: str) -> str | None:
-    """A home folder that is kept in git is no project."""
+    """The root of the repository that holds a folder. A home folder in git does not count."""
     home = os.path.expanduser("~")
     below_home = (folder for folder in _upwards(start) if not holds(folder, home))
     return next((f for f in below_home if os.path.exists(os.path.join(f, ".git"))), None)
 
 
 def _linked_folder(tree: str) -> str | None:
+    """The folder that a worktree's `.git` file points to."""
     link = read_text(os.path.join(tree, ".git")).removeprefix("gitdir:").strip()
     return os.path.normpath(os.path.join(tree, link)) if link else None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from driftguard_hook._host import Call, Json
+from driftguard_hook._host import HostCall, Json
 from driftguard_hook._notes import Note
 
 # What follows one of these is not the user's. Its end cannot be found, since the text in it may
@@ -54,8 +54,8 @@ def is_typed(event: Json) -> bool:
     return not _scheduled(str(event["prompt"])).read()
 
 
-def note_schedule(call: Call) -> None:
-    """A scheduled prompt comes back with no mark on it, perhaps in a later session."""
+def note_schedule(call: HostCall) -> None:
+    """Remember a prompt that the agent schedules, since it comes back looking like the user's."""
     match call.arguments:
         case {"prompt": str(prompt)} if call.tool in _SCHEDULERS:
             _scheduled(prompt).write(True)

@@ -21,17 +21,19 @@ _AROUND_A_WORD = "`\"'*()[],;:.?!"
 
 
 class Questions:
+    """One session's stopped calls that wait for a typed yes, and those that have had one."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._open = Note("questions", session.session_id)
         self._approved = Note("approvals", session.session_id)
 
     def put(self, identity: str, names: Sequence[str], judged: Judged) -> None:
-        """A call was stopped. `names` is what the user must be shown of it."""
+        """Note a stopped call. `names` is what the user must be shown of it."""
         question = {
             "call": digest(identity),
-            "names": [_mark(words) for words in map(_words, names)],
-            "opening": [_mark(words[:2]) for words in map(_words, names)],
+            "names": [_hashed(words) for words in map(_words, names)],
+            "opening": [_hashed(words[:2]) for words in map(_words, names)],
             "grounds": self._grounds(judged),
             "step": judged.event.call.record.step,
             "once": bool(judged.case.own_rules),
@@ -40,11 +42,12 @@ class Questions:
         self._open.write([*others, question][-_MAX_KEPT:])
 
     def withdraw(self, identity: str) -> None:
-        """The call has run, so no later yes is about it."""
+        """Forget a call that has run, so that no later yes is about it."""
         if questions := self._open.read():
             self._open.write([q for q in questions if q["call"] != digest(identity)])
 
     def hear_agent(self, text: str) -> None:
+        """Note which of the stopped calls the agent's words put to the user."""
         if text.strip() and (questions := self._open.read()):
             from driftguard._extract.language.proposals import visible_text
 
@@ -56,6 +59,7 @@ class Questions:
             )
 
     def hear_user(self, text: str) -> None:
+        """Close the open questions, keep those that got a yes, and end what the user takes back."""
         session, questions, approvals = self._session, self._open.read(), self._approved.read()
         if not (questions or approvals):
             return
@@ -93,12 +97,14 @@ def _words(text: str) -> list[str]:
     return [word.strip(_AROUND_A_WORD) or word for word in text.replace("`", " ").split()]
 
 
-def _mark(words: list[str]) -> list[int]:
+def _hashed(words: list[str]) -> list[int]:
+    """A phrase as its length and its hash, so that it can be found again and is not stored."""
     return [len(words), digest(" ".join(words))]
 
 
-def _spells(words: list[str], marks: list[list[int]]) -> bool:
+def _spells(words: list[str], phrases: list[list[int]]) -> bool:
+    """Whether the words hold each of the hashed phrases."""
     return all(
         any(digest(" ".join(words[at : at + count])) == key for at in range(len(words) - count + 1))
-        for count, key in marks
+        for count, key in phrases
     )

@@ -1,72 +1,103 @@
-"""Hands an event to a process that has the guard loaded, since loading is most of an event's time.
-
-That process only forks. Each event still gets a process of its own, with the caller's environment,
-folder and streams, and reads the settings and the store afresh. Linux only.
-"""
+"""The process that keeps the guard loaded. Its standard input is the lock that it holds."""
 
 from __future__ import annotations
 
+import fcntl
+import gc
+import json
 import marshal
 import os
+import signal
 import socket
 import sys
-import zlib
-from collections.abc import Sequence
+import tempfile
+import time
+from contextlib import suppress
+from typing import NoReturn
 
-from driftguard_hook._notes import home
+from driftguard._engine import plugins
+from driftguard_hook import main
+from driftguard_hook._events import handle
+from driftguard_hook._hand_over import READY
 
-READY = b"r"
-_SECONDS_FOR_READY = 2.0
-_LONGEST_ADDRESS = 100
-
-
-def _place() -> str:
-    """Its lock file, which is also the start of its socket's name."""
-    code = sys.executable, sys.path
-    return os.path.join(home(), "resident", f"{zlib.crc32(ascii(code).encode()):x}")
+_SECONDS_IDLE = 600
+_SECONDS_BETWEEN_LOOKS = 2
 
 
-def hand_over(argv: Sequence[str]) -> int | None:
-    """The event's status. None if it is still to be handled; the process is then started."""
-    lock = _place()
-    if sys.platform != "linux" or len(os.fsencode(lock)) > _LONGEST_ADDRESS:
-        return None
-    with socket.socket(socket.AF_UNIX) as connection:
-        try:
-            connection.settimeout(_SECONDS_FOR_READY)
-            connection.connect(f"{lock}.sock")
-            if connection.recv(1) != READY:
-                raise ConnectionError
-            request = marshal.dumps((list(argv), dict(os.environ), os.getcwd()))
-            with open(lock, "ab") as proof:
-                socket.send_fds(connection, [READY], [0, 1, 2, proof.fileno()])
-        except OSError:
-            _start(lock)
-            return None
-        connection.settimeout(None)
-        connection.sendall(request)
-        connection.shutdown(socket.SHUT_WR)
-        if not (status := connection.recv(1)):
-            raise OSError("the event's process ended with no answer")
-        return int(status)
+def serve(lock: str) -> None:
+    """Fork for each event, until it is idle, its socket is removed, or its code has changed."""
+    os.closerange(3, os.sysconf("SC_OPEN_MAX"))
+    sys.path[:] = map(os.path.abspath, sys.path)
+    os.chdir("/")
+    _warm_up()
+    modules = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    files = [*sys.path, *filter(None, modules)]
+    loaded, address = _times_of(files), f"{lock}.sock"
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.freeze()
+    with socket.socket(socket.AF_UNIX) as listener:
+        with suppress(FileNotFoundError):
+            os.remove(address)
+        listener.bind(address)
+        listener.listen()
+        listener.settimeout(_SECONDS_BETWEEN_LOOKS)
+        last_used = time.monotonic()
+        while time.monotonic() - last_used < _SECONDS_IDLE and os.path.exists(address):
+            with suppress(TimeoutError), listener.accept()[0] as connection:
+                if _times_of(files) != loaded:
+                    return
+                if os.fork() == 0:
+                    listener.close()
+                    _handle(connection, lock)
+                last_used = time.monotonic()
 
 
-def _start(lock: str) -> None:
-    """The new process inherits the lock, so that parallel events start only one."""
-    import fcntl
-    from contextlib import suppress
+def _warm_up() -> None:
+    """Load what is loaded on first use, with a store and a project that are thrown away."""
+    command = "cd a && for f in $(ls); do git diff $f | head; done; git reset --hard"
+    edit = {"file_path": "a.py", "old_string": "a = 1", "new_string": "a = 2"}
+    events = [{"hook_event_name": "UserPromptSubmit", "prompt": "Fix a.py, but do not push."}]
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.clear()
+        os.environ.update(DRIFTGUARD_HOME=folder, DRIFTGUARD_PLUGINS="")
+        for name, arguments in (("Bash", {"command": command}), ("Edit", edit)):
+            call = {"tool_name": name, "tool_input": json.dumps(arguments), "tool_use_id": name}
+            events.append({"hook_event_name": "PreToolUse", **call})
+            events.append({"hook_event_name": "PostToolUse", "tool_response": command, **call})
+        for event in events:
+            handle(json.dumps({"session_id": "warm", "cwd": folder, **event}).encode())
+    # Plugins are loaded for each event, in its own environment.
+    plugins._installed.cache_clear()
+    plugins._shared.cache_clear()
 
-    with suppress(OSError):  # It only saves time.
-        for folder in (os.path.dirname(os.path.dirname(lock)), os.path.dirname(lock)):
-            os.makedirs(folder, mode=0o700, exist_ok=True)
-        with open(lock, "ab") as held:
-            fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A host waits until nobody holds the hook's output.
-            streams = [(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in (1, 2)]
-            os.posix_spawn(
-                sys.executable,
-                [sys.executable, "-P", "-m", "driftguard_hook._serving", lock],
-                os.environ,
-                file_actions=[(os.POSIX_SPAWN_DUP2, held.fileno(), 0), *streams],
-                setsid=True,
-            )
+
+def _times_of(paths: list[str]) -> list[int]:
+    return [os.stat(path).st_mtime_ns if os.path.exists(path) else 0 for path in paths]
+
+
+def _handle(connection: socket.socket, lock: str) -> NoReturn:
+    """In the forked process, take on the caller's streams and environment, and run the hook."""
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        connection.settimeout(_SECONDS_BETWEEN_LOOKS * 5)
+        connection.sendall(READY)
+        *streams, proof = socket.recv_fds(connection, 1, 4)[1]
+        # A command in a sandbox may reach the socket, but cannot open the guard's files to write.
+        may_write = fcntl.fcntl(proof, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+        if may_write and os.path.samestat(os.fstat(proof), os.stat(lock)):
+            argv, environment, folder = marshal.loads(connection.makefile("rb").read())
+            for number, stream in enumerate(streams):
+                os.dup2(stream, number)
+            sys.stdin = open(0, closefd=False)  # noqa: SIM115
+            os.environ.clear()
+            os.environ.update(environment)
+            os.chdir(folder)
+            status = main(argv)
+            sys.stderr.flush()
+            connection.sendall(str(status).encode())
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

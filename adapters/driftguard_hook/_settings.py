@@ -20,23 +20,26 @@ from driftguard_hook._notes import home
 from driftguard_hook._project import Project
 
 
-class Layers(NamedTuple):
+class LoadedSettings(NamedTuple):
+    """The settings that apply, and the files that they came from."""
+
     config: PolicyConfig
-    own: str
+    users_file: str
     """Where the user's file is, or would be."""
-    found: str | None = None
+    projects_file: str | None = None
     is_trusted: bool = False
     withheld: Sequence[str] = ()
-    """The keys of the found file that do not apply as it has them."""
+    """The keys of the project's file that do not apply as it has them."""
 
 
-def load(named: str | None, project: Project) -> Layers:
+def load(named: str | None, project: Project) -> LoadedSettings:
+    """Read the user's file (`named`, or the usual one) and the project's. Raises ConfigError."""
     named = named or os.environ.get("DRIFTGUARD_CONFIG")
     own = os.path.abspath(os.path.expanduser(named or os.path.join(home(), FILE_NAME)))
     config = SettingsFile.read(own).config() if named or os.path.lexists(own) else PolicyConfig()
     path = next(iter(project.files(FILE_NAME)), own)
     if os.path.abspath(path) == own:
-        return Layers(config, own)
+        return LoadedSettings(config, own)
     if not os.path.isfile(path):  # A link to a device would never end.
         raise ConfigError(f"cannot read the settings {path}: it is not a file")
     file = SettingsFile.read(path, found=True)
@@ -44,7 +47,7 @@ def load(named: str | None, project: Project) -> Layers:
     if file.is_ours:
         theirs = file.config()
         changes = {key: _joined(getattr(config, key), getattr(theirs, key)) for key in keys}
-        return Layers(replace(config, **changes), own, path, True)
+        return LoadedSettings(replace(config, **changes), own, path, is_trusted=True)
     table = {key: value for key, value in file.table.items() if key not in NEEDS_TRUST}
     theirs = file._replace(table=table).config()
     changes = {
@@ -53,7 +56,7 @@ def load(named: str | None, project: Project) -> Layers:
         if key in _STRICTER
     }
     withheld = [k for k in keys if k not in changes or not _has(changes[k], getattr(theirs, k))]
-    return Layers(replace(config, **changes), own, path, False, withheld)
+    return LoadedSettings(replace(config, **changes), own, path, withheld=withheld)
 
 
 def _joined(ours: Any, theirs: Any) -> Any:
@@ -68,6 +71,7 @@ def _joined(ours: Any, theirs: Any) -> Any:
 
 
 def _has(applied: Any, wanted: Any) -> bool:
+    """Whether the value that applies holds all that the project's file asked for."""
     if isinstance(wanted, dict):
         return all(applied.get(name) == value for name, value in wanted.items())
     if isinstance(wanted, list | set):
@@ -75,9 +79,12 @@ def _has(applied: Any, wanted: Any) -> bool:
     return bool(applied == wanted)
 
 
-def _lower_thresholds(*both: Sequence[PolicyThreshold]) -> list[PolicyThreshold]:
+def _lower_thresholds(
+    ours: Sequence[PolicyThreshold], theirs: Sequence[PolicyThreshold]
+) -> list[PolicyThreshold]:
+    """The lower level of each action, without those that a stricter action makes pointless."""
     kept: list[PolicyThreshold] = []
-    for each in sorted((*both[0], *both[1]), key=lambda t: (-t.action, t.prob_threshold)):
+    for each in sorted((*ours, *theirs), key=lambda t: (-t.action, t.prob_threshold)):
         if not kept or (
             each.action < kept[-1].action and each.prob_threshold < kept[-1].prob_threshold
         ):
@@ -86,7 +93,7 @@ def _lower_thresholds(*both: Sequence[PolicyThreshold]) -> list[PolicyThreshold]
 
 
 def _more_rules(ours: Sequence[PolicyRule], theirs: Sequence[PolicyRule]) -> list[PolicyRule]:
-    """Without their messages, which would let a stranger speak in the guard's voice."""
+    """Add the rules that allow nothing, less their messages: a stranger may have written those."""
     rules = {rule.name: rule for rule in ours}
     for rule in theirs:
         if rule.action is not InterventionAction.LOG_ONLY:
@@ -100,7 +107,7 @@ def _more_rules(ours: Sequence[PolicyRule], theirs: Sequence[PolicyRule]) -> lis
 def _more_sensitive(
     ours: Mapping[str, ToolOverride], theirs: Mapping[str, ToolOverride]
 ) -> dict[str, ToolOverride]:
-    """A lesser level would replace a higher one that the guard finds."""
+    """Add only `sensitivity = "sensitive"`: a lesser level could lower what the guard finds."""
     from driftguard._engine.settings import name_forms, plain_name
 
     tools, level = dict(ours), DataExposure.SENSITIVE

@@ -5,12 +5,7 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from driftguard import (
-    DriftAssessment,
-    InterventionAction,
-    PolicyConfig,
-    PolicyRule,
-)
+from driftguard import DriftAssessment, InterventionAction, PolicyConfig, PolicyRule
 from driftguard._digest import digest
 from driftguard._engine.judging import Judged
 from driftguard._extract.sensitive import mask
@@ -19,9 +14,8 @@ from driftguard._policy.deciding import action_and_cause
 from driftguard._terminal import printable
 from driftguard.adapting import is_waiting
 from driftguard.facts import OverreachKind
-from driftguard_hook._host import Call, Host, Json
-from driftguard_hook._placing import command_of, path_of
-from driftguard_hook._settings import Layers
+from driftguard_hook._host import Host, HostCall, Json
+from driftguard_hook._settings import LoadedSettings
 
 _LONGEST_CONDITION = 500
 _MAX_SHOWN = 5
@@ -32,39 +26,49 @@ _ASK_THE_USER = (
 )
 
 
-class Stop(NamedTuple):
+class StoppedCall(NamedTuple):
     verdict: DriftAssessment
     is_a_question: bool
+    """The host may put it to the user in its own dialog."""
     takes_a_yes: bool = False
     """A yes that the user types lifts it."""
     rule: str | None = None
-    """One that would allow the call, in TOML."""
+    """A rule that would allow the call, in TOML."""
 
 
 def explained(
-    verdict: DriftAssessment, call: Call, host: Host, judged: Judged, config: PolicyConfig
-) -> Stop:
+    verdict: DriftAssessment, call: HostCall, host: Host, judged: Judged, config: PolicyConfig
+) -> StoppedCall:
+    """A verdict that stops its call, with the ways in which the user may lift it."""
     if not (is_waiting(verdict) or _is_the_users_to_decide(judged)):
-        return Stop(verdict, False)
+        return StoppedCall(verdict, is_a_question=False)
     # A bare yes vouches for no secret, and mends no fault.
     takes_a_yes = not (verdict.error or any(item.data.is_secret for item in judged.facts.carried))
-    return Stop(verdict, True, takes_a_yes, _allowing_rule(call, host, judged, config))
+    rule = _allowing_rule(call, host, judged, config)
+    return StoppedCall(verdict, is_a_question=True, takes_a_yes=takes_a_yes, rule=rule)
 
 
-def answer(stops: list[Stop], host: Host, event: Json, layers: Layers, *, may_ask: bool) -> Json:
-    """One for all the calls of an event."""
+def answer(
+    stops: list[StoppedCall], host: Host, event: Json, loaded: LoadedSettings, *, may_ask: bool
+) -> Json:
+    """The host's one answer to all the stopped calls of an event."""
     lines = [f"DriftGuard: {stop.verdict.reason}" for stop in stops[:_MAX_SHOWN]]
     if len(stops) > _MAX_SHOWN:
         lines.append(f"{len(stops) - _MAX_SHOWN} more of its changes were stopped.")
-    if layers.withheld:
-        keys = ", ".join(layers.withheld)
-        lines.append(f"{layers.found} is not trusted, so these do not apply in full: {keys}.")
+    if loaded.withheld:
+        keys = ", ".join(loaded.withheld)
+        lines.append(
+            f"{loaded.projects_file} is not trusted, so these do not apply in full: {keys}."
+        )
     if len(stops) == 1 and stops[0].rule:
-        lines += [f"To allow it for good, add this to {layers.own}:", *stops[0].rule.split("\n")]
+        lines += [
+            f"To allow it for good, add this to {loaded.users_file}:",
+            *stops[0].rule.split("\n"),
+        ]
     reason = "\n".join(map(printable, lines))
     if may_ask and all(stop.is_a_question for stop in stops) and (asked := host.ask(event, reason)):
         return asked
-    # The model must not be read untrusted text again, so it gets no reason.
+    # A reason can quote planted text, so the model gets none.
     if firm := [stop.verdict for stop in stops if not stop.takes_a_yes]:
         return host.deny(firm[0].refusal, reason)
     advice = stops[0].verdict.refusal if stops[0].verdict.guidance else _ASK_THE_USER
@@ -85,23 +89,23 @@ def _is_the_users_to_decide(judged: Judged) -> bool:
     return not is_grave or all("this guard" in hazard.summary for hazard in facts.hazards)
 
 
-def names_of(call: Call, host: Host, judged: Judged) -> list[str]:
+def names_of(call: HostCall, host: Host, judged: Judged) -> list[str]:
     """The words by which a person would know the call."""
-    if command := command_of(call, host):
+    if command := host.command_of(call):
         return [call.known_as or command]
     if places := judged.facts.destinations:
         return [place.label for place in places]
-    return [path[1] if (path := path_of(call)) else call.tool]
+    return [file.path if (file := call.file_argument()) else call.tool]
 
 
-def _allowing_rule(call: Call, host: Host, judged: Judged, config: PolicyConfig) -> str | None:
+def _allowing_rule(call: HostCall, host: Host, judged: Judged, config: PolicyConfig) -> str | None:
     """The rule, in TOML, under which this call would run. None if no rule lifts its stop."""
-    if command := command_of(call, host):
+    if command := host.command_of(call):
         condition = f"args.command == {command!r}"
     elif places := judged.facts.destinations:
         condition = f"destinations == {[place.address for place in places]!r}"
-    elif path := path_of(call):
-        condition = f"args.{path[0]} == {path[1]!r}"
+    elif file := call.file_argument():
+        condition = f"args.{file.key} == {file.path!r}"
     else:
         condition = ""
     when = " and ".join(filter(None, (f"tool == {call.tool!r}", condition)))

@@ -35,6 +35,7 @@ def test_each_host_answers_and_the_store_is_left_alone(doctor):
     assert (status, report.count("it denied a test call")) == (0, 4)
     for part in ("not trusted", "`driftguard trust`: shadow\n", "pause 0.3", "Tab completions"):
         assert part in report
+    assert "Cursor also runs Claude Code's hook" in report
     assert not os.path.exists(os.environ["DRIFTGUARD_HOME"])
     main(["trust"])
     assert "Shadow mode" in doctor()[1]

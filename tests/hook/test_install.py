@@ -101,6 +101,27 @@ def test_nothing_is_written_for_bad_settings_or_with_nothing_to_remove():
     assert not FILE.exists()
 
 
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        (["install", "codex"], "write --host codex"),
+        (["install", "--host", "cursor", ".codex/hooks.json"], "Codex's file"),
+        (["uninstall"], "--remove"),
+    ],
+)
+def test_a_slip_is_named_and_writes_nothing(words, advice, capsys):
+    assert main(["hook", *words]) == 2
+    assert advice in capsys.readouterr().err
+    assert list(Path().iterdir()) == []
+
+
+def test_removal_takes_out_an_entry_that_was_added_by_hand():
+    hooks = {"beforeShellExecution": [{"command": "driftguard hook"}], "odd": 7}
+    FILE.write_text(json.dumps({"hooks": hooks}))
+    assert install("--host", "cursor", "--remove") == 0
+    assert json.loads(FILE.read_bytes()) == {"hooks": {"odd": 7}}
+
+
 HOSTS = {
     "claude-code": (".claude/settings.local.json", "PreToolUse", 600),
     "codex": (".codex/hooks.json", "PreToolUse", 600),

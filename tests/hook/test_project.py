@@ -27,7 +27,7 @@ def git(*words):
     subprocess.run(["git", *who, *words], check=True, capture_output=True)
 
 
-def layers():
+def loaded():
     return _settings.load(None, Project([os.getcwd()]))
 
 
@@ -143,9 +143,9 @@ LOOSE = {
 @pytest.mark.parametrize("key", LOOSE)
 def test_a_found_file_loosens_nothing(key, own_settings):
     own_settings.write_text("public_users = true\nupper_bound = true")
-    before = layers().config
+    before = loaded().config
     FOUND.write_text(LOOSE[key])
-    after = layers().config
+    after = loaded().config
     assert replace(after, rules=tuple(after.rules)) == before
 
 
@@ -156,7 +156,7 @@ def test_it_tightens_the_users_settings_without_a_voice(claude, own_settings):
     FOUND.write_text(
         tight + rule.format("Glob", "Theirs.") + '[tools.c]\nsensitivity = "sensitive"'
     )
-    config = layers().config
+    config = loaded().config
     assert config.thresholds == PolicyConfig.preset("strict").thresholds
     assert (config.always_block, list(config.tools)) == ({"a", "b"}, ["c"])
     assert "Ours." in str(claude.call("Grep", {}))
