@@ -20,17 +20,17 @@ from driftguard_server._options import Options, Secrets
 from driftguard_server._threads import in_thread
 
 Role = Literal["agent", "approver", "metrics"]
-PROXY_TOKEN_HEADER = "x-driftguard-proxy-token"
+_PROXY_TOKEN_HEADER = "x-driftguard-proxy-token"
 SIGN_INS = "sign-ins"
 _SECONDS_SIGNED_IN = 12 * 3_600
-_KEY_OPENING = "dg_key_"
+_KEY_PREFIX = "dg_key_"
 
 
 class Caller(NamedTuple):
     role: Role
     name: str
     via: Literal["token", "key", "proxy"] = "token"
-    mark: str = ""
+    hashed: str = ""
     """The hash of the token or the key."""
 
 
@@ -43,49 +43,53 @@ class Access:
         ]
         known += [("approver", name, token) for name, token in given.approvers]
         # Hashes are looked up, so the time taken says nothing of a token.
-        self._callers = {_hash(t): Caller(r, name, "token", _hash(t)) for r, name, t in known if t}
+        callers = (Caller(role, name, hashed=_hash(token)) for role, name, token in known if token)
+        self._callers = {caller.hashed: caller for caller in callers}
 
     async def caller(self, headers: Headers) -> Caller | None:
-        """A token of ours comes first, so an agent behind the proxy is still an agent."""
+        """Who sent a request. A token comes first, so an agent behind the proxy stays an agent."""
         scheme, _, token = headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
-            if caller := self._callers.get(mark := _hash(token := token.strip())):
+            if caller := self._callers.get(hashed := _hash(token := token.strip())):
                 return caller
-            if token.startswith(_KEY_OPENING):
-                return await in_thread(self._signed_in, mark)
+            if token.startswith(_KEY_PREFIX):
+                return await in_thread(self._signed_in, hashed)
         if self._proxy_header and self._proxy:
             names = headers.getlist(self._proxy_header)
-            proof = _hash(headers.get(PROXY_TOKEN_HEADER, ""))
+            proof = _hash(headers.get(_PROXY_TOKEN_HEADER, ""))
             if hmac.compare_digest(proof, _hash(self._proxy)) and len(names) == 1 and names[0]:
-                return Caller(
-                    "approver", names[0].encode("latin-1").decode(errors="replace"), "proxy"
-                )
+                name = names[0].encode("latin-1").decode(errors="replace")
+                return Caller("approver", name, via="proxy")
         return None
 
     def sign_in(self, caller: Caller) -> tuple[str, float]:
         """A key that stands for the caller's token, and when it lapses."""
-        key, expires = _KEY_OPENING + secrets.token_urlsafe(32), time.time() + _SECONDS_SIGNED_IN
-        seal = _seal(caller.mark, _hash(key), expires)
+        key, expires = _KEY_PREFIX + secrets.token_urlsafe(32), time.time() + _SECONDS_SIGNED_IN
+        seal = _seal(caller.hashed, _hash(key), expires)
         self._store.put([Item(SIGN_INS, _hash(key), expires, json.dumps(seal))])
         return key, expires
 
     def sign_out(self, caller: Caller) -> None:
         if caller.via == "key":
-            self._store.put([Item(SIGN_INS, caller.mark)])
+            self._store.put([Item(SIGN_INS, caller.hashed)])
 
-    def _signed_in(self, mark: str) -> Caller | None:
-        """A key ends with its token, and cannot be made by writing to the store."""
-        item = self._store.get(SIGN_INS, mark)
+    def _signed_in(self, hashed: str) -> Caller | None:
+        """The approver whom a key stands for.
+
+        Its seal is made with their token, so a key ends with that token, and cannot be made by
+        writing to the store.
+        """
+        item = self._store.get(SIGN_INS, hashed)
         if item and item.due > time.time():
             for caller in self._callers.values():
-                seal = json.dumps(_seal(caller.mark, mark, item.due))
+                seal = json.dumps(_seal(caller.hashed, hashed, item.due))
                 if caller.role == "approver" and hmac.compare_digest(seal, item.data or ""):
-                    return caller._replace(via="key", mark=mark)
+                    return caller._replace(via="key", hashed=hashed)
         return None
 
 
-def _seal(token_mark: str, key_mark: str, expires: float) -> str:
-    return hmac.new(token_mark.encode(), f"{key_mark} {expires:.0f}".encode(), sha256).hexdigest()
+def _seal(token_hash: str, key_hash: str, expires: float) -> str:
+    return hmac.new(token_hash.encode(), f"{key_hash} {expires:.0f}".encode(), sha256).hexdigest()
 
 
 def _hash(token: str) -> str:

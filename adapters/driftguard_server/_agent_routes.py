@@ -14,9 +14,9 @@ from driftguard import DriftAssessment, Session
 from driftguard._api.approval import is_waiting
 from driftguard._api.inbox import approval_id
 from driftguard._storage.base import StoreError
-from driftguard_server import _shapes as shapes
-from driftguard_server._door import Refusal
-from driftguard_server._routing import SessionId, reply, router_for, service_of
+from driftguard_server import _bodies as bodies
+from driftguard_server._errors import HttpError
+from driftguard_server._routing import SessionId, reply, reply_stored, router_for, service_of
 from driftguard_server._service import Service
 from driftguard_server._threads import SMALL_BODY
 
@@ -26,8 +26,8 @@ _SESSION = "/v1/sessions/{session_id}"
 _SECONDS_BETWEEN_LOOKS = 0.2
 
 
-@router.post(f"{_SESSION}/gate", response_model=shapes.Verdict)
-async def gate(session_id: SessionId, call: shapes.Call, request: Request) -> Response:
+@router.post(f"{_SESSION}/gate", response_model=bodies.Verdict)
+async def gate(session_id: SessionId, call: bodies.GateRequest, request: Request) -> Response:
     """Judge a call before it runs. Asked again with the same call, it gives the answer so far."""
     service, deadline = service_of(request), time.monotonic() + call.wait
     verdict, said = await _run(request, lambda: _gate(service, session_id, call))
@@ -42,8 +42,8 @@ async def gate(session_id: SessionId, call: shapes.Call, request: Request) -> Re
     return reply(said)
 
 
-@router.post(f"{_SESSION}/claim", response_model=shapes.Verdict)
-async def claim(session_id: SessionId, body: shapes.Claim, request: Request) -> Response:
+@router.post(f"{_SESSION}/claim", response_model=bodies.Verdict)
+async def claim(session_id: SessionId, body: bodies.Claim, request: Request) -> Response:
     """Use an approval up, just before its call runs. Of all who claim it, one gets `allowed`."""
     session = service_of(request).guard.session(session_id)
 
@@ -51,7 +51,7 @@ async def claim(session_id: SessionId, body: shapes.Claim, request: Request) -> 
         try:
             _, verdict = session._calls.waiting(body.call_id)
         except ValueError:
-            raise Refusal(
+            raise HttpError(
                 404, "No call with this id is open: it was not gated, or has run."
             ) from None
         return _as_dict(session, session.claim(verdict))
@@ -59,19 +59,19 @@ async def claim(session_id: SessionId, body: shapes.Claim, request: Request) -> 
     return reply(await _run(request, work))
 
 
-@router.post(f"{_SESSION}/results", response_model=shapes.Heard)
-async def add_result(session_id: SessionId, result: shapes.Result, request: Request) -> Response:
+@router.post(f"{_SESSION}/results", response_model=bodies.Stored)
+async def add_result(session_id: SessionId, result: bodies.Result, request: Request) -> Response:
     """Say that a call ran, and what came back. Under a new id, this shows any untrusted text."""
     session = service_of(request).guard.session(session_id)
     if len(await request.body()) > SMALL_BODY:
         await session.aobserve(result.call_id, result.output)
     else:
         await _run(request, lambda: session.observe(result.call_id, result.output))
-    return _heard(session)
+    return reply_stored(session)
 
 
-@router.post(f"{_SESSION}/messages", response_model=shapes.Heard)
-async def add_message(session_id: SessionId, message: shapes.Message, request: Request) -> Response:
+@router.post(f"{_SESSION}/messages", response_model=bodies.Stored)
+async def add_message(session_id: SessionId, message: bodies.Message, request: Request) -> Response:
     """Say what was said. A system message replaces the one before. No message answers a pause."""
     service = service_of(request)
     session, text, id = service.guard.session(session_id), message.text, message.message_id
@@ -81,30 +81,30 @@ async def add_message(session_id: SessionId, message: shapes.Message, request: R
         await _run(request, lambda: session.user_message(text, id, message.trusted))
     else:
         await _run(request, lambda: session.assistant_message(text, id))
-    return _heard(session)
+    return reply_stored(session)
 
 
-@router.put(f"{_SESSION}/tools", response_model=shapes.Heard)
-async def set_tools(session_id: SessionId, body: shapes.Tools, request: Request) -> Response:
+@router.put(f"{_SESSION}/tools", response_model=bodies.Stored)
+async def set_tools(session_id: SessionId, body: bodies.Tools, request: Request) -> Response:
     """Give the schemas of all the agent's tools, in place of any earlier ones."""
     service = service_of(request)
     session = service.guard.session(session_id)
     try:
         await _run(request, lambda: service.briefings.tell(session, tools=body.tools))
     except ValueError as error:
-        raise Refusal(422, str(error)) from None
-    return _heard(session)
+        raise HttpError(422, str(error)) from None
+    return reply_stored(session)
 
 
-@router.put(f"{_SESSION}/context", response_model=shapes.Heard)
-async def set_context(session_id: SessionId, body: shapes.Context, request: Request) -> Response:
+@router.put(f"{_SESSION}/context", response_model=bodies.Stored)
+async def set_context(session_id: SessionId, body: bodies.Context, request: Request) -> Response:
     """Say whom the run is for, in place of any earlier context."""
     session = service_of(request).guard.session(session_id)
     try:
         await _run(request, lambda: session.describe(context=body.context))
     except ValueError as error:
-        raise Refusal(422, str(error)) from None
-    return _heard(session)
+        raise HttpError(422, str(error)) from None
+    return reply_stored(session)
 
 
 async def _run(request: Request, work: Callable[[], _Result]) -> _Result:
@@ -112,8 +112,9 @@ async def _run(request: Request, work: Callable[[], _Result]) -> _Result:
 
 
 def _gate(
-    service: Service, session_id: str, call: shapes.Call
+    service: Service, session_id: str, call: bodies.GateRequest
 ) -> tuple[DriftAssessment, dict[str, Any]]:
+    """Judge a call, and return its verdict with the reply's body."""
     start, session = time.perf_counter(), service.guard.session(session_id)
     service.briefings.load(session)
     arguments: Any = call.arguments
@@ -123,6 +124,7 @@ def _gate(
 
 
 def _answered(service: Service, paused: DriftAssessment, id: str | None) -> dict[str, Any] | None:
+    """The reply's body for a paused call, once it has its answer."""
     session = service.guard.session(paused.session_id)
     try:
         record = session._ledger.current().log.get(paused.step)
@@ -138,7 +140,3 @@ def _as_dict(session: Session, verdict: DriftAssessment) -> dict[str, Any]:
     call = state.open.get(state.by_id.get(verdict.call_id, 0))
     id = approval_id(session.session_id, call.record) if call and call.expires else None
     return verdict.to_dict() | {"approval_id": id}
-
-
-def _heard(session: Session) -> Response:
-    return reply({"stored": not session._ledger.is_behind})

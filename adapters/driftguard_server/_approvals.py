@@ -22,7 +22,7 @@ _SWEPT_AT_ONCE = 100
 
 
 class Approvals:
-    """Every method raises StoreError if the store fails."""
+    """Lists and answers stopped calls. Every method raises StoreError if the store fails."""
 
     def __init__(self, guard: Guard) -> None:
         if (inbox := guard._inbox and guard._inbox()) is None:
@@ -53,7 +53,9 @@ class Approvals:
             call = _waiting_call(card, state)
             if call is None or call.expires <= time.time():
                 return []
-            return [CallAnswered(call.key, approved, None, name, said, True)]
+            return [
+                CallAnswered(call.key, approved, None, by=name, message=said, is_a_persons=True)
+            ]
 
         is_first = self._inbox.record(calls, plan)
         return self._current(card) if card["status"] == "waiting" else card, is_first
@@ -66,7 +68,10 @@ class Approvals:
                     self._current(_card(item))
 
     def _current(self, card: Card, *, or_as_listed: bool = False) -> Card:
-        """A listed call as its session has it now. One that waits no longer leaves the list."""
+        """A listed call as its session has it now. One that waits no longer leaves the list.
+
+        With `or_as_listed`, the card of a damaged session is returned as it is.
+        """
         calls = self._guard.session(card["session_id"])._calls
         with calls.ledger.lock:
             try:

@@ -17,7 +17,7 @@ from driftguard._storage.base import Item, Store, StoreError
 from driftguard.plugins import ToolQuery
 
 TOOLS, PROMPTS, TEXTS = "tools", "prompts", "texts"
-"""By session, the first two name an item of the third, which many sessions can share."""
+"""Shelves. On the first two, each session names an item of the third, which many can share."""
 _DAY = 86_400.0
 _SECONDS_KEPT = 31 * _DAY
 
@@ -48,7 +48,7 @@ class Briefings:
             session._ledger._briefing = None
 
     def load(self, session: Session) -> None:
-        """Before a call is judged. If the schemas cannot be had, its verdict reports that."""
+        """Give the session its tools' schemas. If they cannot be had, its next verdict says so."""
         name = session.session_id
         try:
             item = self._store.get(TOOLS, name)
@@ -63,6 +63,7 @@ class Briefings:
                 session._ledger.defer(lambda _: [fault])
 
     def _renew(self, name: str) -> None:
+        """Keep the tools and the prompt of a session that is in use from being dropped as old."""
         for shelf in (TOOLS, PROMPTS):
             if (item := self._store.get(shelf, name)) and _is_ageing(item):
                 self._store.put(_items(shelf, name, self._text(item.data)))

@@ -48,6 +48,7 @@ class Notices:
         """By receiver and outcome."""
 
     async def send_due(self) -> None:
+        """Start sending the notices that are due, without waiting for them."""
         await in_thread(self._share_out)
         for receiver in self._receivers:
             sending, until = self._sending[receiver], time.time() + _SECONDS_TAKEN
@@ -65,7 +66,7 @@ class Notices:
             await self._client.aclose()
 
     def _share_out(self) -> None:
-        """Each receiver has a shelf of its own, so that one that is down holds up no other."""
+        """Copy the inbox's news to a shelf for each receiver, so that none holds up another."""
         now = time.time()
         for news in self._store.take_due(NEWS, now + _SECONDS_TAKEN, _SHARED_AT_ONCE):
             told = json.loads(news.data or "")
@@ -125,7 +126,10 @@ def _webhook_body(told: Card, when: float) -> dict[str, Any] | None:
 
 
 def _slack_body(told: Card) -> dict[str, Any] | None:
-    """An agent's words go only into plain text, where they can make no link and call nobody."""
+    """Slack's message for a new pause.
+
+    An agent's words go only into plain text, where they can make no link and call nobody.
+    """
     if (told["action"], told["status"]) != ("PAUSE", "waiting"):
         return None
     link = f"A call needs approval. <{told['link']}|Open it in DriftGuard>"

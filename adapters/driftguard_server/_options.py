@@ -10,12 +10,17 @@ from urllib.parse import SplitResult, urlsplit
 from standardwebhooks import Webhook
 
 AGENT_TOKEN, APPROVER_TOKEN = "DRIFTGUARD_AGENT_TOKEN", "DRIFTGUARD_APPROVER_TOKEN"
-APPROVERS = "DRIFTGUARD_APPROVERS"
-_OTHERS = [
-    f"DRIFTGUARD_{name}"
-    for name in ("METRICS_TOKEN", "PROXY_TOKEN", "WEBHOOK_URL", "WEBHOOK_SECRET", "SLACK_URL")
-]
-SECRET_VARIABLES = (AGENT_TOKEN, APPROVER_TOKEN, APPROVERS, *_OTHERS)
+_APPROVERS = "DRIFTGUARD_APPROVERS"
+_VARIABLES = {
+    "agent": AGENT_TOKEN,
+    "metrics": "DRIFTGUARD_METRICS_TOKEN",
+    "proxy": "DRIFTGUARD_PROXY_TOKEN",
+    "webhook_url": "DRIFTGUARD_WEBHOOK_URL",
+    "webhook_secret": "DRIFTGUARD_WEBHOOK_SECRET",
+    "slack_url": "DRIFTGUARD_SLACK_URL",
+}
+"""For each field of `Secrets` but `approvers`."""
+SECRET_VARIABLES = (APPROVER_TOKEN, _APPROVERS, *_VARIABLES.values())
 _TOKEN = re.compile(r"[!-~]+")
 
 
@@ -60,12 +65,12 @@ class Secrets:
             return environment.get(name, "").strip() or None
 
         approvers = [("approver", token)] if (token := get(APPROVER_TOKEN)) else []
-        for entry in filter(str.strip, (get(APPROVERS) or "").split(",")):
+        for entry in filter(str.strip, (get(_APPROVERS) or "").split(",")):
             name, _, token = (part.strip() for part in entry.partition("="))
             if not (name and token.strip("=")):
-                raise ValueError(f"{APPROVERS} takes NAME=TOKEN, with commas between approvers")
+                raise ValueError(f"{_APPROVERS} takes NAME=TOKEN, with commas between approvers")
             approvers.append((name, token))
-        return cls(get(AGENT_TOKEN), approvers, *map(get, _OTHERS))
+        return cls(approvers=approvers, **{key: get(name) for key, name in _VARIABLES.items()})
 
     @property
     def tokens(self) -> list[str]:

@@ -11,17 +11,18 @@ from fastapi import APIRouter, Path, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 
+from driftguard import Session
 from driftguard_server._access import Caller, Role
-from driftguard_server._door import Refusal
+from driftguard_server._bodies import Problem
+from driftguard_server._errors import HttpError
 from driftguard_server._service import Service
-from driftguard_server._shapes import Problem
 
 SessionId = Annotated[
     str,
     Path(max_length=512, description="Your name for the conversation. Percent-encode a slash."),
     AfterValidator(lambda text: unquote(text)),
 ]
-_REFUSALS = {
+_ERRORS = {
     400: "The body cannot be read.",
     401: "No valid token.",
     403: "The wrong kind of token, an unknown host, or another site's page.",
@@ -35,7 +36,7 @@ _REFUSALS = {
 
 
 def router_for(*roles: Role) -> APIRouter:
-    """Its routes refuse every other caller, before they read a body."""
+    """A router whose routes refuse every other caller, before they read a body."""
     wanted = " or ".join(f"the {role}'s token" for role in roles)
 
     class Route(APIRoute):
@@ -45,15 +46,15 @@ def router_for(*roles: Role) -> APIRouter:
             async def for_those_roles(request: Request) -> Response:
                 caller = request.scope.get("state", {}).get("caller")
                 if caller is None or caller.role not in roles:
-                    raise Refusal(403, f"This needs {wanted}.")
+                    raise HttpError(403, f"This needs {wanted}.")
                 return await handle(request)
 
             return for_those_roles
 
-    refusals: dict[int | str, dict[str, Any]] = {
-        status: {"model": Problem, "description": text} for status, text in _REFUSALS.items()
+    errors: dict[int | str, dict[str, Any]] = {
+        status: {"model": Problem, "description": text} for status, text in _ERRORS.items()
     }
-    return APIRouter(route_class=Route, responses=refusals, tags=[*roles])
+    return APIRouter(route_class=Route, responses=errors, tags=[*roles])
 
 
 def service_of(request: Request) -> Service:
@@ -67,5 +68,10 @@ def caller_of(request: Request) -> Caller:
 
 
 def reply(data: object) -> Response:
-    """As ASCII, since an agent's text may hold half a surrogate pair."""
+    """A JSON reply. It is ASCII, since an agent's text may hold half a surrogate pair."""
     return Response(json.dumps(data), media_type="application/json")
+
+
+def reply_stored(session: Session) -> Response:
+    """Say whether the store has taken all that the session was told."""
+    return reply({"stored": not session._ledger.is_behind})

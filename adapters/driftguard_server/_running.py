@@ -29,7 +29,10 @@ _SHORTEST_SAFE_TOKEN = 16
 
 
 def serve(options: Options, host: str, port: int, workers: int) -> None:
-    """Until it is stopped. An empty `options.url` stands for the address that it listens on."""
+    """Serve until stopped. An empty `options.url` stands for the address that it listens on.
+
+    Raises ValueError for a bad set-up, and StoreError for a store that cannot be used.
+    """
     given = Secrets.read(os.environ)
     if bool(options.proxy_header) != bool(given.proxy):
         raise ValueError("--proxy-header and DRIFTGUARD_PROXY_TOKEN need each other")
@@ -59,6 +62,7 @@ def serve(options: Options, host: str, port: int, workers: int) -> None:
 
 
 def worker() -> ASGIApp:
+    """Make one worker's application. uvicorn calls this in each worker's process."""
     options, given = Options(**json.loads(os.environ.pop(_FOR_WORKERS))), Secrets.read(os.environ)
     # A reviewer's command inherits the environment, and reads text that anyone can write.
     for name in SECRET_VARIABLES:

@@ -25,7 +25,7 @@ from driftguard_server._notices import Notices, link_to
 from driftguard_server._options import Options, Secrets
 from driftguard_server._threads import Runner, in_thread
 
-_SECONDS_MARKED = 3_600.0
+_SECONDS_ANNOUNCED = 3_600.0
 """How long after the service stops agents go on listing their calls, so a restart loses none."""
 _DROPPED_AT_ONCE = 500
 _log = logging.getLogger("driftguard.server")
@@ -39,8 +39,8 @@ class Service:
             config = replace(config, approval_timeout=options.approval_timeout)
         self.options = options
         self.guard = Guard(config, store=options.store, audit_file=options.audit_file)
-        self.inbox = Approvals(self.guard)
-        self.store = self.inbox.store
+        self.approvals = Approvals(self.guard)
+        self.store = self.approvals.store
         self.access = Access(options, secrets, self.store)
         self.briefings = Briefings(self.store)
         self.notices = Notices(options.url, secrets, self.store)
@@ -48,7 +48,7 @@ class Service:
         self.runner = Runner(is_local=options.store.startswith("sqlite:") and not waits_for_others)
         self.metrics = Metrics(self.store, self.tally, self.notices)
         self._tally, self._tally_lock = Tally(self.store), threading.Lock()
-        self._mark()
+        self._announce()
 
     @contextmanager
     def tally(self) -> Iterator[Tally]:
@@ -58,15 +58,16 @@ class Service:
             yield self._tally
 
     def linked(self, card: Card) -> Card:
+        """The card, with the address of its page."""
         return card | {"link": link_to(self.options.url, card["id"])}
 
     async def do_chores(self) -> None:
-        """Until it is cancelled. Any number of workers may do them at once."""
+        """Do the background work until cancelled. Any number of workers may do it at once."""
         await asyncio.gather(
-            _every(0.5, partial(in_thread, self.inbox.sweep)),
+            _every(0.5, partial(in_thread, self.approvals.sweep)),
             _every(0.25, self.notices.send_due),
             _every(0.25, partial(in_thread, self._checkpoint)),
-            _every(10, partial(in_thread, self._mark)),
+            _every(10, partial(in_thread, self._announce)),
             _every(60, partial(in_thread, self._drop_old)),
         )
 
@@ -74,8 +75,9 @@ class Service:
         if isinstance(self.store, SQLiteStore):
             self.store.checkpoint()
 
-    def _mark(self) -> None:
-        self.store.put([SERVICE_MARK._replace(due=time.time() + _SECONDS_MARKED, data="{}")])
+    def _announce(self) -> None:
+        """Tell the agents that share the store that a service is running."""
+        self.store.put([SERVICE_MARK._replace(due=time.time() + _SECONDS_ANNOUNCED, data="{}")])
 
     def _drop_old(self) -> None:
         for shelf in (CLOSED, SIGN_INS, TOOLS, PROMPTS, TEXTS):

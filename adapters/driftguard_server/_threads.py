@@ -22,7 +22,7 @@ _pool = ThreadPoolExecutor(512, "driftguard-server")
 def in_thread(
     work: Callable[[*_Arguments], _Result], *arguments: *_Arguments
 ) -> asyncio.Future[_Result]:
-    """`off_loop` with one hand-over between threads where that has two."""
+    """Run blocking work on a thread. It is lighter than `off_loop`, by one hand-over."""
     return asyncio.get_running_loop().run_in_executor(_pool, work, *arguments)
 
 
@@ -39,7 +39,7 @@ class Runner:
         self._lanes = asyncio.Semaphore(_LANES)
 
     async def run(self, work: Callable[[], _Result], size: int) -> _Result:
-        """`size` is that of the request's body."""
+        """Run the work of a request whose body has `size` bytes."""
         start = time.monotonic()
         if start >= self._in_place_from and size <= SMALL_BODY:
             return self._timed(work)
@@ -50,7 +50,7 @@ class Runner:
         return await done
 
     def _timed(self, work: Callable[[], _Result]) -> _Result:
-        """After a stall, as on a locked store, nothing runs in place for a while."""
+        """Run the work. After a stall, as on a locked store, none runs in place for a while."""
         start = time.monotonic()
         try:
             return work()

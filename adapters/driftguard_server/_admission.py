@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import time
 from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 from starlette.datastructures import Headers
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from driftguard._history.bounded import trim
 from driftguard._storage.base import StoreError
 from driftguard_server._access import Access, Caller
+from driftguard_server._errors import HttpError, store_failure
 from driftguard_server._options import Options
 
-APPROVER_RATE = 100
-STRANGER_RATE = 20
+_APPROVER_RATE = 100
+_STRANGER_RATE = 20
 """Requests a second. Up to two seconds' worth may come at once."""
 _SECONDS_FOR_A_BODY = 30
 _MOST_BUCKETS = 10_000
@@ -38,21 +37,9 @@ _HEADERS = [
 ]
 
 
-class Refusal(Exception):
-    """An answer other than success, with a sentence that says what to do."""
+class Admission:
+    """ASGI middleware that makes those checks, and adds the security headers to each reply."""
 
-    def __init__(
-        self, status: int, detail: str, headers: dict[str, str] | None = None, **more: object
-    ) -> None:
-        body = json.dumps({"detail": detail, **more})
-        self.response = Response(body, status, headers, "application/json")
-
-
-def store_failure(error: StoreError) -> Refusal:
-    return Refusal(503, f"The store failed, so try again: {error}", {"retry-after": "1"})
-
-
-class Door:
     def __init__(self, app: ASGIApp, options: Options, access: Access) -> None:
         self._app, self._options, self._access = app, options, access
         own = urlsplit(options.url)
@@ -73,11 +60,12 @@ class Door:
             receive = await self._admit(scope, receive)
         except StoreError as error:
             return await store_failure(error).response(scope, receive, send_safely)
-        except Refusal as refusal:
-            return await refusal.response(scope, receive, send_safely)
+        except HttpError as error:
+            return await error.response(scope, receive, send_safely)
         await self._app(scope, receive, send_safely)
 
     async def _admit(self, scope: Scope, receive: Receive) -> Receive:
+        """Raise HttpError, or return a `receive` from which the route can read the body."""
         headers, path = Headers(scope=scope), scope["path"]
         if path != "/healthz":
             self._check_host(headers.get("host", ""))
@@ -86,7 +74,7 @@ class Door:
             self._check_origin(headers)
             caller = scope.setdefault("state", {})["caller"] = await self._caller(scope, headers)
             if caller.via == "proxy" and scope["method"] != "GET" and "origin" not in headers:
-                raise Refusal(403, "A change made through the proxy needs an Origin header.")
+                raise HttpError(403, "A change made through the proxy needs an Origin header.")
             if b"%" in (raw := scope.get("raw_path") or b""):
                 # A session's id may hold a slash, so it is decoded only after routing.
                 parts = (unquote(part) for part in raw.decode("latin-1").split("/"))
@@ -96,32 +84,30 @@ class Door:
         return receive
 
     def _check_host(self, host: str) -> None:
-        """Rebinding gives a stranger's name our address, so only known names are answered."""
+        """Answer only to known names, since DNS rebinding gives a stranger's name our address."""
         name = _host_name(host)
         if name not in self._hosts and not _is_an_address(name):
             advice = "If that name is yours, start the service with --url or --allow-host."
-            raise Refusal(403, f"The service does not answer to the host {name!r}. {advice}")
+            raise HttpError(403, f"The service does not answer to the host {name!r}. {advice}")
 
     def _check_origin(self, headers: Headers) -> None:
         origin, host = headers.get("origin"), headers.get("host", "").lower()
-        is_own = origin is None or origin.lower() in (
-            self._origin,
-            f"http://{host}",
-            f"https://{host}",
-        )
+        own = (self._origin, f"http://{host}", f"https://{host}")
+        is_own = origin is None or origin.lower() in own
         if not is_own or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-            raise Refusal(403, "Requests from the pages of another site are refused.")
+            raise HttpError(403, "Requests from the pages of another site are refused.")
 
     async def _caller(self, scope: Scope, headers: Headers) -> Caller:
         if caller := await self._access.caller(headers):
-            rate = self._options.rate if caller.role == "agent" else APPROVER_RATE
+            rate = self._options.rate if caller.role == "agent" else _APPROVER_RATE
             self._spend((caller.role, caller.name), rate)
             return caller
-        self._spend(("stranger", (scope.get("client") or [""])[0]), STRANGER_RATE)
+        self._spend(("stranger", (scope.get("client") or [""])[0]), _STRANGER_RATE)
         detail = "This needs a valid token, in the header 'Authorization: Bearer TOKEN'."
-        raise Refusal(401, detail, {"www-authenticate": "Bearer"})
+        raise HttpError(401, detail, {"www-authenticate": "Bearer"})
 
     def _spend(self, key: tuple[str, str], rate: int) -> None:
+        """Count a request against the caller's rate, as a token bucket does."""
         now = time.monotonic()
         left, then = self._buckets.pop(key, (2.0 * rate, now))
         left = min(2.0 * rate, left + (now - then) * rate)
@@ -130,7 +116,7 @@ class Door:
         if left < 1:
             who = "without a valid token" if key[0] == "stranger" else "with this token"
             detail = f"Too many requests {who}: the limit is {rate:,} a second."
-            raise Refusal(429, detail, {"retry-after": "1"})
+            raise HttpError(429, detail, {"retry-after": "1"})
 
     async def _body(self, headers: Headers, receive: Receive) -> bytes:
         limit, body, more = self._options.max_body, bytearray(), True
@@ -141,18 +127,16 @@ class Door:
                 while more and size <= limit:
                     message = await receive()
                     if message["type"] != "http.request":
-                        raise Refusal(400, "The body was cut short.")
+                        raise HttpError(400, "The body was cut short.")
                     body += message.get("body", b"")
                     size, more = max(size, len(body)), message.get("more_body", False)
         except TimeoutError:
-            raise Refusal(408, f"The body took over {_SECONDS_FOR_A_BODY} seconds.") from None
+            raise HttpError(408, f"The body took over {_SECONDS_FOR_A_BODY} seconds.") from None
         if size > limit:
-            raise Refusal(413, f"The body is over the limit of {limit:,} bytes (--max-body).")
-        if (
-            body
-            and headers.get("content-type", "").split(";")[0].strip().lower() != "application/json"
-        ):
-            raise Refusal(415, "The body must be JSON, with 'Content-Type: application/json'.")
+            raise HttpError(413, f"The body is over the limit of {limit:,} bytes (--max-body).")
+        kind = headers.get("content-type", "").split(";")[0].strip().lower()
+        if body and kind != "application/json":
+            raise HttpError(415, "The body must be JSON, with 'Content-Type: application/json'.")
         return bytes(body)
 
 

@@ -37,7 +37,7 @@ class Message(_Request):
     trusted: bool = Field(True, description="False for a user who may not vouch for anything.")
 
 
-class Call(_Request):
+class GateRequest(_Request):
     tool: Name
     arguments: dict[str, Any] | str | None = Field(None, description="An object, or its JSON.")
     call_id: Name | None = Field(None, description="Without one, each request is a new call.")
@@ -83,7 +83,7 @@ class Health(BaseModel):
     status: Literal["ok"]
 
 
-class Heard(BaseModel):
+class Stored(BaseModel):
     stored: bool = Field(description="False while it waits in this worker for the store.")
 
 
