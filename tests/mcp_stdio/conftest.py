@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -19,3 +20,9 @@ def mode(request):
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def _with_quick_starts(monkeypatch):
+    folder = Path(__file__).with_name("quick_start")
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)

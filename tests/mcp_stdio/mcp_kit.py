@@ -31,9 +31,11 @@ def proxy(*words):
 
 
 def servers_file(**servers):
+    """Each server is a command, or a whole entry."""
+    env = {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
     entries = {
-        name: {"command": entry[0], "args": entry[1:]} if isinstance(entry, list) else entry
-        for name, entry in servers.items()
+        name: {"command": it[0], "args": it[1:], "env": env} if isinstance(it, list) else it
+        for name, it in servers.items()
     }
     Path("mcp.json").write_text(json.dumps({"mcpServers": entries}))
     return ["--servers", "mcp.json"]
