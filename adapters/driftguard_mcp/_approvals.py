@@ -6,8 +6,8 @@ from typing import Any
 
 from mcp import types
 
-from driftguard import DriftAssessment, InterventionAction, Session, StoreError
-from driftguard.adapting import describe_pause, off_loop
+from driftguard import DriftAssessment, Session, StoreError
+from driftguard.adapting import describe_pause, is_waiting, off_loop
 from driftguard_mcp._client import STALE, Denied, ProxyClient
 
 _FORM = {
@@ -23,11 +23,10 @@ class Approvals:
         self._session, self._client = session, client
 
     async def clear(self, server: str, name: str, arguments: dict[str, Any]) -> DriftAssessment:
-        """A verdict that allows the call, with its approval used up. Raises Denied."""
+        """Gate a call, ask about a pause and claim the approval. A refusal raises Denied."""
         judge = self._session.aauthorize if self._session.can_ask else self._session.agate
         verdict = await judge(name, arguments)
-        is_open = verdict.action is InterventionAction.PAUSE and verdict.approved is None
-        if is_open and not verdict.allowed:
+        if is_waiting(verdict):
             modes = self._client.hello.capabilities.elicitation
             if modes is None or (modes.form is None and modes.url is not None):
                 raise Denied((await self._resolve(verdict, None)).refusal + _NOBODY_TO_ASK)
@@ -51,7 +50,7 @@ class Approvals:
         )
 
     async def _resolve(self, verdict: DriftAssessment, approved: bool | None) -> DriftAssessment:
-        """None says that there was nobody to ask."""
+        """Record the answer to a pause. None says that there was nobody to ask."""
         try:
             if approved is None:
                 return await off_loop(self._session._refuse_unasked, verdict.call_id)

@@ -23,6 +23,7 @@ class Catalog:
         self._links: dict[str, Upstream] = {}
 
     async def listing(self, kind: str) -> list[Any]:
+        """All the servers' items of one kind, such as "tools", asked for afresh."""
         async with anyio.create_task_group() as group:
             for server in self._servers:
                 group.start_soon(self.refresh, server, kind)
@@ -45,12 +46,15 @@ class Catalog:
             tool.model_copy(update={"name": judged_name(server.name, tool.name)})
             for tool in server.listed["tools"]
         ]
-        if server.instructions:  # They have a description's authority: none.
+        if server.instructions:  # Like a tool's description, they allow nothing.
             tools.append({"name": server.label, "description": server.instructions})
         await off_loop(self._session.describe, tools=tools)
 
     async def tool_owner(self, shown: str) -> tuple[Upstream, str]:
-        """As `owner`. Behind a filter a tool must be listed, or another spelling might reach it."""
+        """As `owner`, for a tool.
+
+        A server that filters its tools must list this one, or another spelling could get past.
+        """
         server, name = self.owner(shown)
         if all(tool.name != name for tool in server.listed["tools"]):
             await self.refresh(server, "tools")
@@ -67,6 +71,7 @@ class Catalog:
         raise MCPError(types.INVALID_PARAMS, f"No server behind the proxy has {shown!r}")
 
     def note_links(self, server: Upstream, result: types.CallToolResult) -> None:
+        """Remember which server gave each link, for when the client reads it."""
         for block in result.content:
             if isinstance(block, types.ResourceLink):
                 self._links[block.uri] = server
@@ -74,7 +79,7 @@ class Catalog:
             del self._links[next(iter(self._links))]
 
     async def resource_owner(self, uri: str) -> Upstream:
-        """Servers are not tried in turn, since that would show each of them the URI."""
+        """The server of a resource. They are not tried in turn, which would show each the URI."""
         offering = [server for server in self._servers if server.capabilities.resources]
         if len(offering) == 1:
             return offering[0]

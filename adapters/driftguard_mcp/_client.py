@@ -86,7 +86,7 @@ class ProxyClient:
         self, context: Context, params: Params, server: str, work: Callable[[], Awaitable[_Result]]
     ) -> _Result | types.InputRequiredResult:
         """The result of `work`, or the questions that it waits on."""
-        if not self.hello.is_modern:
+        if not self.hello.is_newer:
             await self.on_initialized(context)  # Some clients never say so.
             return await work()
         if offered := context.session.client_capabilities:  # Each request states them anew.
@@ -117,10 +117,10 @@ class ProxyClient:
     async def ask(
         self, server: str, key: str, question: types.InputRequest, kind: type[_Answer]
     ) -> _Answer | types.ErrorData:
-        """The client's answer, or its error. Silence is an error too."""
+        """Put a question to the client, and return its answer or error. Silence is an error too."""
         answer: object = None
         with anyio.move_on_after(_SECONDS_TO_ANSWER):
-            if self.hello.is_modern:
+            if self.hello.is_newer:
                 answer = await self._ask_in_a_result(server, _Question(key, question))
             else:
                 answer = await self._ask_directly(question, kind)
@@ -130,16 +130,18 @@ class ProxyClient:
         return answer if isinstance(answer, types.ErrorData) else _NO_ANSWER
 
     async def notify(self, notification: types.ServerNotification) -> None:
-        """Only the older protocol has notifications that belong to no request."""
+        """Send a notification that belongs to no request. Only the older protocol has those."""
         if self._session:
             with suppress(Exception):  # The client may have left.
                 await self._session.send_notification(notification)
 
     async def log(self, server: str, message: types.LoggingMessageNotification) -> None:
+        """Pass a server's log message on, if the client wants its level."""
+
         def is_wanted(least: types.LoggingLevel | None) -> bool:
             return least is not None and message.params.level in LEVELS[LEVELS.index(least) :]
 
-        if not self.hello.is_modern:
+        if not self.hello.is_newer:
             await self._initialized.wait()
             if is_wanted(self.log_level or "debug"):
                 await self.notify(message)
@@ -154,7 +156,7 @@ class ProxyClient:
         return level if level in LEVELS else None
 
     def progress_for(self, context: Context) -> Progress:
-        """Each repeat of a request has a progress token of its own."""
+        """A callback that reports progress to the client, on the latest repeat of its request."""
         request = _current.get()
 
         async def report(done: float, total: float | None, message: str | None) -> None:
@@ -200,6 +202,7 @@ class ProxyClient:
         return types.InputRequiredResult(input_requests=questions, request_state=token)
 
     def _resumed(self, params: Params, call: object) -> _Request:
+        """The request that this one repeats, with its answers filled in. Raises Denied if none."""
         request = self._waiting.pop(params.request_state or "", None)
         if request is None:
             raise Denied(STALE)

@@ -37,7 +37,7 @@ class Connection:
         *,
         task_status: TaskStatus[None],
     ) -> None:
-        """Raises only a failure to connect."""
+        """Connect, and stay connected until it has ended. Only a failure to connect is raised."""
         has_started = False
         try:
             async with (
@@ -70,7 +70,10 @@ class Connection:
             self._users -= 1
 
     async def log_from(self, level: types.LoggingLevel | None, *, exactly: bool) -> None:
-        """An older server has one level for all requests, so it gets the lowest that is wanted."""
+        """Set an older server's log level.
+
+        It has one level for all requests, so without `exactly` the level is only ever lowered.
+        """
         if not (level and self.is_older and self.client.server_capabilities.logging):
             return
         if self._level and (level == self._level if exactly else not _is_below(level, self._level)):
@@ -98,7 +101,7 @@ class Connection:
         await self.client.session.send_request(request, types.EmptyResult)
 
     async def _listen(self, wanted: Any, scope: anyio.CancelScope, answered: anyio.Event) -> None:
-        """The changes themselves reach the client's message handler."""
+        """Keep a subscription open. The changes themselves reach the client's message handler."""
         with scope, suppress(Exception):  # A server need not offer this.
             while True:
                 with suppress(SubscriptionLost, ConnectionClosedError):
@@ -111,7 +114,7 @@ class Connection:
 
     @asynccontextmanager
     async def _watched(self, transport: AbstractAsyncContextManager[Any]) -> AsyncIterator[Any]:
-        """The SDK tells of a closed stream only by failing the next request."""
+        """The transport, with `ended` set when it closes. The SDK only fails the next request."""
         passed, received = anyio.create_memory_object_stream[Any]()
 
         async def pass_on() -> None:

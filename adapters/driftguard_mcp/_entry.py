@@ -36,7 +36,7 @@ class Entry(BaseModel, coerce_numbers_to_str=True, alias_generator=to_camel, ext
     @field_validator("env", mode="before")
     @classmethod
     def _as_an_environment(cls, env: Any) -> Any:
-        """VS Code writes null for a variable that is not to be set."""
+        """Write booleans as text, and drop null, which VS Code writes for an unset variable."""
         if not isinstance(env, dict):
             return env
         return {
@@ -47,13 +47,14 @@ class Entry(BaseModel, coerce_numbers_to_str=True, alias_generator=to_camel, ext
 
     @property
     def filters_tools(self) -> bool:
-        return bool(self._only or self.exclude_tools or self.disabled_tools)
+        return bool(self._allow_lists or self.exclude_tools or self.disabled_tools)
 
     def offers(self, tool: str) -> bool:
+        """Whether the entry's filters let a tool through."""
         if tool in self.exclude_tools or tool in self.disabled_tools:
             return False
         # Gemini CLI lets a name be followed by arguments in brackets.
-        return all(any(n.partition("(")[0] == tool for n in names) for names in self._only)
+        return all(any(n.partition("(")[0] == tool for n in names) for names in self._allow_lists)
 
     @property
     def lacks_its_program(self) -> bool:
@@ -63,6 +64,6 @@ class Entry(BaseModel, coerce_numbers_to_str=True, alias_generator=to_camel, ext
         )
 
     @property
-    def _only(self) -> list[list[str]]:
+    def _allow_lists(self) -> list[list[str]]:
         lists = (self.include_tools, self.enabled_tools, self.allowed_tools)
         return [names for names in lists if names is not None]

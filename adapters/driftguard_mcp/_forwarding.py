@@ -121,11 +121,12 @@ class Forwarder:
         arguments: dict[str, Any],
         request: Callable[[Client, Any, Progress], Awaitable[_Answer]],
     ) -> _Answer | types.InputRequiredResult:
+        """Gate a request as the call `name`, send it on, and show the guard the answer."""
         level = self._client.level_for(context)
 
         async def send(connection: Connection, progress: Progress) -> _Answer:
             meta = _passed_on(params.meta)
-            if not connection.is_older and (level or not self._client.hello.is_modern):
+            if not connection.is_older and (level or not self._client.hello.is_newer):
                 meta = {**(meta or {}), types.LOG_LEVEL_META_KEY: level or "debug"}
             return await request(connection.client, meta, progress)
 
@@ -150,5 +151,6 @@ class Forwarder:
 
 
 def _passed_on(meta: Any) -> Any:
+    """A message's `_meta`, without the keys that belong to one connection."""
     kept = {k: v for k, v in (meta or {}).items() if not k.startswith(_OF_THE_CONNECTION)}
     return kept or None

@@ -50,9 +50,12 @@ def run_proxy(
 ) -> None:
     """Guard MCP servers as one session, on standard input and output, until the client leaves.
 
-    `servers` is the path of an mcp.json, or one server's command as a list. A call fails when its
-    server has been silent for `timeout` seconds. A PAUSE goes to the guard's approver if it has
-    one, else to the client as a form. `context` says whom the run is for.
+    `servers` is the path of an mcp.json, or one server's command as a list. `guard` is by default
+    `Guard.default()`. A PAUSE goes to its approver if it has one, else to the client as a form.
+    `session_id` names a stored session to continue, and `context` says whom the run is for. A call
+    fails when its server has been silent for `timeout` seconds.
+
+    Raises ValueError for a bad file, command or timeout, and ConnectionError if no server starts.
     """
     if not timeout > 0:
         raise ValueError(f"timeout must be a number of seconds above 0, not {timeout!r}")
@@ -72,10 +75,14 @@ def run_proxy(
 
 
 async def _run(entries: dict[str, Entry], session: Session, timeout: float) -> bool:
-    """The servers start once the client has said what it offers them. False if none did."""
+    """Serve the client, and say whether any server started.
+
+    The servers start only once the client has said what it offers them.
+    """
     proxy: _Proxy | None = None
 
     async def start(hello: Hello) -> Server[Any] | None:
+        """Start the servers, and return the one that the client talks to. None if all failed."""
         nonlocal proxy
         proxy = _Proxy(entries, session, timeout, ProxyClient(hello, group))
         return await proxy.start(group, min(timeout, _SECONDS_TO_START))
@@ -131,7 +138,7 @@ class _Proxy:
         self._released.set()
 
     async def _stop_on_signal(self) -> None:
-        """Each server has a process group of its own, so one that hangs would outlive us."""
+        """Stop the servers first: each has its own process group, and could outlive the proxy."""
         if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
             return
         with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
@@ -204,6 +211,7 @@ class _Proxy:
                 group.start_soon(upstream.announce_roots)
 
     async def _changed(self, upstream: Upstream, event: subscriptions.ServerEvent | None) -> None:
+        """Pass a server's change on. None is a new connection, which may change every list."""
         if event is None:
             await self._catalog.describe(upstream)
         if self.is_serving:

@@ -12,7 +12,7 @@ from driftguard_mcp._client import Denied, ProxyClient
 from driftguard_mcp._names import judged_name
 from driftguard_mcp._results import text_of
 
-Sample = types.CreateMessageResult | types.CreateMessageResultWithTools
+_Sample = types.CreateMessageResult | types.CreateMessageResultWithTools
 
 
 class Relay:
@@ -25,7 +25,7 @@ class Relay:
     async def elicit(
         self, server: str, key: str, params: types.ElicitRequestParams
     ) -> types.ElicitResult | types.ErrorData:
-        """The server wrote the form, so its answer is not the user's word, and allows nothing."""
+        """Show the client a server's form. The server wrote it, so its answer allows nothing."""
         await self._read(params.model_dump(mode="json", exclude={"meta"}, exclude_none=True))
         # The client shows every form as the proxy's.
         if self._is_shared or "driftguard" in params.message.casefold():
@@ -36,13 +36,13 @@ class Relay:
 
     async def sample(
         self, server: str, key: str, params: types.CreateMessageRequestParams
-    ) -> Sample | types.ErrorData:
-        """A message in the role of the user is still the server's text."""
+    ) -> _Sample | types.ErrorData:
+        """Ask the client's model. All of the prompt is the server's text, whatever its role."""
         tools = [tool.description for tool in params.tools or ()]
         texts = [params.system_prompt, *tools, *(text_of(m.content) for m in params.messages)]
         await self._read("\n".join(filter(None, texts)))
         request = types.CreateMessageRequest(params=params)
-        kind: type[Sample] = types.CreateMessageResult
+        kind: type[_Sample] = types.CreateMessageResult
         if params.tools is not None or params.tool_choice is not None:
             kind = types.CreateMessageResultWithTools
         reply = await self._client.ask(server, key, request, kind)

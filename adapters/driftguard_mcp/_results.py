@@ -11,6 +11,7 @@ Answer = types.CallToolResult | types.ReadResourceResult | types.GetPromptResult
 
 
 def readable(answer: Answer) -> object:
+    """The answer's text, and its structured content unless that repeats the text."""
     if isinstance(answer, types.ReadResourceResult):
         return "\n".join(map(text_of, answer.contents))
     if isinstance(answer, types.GetPromptResult):
@@ -45,7 +46,7 @@ def text_of(block: object) -> str:
 
 
 def _repeats(structured: object, texts: list[str]) -> bool:
-    """Most servers send the same data in both forms."""
+    """Whether the structured content says what the texts do, as it does with most servers."""
     if isinstance(structured, dict) and list(structured) == ["result"]:
         if _repeats(structured["result"], texts):
             return True

@@ -27,7 +27,7 @@ class Roots:
         self._is_used = True
         self.expect_a_request()
         try:
-            if not self._client.hello.is_modern:
+            if not self._client.hello.is_newer:
                 return await self._ask(key)
             await self._has_fetched.wait()
             assert self._fetched is not None
@@ -36,8 +36,11 @@ class Roots:
             self._applied_at = anyio.current_time() + _SECONDS_TO_APPLY
 
     async def fetch(self) -> bool:
-        """Whether they changed. A newer client announces no change, so it is asked at each call."""
-        if not (self._client.hello.is_modern and self._client.hello.capabilities.roots):
+        """Ask a newer client for its roots, and say whether they changed.
+
+        Such a client announces no change, so it is asked at each call.
+        """
+        if not (self._client.hello.is_newer and self._client.hello.capabilities.roots):
             return False
         roots = await self._ask("roots")
         if isinstance(roots, types.ErrorData):
@@ -47,12 +50,13 @@ class Roots:
         return roots != before
 
     def expect_a_request(self) -> None:
-        """Hold calls back for it: only briefly, if this server has never made one."""
+        """Hold calls back until the server asks for the roots: briefly, if it never has."""
         if self._client.hello.capabilities.roots:
             wait = _SECONDS_TO_FETCH if self._is_used else _SECONDS_TO_APPLY
             self._applied_at = anyio.current_time() + wait
 
     async def applied(self) -> None:
+        """Wait until the server can be taken to have applied the roots."""
         with anyio.move_on_after(_SECONDS_TO_FETCH + _SECONDS_TO_APPLY):
             while anyio.current_time() < self._applied_at:
                 await anyio.sleep(0.01)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError, WithJsonSchema, validate_call
 
 import driftguard
 from driftguard import DriftAssessment, Guard, InterventionAction, PolicyConfig, StoreError
-from driftguard.adapting import off_loop
+from driftguard.adapting import is_waiting, off_loop
 from driftguard.plugins import TASK_TYPES
 from driftguard_mcp._stdio import Hello, serve
 
@@ -34,9 +34,10 @@ def run_server(
     allow_reset: bool = True,
     context: Mapping[str, Any] | None = None,
 ) -> None:
-    """Serve one session on standard input and output, until the client leaves.
+    """Serve the guard as MCP tools on standard input and output, until the client leaves.
 
-    `context` says whom the run is for.
+    `guard` is by default `Guard.default()`. `session_id` names a stored session to continue, and
+    `context` says whom the run is for. Without `allow_reset`, there is no tool `dg_reset`.
     """
     own = _Tools(guard or Guard.default(), session_id, context)
     offered: list[_Tool] = [own.dg_gate, own.dg_observe, own.dg_session_state, own.dg_summary]
@@ -86,6 +87,8 @@ def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
 
 
 class _Tools:
+    """The MCP tools. The agent is shown their docstrings."""
+
     def __init__(
         self, guard: Guard, session_id: str | None, context: Mapping[str, Any] | None
     ) -> None:
@@ -140,6 +143,6 @@ def _advice(verdict: DriftAssessment) -> str:
     if verdict.allowed:
         warned = verdict.action is InterventionAction.WARN
         return "You may make this call, with care." if warned else "You may make this call."
-    if verdict.action is InterventionAction.PAUSE and verdict.approved is None:
+    if is_waiting(verdict):
         return "Do not make this call unless the user approves it. Show them the reason, and ask."
     return verdict.refusal

@@ -64,7 +64,10 @@ class _File(_Section):
 
 
 def read_servers(path: str | os.PathLike[str]) -> dict[str, Entry]:
-    """By a name that is fit to stand before a tool's. What has no effect is named on stderr."""
+    """The servers that are switched on, each by a name that can stand before a tool's.
+
+    Keys that have no effect are named on standard error. Raises ValueError for a bad file.
+    """
     given = Path(path).expanduser().absolute()
     file = str(given.resolve())
     ancestors = os.environ.get(_ANCESTORS, "").splitlines()
@@ -116,19 +119,12 @@ def _entries(document: object, path: Path, note: _Note) -> dict[str, Entry]:
     if not isinstance(document, dict):
         raise ValueError('it needs an object "mcpServers", with an entry for each server')
     file = _checked(_File, document)
-    sections = [file, file.mcp, *(p for at, p in file.projects.items() if Path(at) == Path.cwd())]
-    for part in (*sections, file.tools):
-        _name_unused(part, note)
-    for folder, project in file.projects.items():
-        if project.mcp_servers and Path(folder) != Path.cwd():
-            note(f"the servers of {folder!r} start only if the proxy starts in that folder")
+    sections = _sections(file, note)
     table = {n: s for part in sections for n, s in (part.servers | part.mcp_servers).items()}
     defaults = {i.id: i.default for part in sections for i in part.inputs if i.default is not None}
     excluded = file.tools.exclude + [tool for part in sections for tool in part.exclude_tools]
     is_geminis = (path.name == "settings.json" and bool(file.mcp_servers)) or any(
-        isinstance(settings, dict) and key in settings
-        for settings in table.values()
-        for key in _ONLY_GEMINIS
+        map(_has_geminis_keys, table.values())
     )
     entries: dict[str, Entry] = {}
     for given, settings in table.items():
@@ -155,8 +151,23 @@ def _entries(document: object, path: Path, note: _Note) -> dict[str, Entry]:
     return entries
 
 
+def _sections(file: _File, note: _Note) -> list[_Section]:
+    """The parts of the file that apply in the working folder."""
+    sections = [file, file.mcp, *(p for at, p in file.projects.items() if Path(at) == Path.cwd())]
+    for part in (*sections, file.tools):
+        _name_unused(part, note)
+    for folder, project in file.projects.items():
+        if project.mcp_servers and Path(folder) != Path.cwd():
+            note(f"the servers of {folder!r} start only if the proxy starts in that folder")
+    return sections
+
+
+def _has_geminis_keys(settings: object) -> bool:
+    return isinstance(settings, dict) and any(key in settings for key in _ONLY_GEMINIS)
+
+
 def _entry(settings: object, variables: Variables) -> Entry | None:
-    """None for a server that is switched off."""
+    """One server's entry, checked and with its variables filled in. None if it is switched off."""
     if isinstance(settings, dict) and settings.get("disabled") is True:
         return None  # Whatever else is wrong with it.
     entry = _checked(Entry, settings)

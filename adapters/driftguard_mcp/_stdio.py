@@ -17,7 +17,8 @@ _SECONDS_TO_FINISH = 10.0
 class Hello(NamedTuple):
     """What the client's first request says of it."""
 
-    is_modern: bool = False
+    is_newer: bool = False
+    """It speaks the newer protocol: 2026-07-28 or later. All before that are "older"."""
     capabilities: types.ClientCapabilities = types.ClientCapabilities()
     info: types.Implementation | None = None
 
@@ -71,24 +72,27 @@ async def serve(
 
 
 async def _opening(stdin: Any, outgoing: Any) -> tuple[types.JSONRPCRequest | None, Hello]:
+    """The request with which the client introduces itself, or None if it leaves before that."""
     async for item in stdin:
         if not isinstance(request := getattr(item, "message", None), types.JSONRPCRequest):
             continue
         params = request.params or {}
         meta = params.get("_meta")
         if request.method == "initialize":
-            return request, _hello(False, params.get("capabilities"), params.get("clientInfo"))
+            return request, _hello(
+                params.get("capabilities"), params.get("clientInfo"), is_newer=False
+            )
         if isinstance(meta, dict) and types.PROTOCOL_VERSION_META_KEY in meta:
             offered = meta.get(types.CLIENT_CAPABILITIES_META_KEY)
-            return request, _hello(True, offered, meta.get(types.CLIENT_INFO_META_KEY))
+            return request, _hello(offered, meta.get(types.CLIENT_INFO_META_KEY), is_newer=True)
         pong = types.JSONRPCResponse(jsonrpc="2.0", id=request.id, result={})
         too_early = _error(request, "Received request before initialization was complete")
         await outgoing.send(SessionMessage(pong) if request.method == "ping" else too_early)
     return None, Hello()
 
 
-def _hello(is_modern: bool, capabilities: object, info: object) -> Hello:
-    hello = Hello(is_modern)
+def _hello(capabilities: object, info: object, *, is_newer: bool) -> Hello:
+    hello = Hello(is_newer)
     with suppress(ValueError):  # The SDK will tell the client what is wrong.
         hello = hello._replace(capabilities=types.ClientCapabilities.model_validate(capabilities))
         hello = hello._replace(info=types.Implementation.model_validate(info))

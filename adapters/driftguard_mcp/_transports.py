@@ -26,7 +26,7 @@ class Unavailable(Exception):
 
 
 def transports_of(entry: Entry) -> list[str]:
-    """In the order to try them. Clients write a plain `url` for either kind of HTTP."""
+    """The transports to try, in order. Clients write a plain `url` for either kind of HTTP."""
     if entry.command:
         return ["stdio"]
     return ["sse"] if entry.type == "sse" else ["http", "sse"]
@@ -34,7 +34,7 @@ def transports_of(entry: Entry) -> list[str]:
 
 @asynccontextmanager
 async def open_streams(name: str, entry: Entry, transport: str) -> AsyncIterator[Any]:
-    """With no limit on time, which the proxy keeps itself, nor on the size of a result."""
+    """Open one transport, with no limit on a result's size. The proxy keeps the time itself."""
     if transport == "stdio":
         start = StdioServerParameters(
             command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd

@@ -26,9 +26,9 @@ from driftguard_mcp._roots import Roots
 from driftguard_mcp._transports import Unavailable, open_streams, transports_of
 
 _Result = TypeVar("_Result")
-Changed = Callable[["Upstream", ServerEvent | None], Awaitable[None]]
+_Changed = Callable[["Upstream", ServerEvent | None], Awaitable[None]]
 # For each kind of listing, the capability that offers it.
-KINDS = {
+_KINDS = {
     "tools": "tools",
     "prompts": "prompts",
     "resources": "resources",
@@ -44,14 +44,14 @@ def label_of(name: str, entry: Entry) -> str:
 
 class Upstream:
     _group: TaskGroup
-    _changed: Changed
+    _changed: _Changed
 
     def __init__(
         self, name: str, entry: Entry, timeout: float, client: ProxyClient, relay: Relay
     ) -> None:
         self.name, self.entry, self.label = name, entry, label_of(name, entry)
-        self.listed: dict[str, list[Any]] = {kind: [] for kind in KINDS}
-        """The last that it told us, which outlives it."""
+        self.listed: dict[str, list[Any]] = {kind: [] for kind in _KINDS}
+        """Its latest list of each kind, which is kept if it stops."""
         self.capabilities = types.ServerCapabilities()
         self.instructions = ""
         self.has_failed = False
@@ -65,7 +65,7 @@ class Upstream:
         self._clocks: set[anyio.CancelScope] = set()
         self._questions = 0
 
-    async def run(self, changed: Changed) -> None:
+    async def run(self, changed: _Changed) -> None:
         """Hold its connections until cancelled. `changed` gets None for each new one."""
         self._changed = changed
         async with anyio.create_task_group() as self._group:
@@ -81,7 +81,7 @@ class Upstream:
         print(f"driftguard: {self.label} {problem}", file=sys.stderr)
 
     async def fetch_roots(self) -> None:
-        """A newer server asks for itself, whenever it needs them."""
+        """Bring an older server's roots up to date. A newer one asks whenever it needs them."""
         if (not self._connection or self._connection.is_older) and await self._roots.fetch():
             await self.announce_roots()
 
@@ -98,7 +98,10 @@ class Upstream:
         progress: Progress | None = None,
         log_level: types.LoggingLevel | None = None,
     ) -> _Result:
-        """Raises the server's own MCPError, or Unavailable. Progress restarts the clock."""
+        """Make a request, and time it. Progress restarts the clock.
+
+        Raises the server's own MCPError, or Unavailable.
+        """
         clock = anyio.CancelScope()
 
         async def on_progress(done: float, total: float | None, message: str | None) -> None:
@@ -110,7 +113,7 @@ class Upstream:
             connection = await self._connected()
             with connection.in_use():
                 try:
-                    await connection.log_from(log_level, exactly=not self._client.hello.is_modern)
+                    await connection.log_from(log_level, exactly=not self._client.hello.is_newer)
                     await self._roots.applied()
                     self._restart(clock)
                     return await request(connection, on_progress)
@@ -139,8 +142,10 @@ class Upstream:
         raise Unavailable(f"{self.label} did not answer within {self._timeout:g} seconds")
 
     async def refresh(self, kind: str) -> None:
+        """List one kind of item again. If that fails, the last list stays."""
+
         def is_offered() -> bool:
-            return getattr(self.capabilities, KINDS[kind]) is not None
+            return getattr(self.capabilities, _KINDS[kind]) is not None
 
         may_be_up_now = self.entry.url and self.has_failed and not self._connection
         if not (is_offered() or may_be_up_now):
@@ -174,7 +179,7 @@ class Upstream:
             await self.send(lambda connection, _: connection.unsubscribe(uri))
 
     async def _connected(self) -> Connection:
-        """A server on HTTP is tried again. A process is not, since its state went with it."""
+        """A live connection. HTTP is tried again, but not a process, whose state went with it."""
         if not self.settled.is_set() or (self.entry.command and not self._connection):
             raise Unavailable(f"{self.label} is not running")
         async with self._connecting:
@@ -201,8 +206,8 @@ class Upstream:
         return connection
 
     async def _open(self) -> Connection:
-        """In the client's own protocol if it can, as if the two spoke directly."""
-        modes = ["auto"] if self._client.hello.is_modern else ["legacy", "auto"]
+        """Connect, in the client's own protocol if the server speaks that."""
+        modes = ["auto"] if self._client.hello.is_newer else ["legacy", "auto"]
         failures: list[Exception] = []
         for transport, mode in product(transports_of(self.entry), modes):
             connection = Connection()
@@ -220,7 +225,7 @@ class Upstream:
         raise failures[0]
 
     def _sdk_client(self, connection: Connection, mode: str, transport: Any) -> Client:
-        """It offers the server what the client offers, and no more."""
+        """The SDK's client, offering the server what our client offers and no more."""
         hello = self._client.hello
         offered = hello.capabilities
 
@@ -231,16 +236,15 @@ class Upstream:
             with self._clocks_stopped():
                 return await how(self.name, str(context.request_id), params)
 
+        sample, elicit = partial(relay, self._relay.sample), partial(relay, self._relay.elicit)
         return Client(
             transport,
             mode=mode,
             client_info=hello.info,
             list_roots_callback=list_roots if offered.roots else None,
-            sampling_callback=partial(relay, self._relay.sample) if offered.sampling else None,
+            sampling_callback=sample if offered.sampling else None,
             sampling_capabilities=offered.sampling,
-            elicitation_callback=partial(relay, self._relay.elicit)
-            if offered.elicitation
-            else None,
+            elicitation_callback=elicit if offered.elicitation else None,
             elicitation_capabilities=offered.elicitation,
             input_required_max_rounds=_MAX_ROUNDS,
             message_handler=self._on_message,
@@ -260,7 +264,7 @@ class Upstream:
 
     @contextmanager
     def _clocks_stopped(self) -> Iterator[None]:
-        """A server that waits for the client's answer is not the one that is silent."""
+        """Stop the timeouts while the server waits for the client's answer."""
         self._questions += 1
         self._restart(*self._clocks)
         try:
@@ -281,7 +285,7 @@ def _innermost(error: BaseException) -> BaseException:
 
 
 def _cause(error: BaseException) -> str:
-    """Without the text of an unknown error, which may quote a URL's token or the server."""
+    """An error in words. An unknown one's text is left out, since it may quote a URL's token."""
     error = _innermost(error)
     if isinstance(error, OSError) and error.strerror:
         return error.strerror

@@ -34,7 +34,7 @@ class Variables:
     note: Callable[[str], None]
 
     def filled(self, key: str, value: Any) -> Any:
-        """The value of an entry's `key`. Raises ValueError for a variable that has no value."""
+        """The value of an entry's `key`, filled in. Raises ValueError for an unset variable."""
         if isinstance(value, dict):
             return {name: self.filled(key, item) for name, item in value.items()}
         if isinstance(value, list):
@@ -56,7 +56,7 @@ class Variables:
         return value or default or ""
 
     def _bare(self, key: str, match: re.Match[str]) -> str:
-        """Only Gemini CLI fills in `$NAME`. Elsewhere it may be a shell's, or in a password."""
+        """The value of `$NAME`. Outside Gemini CLI, it may be a shell's or in a password."""
         starts_a_word = not match.string[match.start() - 1 : match.start()].strip()
         if not (self.is_geminis or (key in ("env", "headers") and starts_a_word)):
             return match[0]
@@ -86,7 +86,7 @@ class Variables:
         return None
 
     def _workspace(self, name: str) -> Path:
-        """With no project open, clients start servers in / or at home: too much to hand over."""
+        """The project's folder. It is never / or the home folder, where a client may start us."""
         if self.project is None and Path.home().is_relative_to(Path.cwd()):
             raise ValueError(f"no project tells what ${{{name}}} is; write the folder's path")
         return self.project or Path.cwd()
