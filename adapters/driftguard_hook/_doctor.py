@@ -19,11 +19,11 @@ from typing import NamedTuple
 from driftguard import InterventionAction, PolicyConfig
 from driftguard._api.guard import Guard
 from driftguard._engine.plugins import PluginError
+from driftguard._files import home_folder
 from driftguard_hook import _settings as settings
 from driftguard_hook._host import Host, Json, Moment
 from driftguard_hook._hosts import HOSTS
 from driftguard_hook._install import own_entries, read_settings
-from driftguard_hook._notes import home
 from driftguard_hook._project import Project, holds
 
 _PROBE = "driftguard_doctor_probe"
@@ -190,7 +190,7 @@ def _gaps(config: PolicyConfig) -> Iterator[Line]:
 
 
 def _store() -> Line:
-    path = Path(home(), "sessions.db")
+    path = Path(home_folder(), "sessions.db")
     nearest = next(each for each in (path, *path.parents) if each.exists())
     if not os.access(nearest, os.W_OK) or (nearest != path and not nearest.is_dir()):
         return Line(f"  {path} cannot be written", True)

@@ -13,7 +13,7 @@ import sys
 import zlib
 from collections.abc import Sequence
 
-from driftguard_hook._notes import home
+from driftguard._files import home_folder
 
 READY = b"r"
 _SECONDS_FOR_READY = 2.0
@@ -23,7 +23,7 @@ _LONGEST_ADDRESS = 100
 def _place() -> str:
     """The resident process's lock file, whose name is also the start of its socket's."""
     code = sys.executable, sys.path
-    return os.path.join(home(), "resident", f"{zlib.crc32(ascii(code).encode()):x}")
+    return os.path.join(home_folder(), "resident", f"{zlib.crc32(ascii(code).encode()):x}")
 
 
 def hand_over(argv: Sequence[str]) -> int | None:

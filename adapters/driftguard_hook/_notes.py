@@ -9,21 +9,16 @@ from contextlib import suppress
 from typing import Any
 
 from driftguard._digest import digest
-from driftguard._files import write_whole
+from driftguard._files import home_folder, write_whole
 
 _SECONDS_KEPT = 30 * 86_400
-
-
-def home() -> str:
-    """The folder of the guard's own files."""
-    return os.path.abspath(os.path.expanduser(os.environ.get("DRIFTGUARD_HOME") or "~/.driftguard"))
 
 
 class Note:
     """One value in a file of its own, so that parallel events about other things lose nothing."""
 
     def __init__(self, *about: str) -> None:
-        self._folder = os.path.join(home(), "hook")
+        self._folder = os.path.join(home_folder(), "hook")
         self._path = os.path.join(self._folder, f"{digest(repr(about)):x}.json")
 
     def read(self) -> Any:
@@ -34,7 +29,7 @@ class Note:
 
     def write(self, value: object) -> None:
         """Store the value, and remove all notes that have grown old."""
-        os.makedirs(home(), mode=0o700, exist_ok=True)
+        os.makedirs(home_folder(), mode=0o700, exist_ok=True)
         os.makedirs(self._folder, mode=0o700, exist_ok=True)
         write_whole(self._path, json.dumps(value))
         for entry in list(os.scandir(self._folder)):

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from driftguard import InterventionAction, PolicyConfig, PolicyRule
 from driftguard._extract.commands.paths import normalise
+from driftguard._files import home_folder
 from driftguard_hook._host import Host, HostCall
-from driftguard_hook._notes import home
 from driftguard_hook._project import Project, read_text
 
 _OWN_COMMAND = r"driftguard(?:\.exe)?\W{1,9}(?:hook|trust(?! --list))"
@@ -50,7 +50,7 @@ def _own_files(text: str, host: Host, project: Project, users_file: str) -> Iter
     code = os.path.dirname(sys.modules["driftguard"].__file__ or "")
     if "site-packages" in text and "site-packages" in code:
         yield code + "*"
-    yield from (path for path in (users_file, home()) if os.path.basename(path) in text)
+    yield from (path for path in (users_file, home_folder()) if os.path.basename(path) in text)
     hosts_files = [
         os.path.expanduser(os.path.join(top, name))
         for top in (project.folder, "~")

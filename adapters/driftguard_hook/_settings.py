@@ -16,7 +16,7 @@ from driftguard import (
     ToolOverride,
 )
 from driftguard._api.config import FILE_NAME, NEEDS_TRUST, ConfigError, SettingsFile
-from driftguard_hook._notes import home
+from driftguard._files import home_folder
 from driftguard_hook._project import Project
 
 
@@ -35,7 +35,7 @@ class LoadedSettings(NamedTuple):
 def load(named: str | None, project: Project) -> LoadedSettings:
     """Read the user's file (`named`, or the usual one) and the project's. Raises ConfigError."""
     named = named or os.environ.get("DRIFTGUARD_CONFIG")
-    own = os.path.abspath(os.path.expanduser(named or os.path.join(home(), FILE_NAME)))
+    own = os.path.abspath(os.path.expanduser(named or os.path.join(home_folder(), FILE_NAME)))
     config = SettingsFile.read(own).config() if named or os.path.lexists(own) else PolicyConfig()
     path = next(iter(project.files(FILE_NAME)), own)
     if os.path.abspath(path) == own:
