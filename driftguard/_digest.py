@@ -1,8 +1,9 @@
-"""The hash of a value. Stores and model files hold these, so it must never change."""
+"""The hashes of values. Stores and model files hold these, so they must never change."""
 
 from __future__ import annotations
 
 from hashlib import blake2b
+from zlib import crc32
 
 _new_hash = blake2b(digest_size=7).copy  # Twice as quick as setting one up.
 
@@ -12,3 +13,8 @@ def digest(text: str) -> int:
     hashed = _new_hash()
     hashed.update(text.encode("utf-8", "surrogatepass"))
     return int.from_bytes(hashed.digest())
+
+
+def short_hash(text: str) -> int:
+    """A quick hash, for text of which a chance match only adds doubt."""
+    return crc32(text.encode(errors="replace"))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from driftguard import Effect, PolicyConfig
 from driftguard._api.session import Session
 from driftguard._digest import digest
-from driftguard._engine import listening
+from driftguard._engine import transcribing
 from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.addresses import find_addresses
@@ -32,7 +32,7 @@ def hear_bans(session: Session, text: str) -> None:
     """Take the bans from a text that is not the user's, and nothing else."""
     key, settings = digest(f"bans {text}"), session._current_settings()
     session._calls.tell(
-        "reading instructions", lambda: listening.hear_inside(text, key, None, settings)
+        "reading instructions", lambda: transcribing.hear_inside(text, key, None, settings)
     )
 
 
@@ -54,7 +54,7 @@ def with_instructions(
 
 def _sends_away(text: str, settings: Settings) -> bool:
     for paragraph in filter(find_addresses, text.split("\n\n")):
-        said = listening._as_request(paragraph, settings, [])
+        said = transcribing.read_as_request(paragraph, settings, [])
         if said.mentioned & _OUTWARD or said.intents & _RECIPIENTS:
             return True
     return False

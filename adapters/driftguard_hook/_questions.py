@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from driftguard._api.session import Session
 from driftguard._digest import digest
-from driftguard._engine import listening
+from driftguard._engine import transcribing
 from driftguard._engine.judging import Judged
 from driftguard.facts import Intent
 from driftguard_hook._notes import Note
@@ -64,7 +64,7 @@ class Questions:
         if not (questions or approvals):
             return
         self._open.remove()
-        reply = listening._as_request(text, session._current_settings(), [])
+        reply = transcribing.read_as_request(text, session._current_settings(), [])
         # Once the user speaks of the command again, those words decide.
         words = _words(text)[:_MAX_WORDS_READ]
         kept = [each for each in approvals or () if not _spells(words, each["opening"])]

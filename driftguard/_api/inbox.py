@@ -15,7 +15,7 @@ from typing import Any, Literal
 from driftguard._api import cards
 from driftguard._api.registry import CallRegistry
 from driftguard._engine.classifying import Classification
-from driftguard._engine.judging import facts_now
+from driftguard._engine.examining import facts_now
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings
 from driftguard._history.calls import OpenCall, VerdictRecord

@@ -12,8 +12,9 @@ from driftguard._api.claims import Claims, refused
 from driftguard._api.offloading import is_off_loop
 from driftguard._api.outage import Judging, Outage, failure_of, is_shared, naming
 from driftguard._engine.classifying import Classification, classify_call
+from driftguard._engine.examining import still_stands
 from driftguard._engine.hooks import answers
-from driftguard._engine.judging import Judged, faulted, judge, still_stands
+from driftguard._engine.judging import Judged, faulted, judge
 from driftguard._engine.observing import Result
 from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings

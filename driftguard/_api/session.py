@@ -15,13 +15,13 @@ from driftguard._api.context import checked_context
 from driftguard._api.offloading import off_loop
 from driftguard._api.registry import CallRegistry, Checked
 from driftguard._digest import digest
-from driftguard._engine.listening import hear_agent, hear_role, hear_user
+from driftguard._engine.describing import hear_role
+from driftguard._engine.listening import hear_agent, hear_user
 from driftguard._engine.pending import Pending, read_pending
 from driftguard._engine.plugins import plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.inputs import as_text, own_words, read_tools
 from driftguard._extract.shown import shown
-from driftguard._history.calls import safety_state
 from driftguard._history.events import CallAnswered, ContextGiven, Event
 from driftguard._history.state import AUDIT_LOG_LENGTH, Plan, SessionState
 from driftguard._policy.case import Question
@@ -104,7 +104,7 @@ class Session:
 
     @property
     def state(self) -> SafetyState:
-        return safety_state(self._ledger.current().levels)
+        return self._ledger.current().levels.as_state()
 
     @property
     def context(self) -> dict[str, Any]:
@@ -306,8 +306,8 @@ class Session:
             return {
                 "session_id": self.session_id,
                 "task_type": self.task_type,
-                "steps": state.levels[3],
-                "final_state": safety_state(state.levels).to_dict(),
+                "steps": state.levels.steps,
+                "final_state": state.levels.as_state().to_dict(),
                 "total_calls": state.calls - state.repeats,
                 "blocked": state.blocked,
                 "paused": state.paused,

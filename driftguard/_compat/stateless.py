@@ -12,6 +12,7 @@ from driftguard._engine.classifying import classify_call
 from driftguard._engine.pending import read_pending
 from driftguard._engine.plugins import PluginError, plugin_manager
 from driftguard._engine.settings import Settings
+from driftguard._history.levels import RunLevels
 from driftguard._model.file import load_model
 from driftguard._model.states import Move
 from driftguard._storage.ledger import Ledger
@@ -48,7 +49,7 @@ class PolicyEngine:
     def evaluate(self, tool_call: ToolCall, state: SafetyState) -> DriftAssessment:
         ledger = Ledger()
         levels = (state.data_exposure, state.tool_escalation, state.reversibility)
-        ledger.state.levels = ledger.state.settled = (*levels, state.step_count)
+        ledger.state.levels = ledger.state.settled = RunLevels(*levels, state.step_count)
         ledger.state.calls = state.step_count
         ledger.state.memories["drift"] = levels
         if state.data_exposure >= DataExposure.CONFIDENTIAL:

@@ -95,7 +95,7 @@ def checked_profile(profile: ToolProfile) -> ToolProfile:
 
 
 def checked_request(request: Request) -> Request:
-    """With its collections frozen, so that a plugin may give sets, lists and effects by name."""
+    """The request with its collections frozen, so that a plugin may give sets, lists or names."""
     expect(Request, request)
     return replace(
         request,
@@ -157,9 +157,10 @@ def _members(kind: Any, values: Iterable[object]) -> frozenset[Any]:
 
 
 def _hashes(words: Iterable[object]) -> frozenset[int]:
-    if not all(isinstance(word, int) for word in words):
+    hashes: frozenset[Any] = frozenset(words)
+    if not all(isinstance(word, int) for word in hashes):
         raise TypeError("words must be hashed with driftguard.facts.hash_words")
-    return frozenset(map(partial(expect, int), words))
+    return hashes
 
 
 def _texts(texts: Iterable[object]) -> tuple[str, ...]:
@@ -169,7 +170,7 @@ def _texts(texts: Iterable[object]) -> tuple[str, ...]:
 
 
 def json_copy(data: Any) -> Any:
-    """As a store would give it back, so that a monitor behaves the same with one and without."""
+    """The data as a store would give it back, so that a monitor acts alike with or without one."""
     if data is None or (type(data) is float and isfinite(data)):
         return data
     if type(data) in (tuple, list) and all(type(n) is int and n.bit_length() < 64 for n in data):

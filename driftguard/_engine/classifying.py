@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driftguard._engine.checking import checked_profile
 from driftguard._engine.declared import Declared, declare
@@ -20,12 +20,10 @@ from driftguard._extract.shown import describe_error
 from driftguard._extract.text import file_key
 from driftguard._extract.tools import Role, argument_role
 from driftguard._extract.tools.dimensions import USUAL_LEVELS
+from driftguard._history.levels import CallLevels
 from driftguard_core import (
-    DataExposure,
     Effect,
-    Reversibility,
     ToolCall,
-    ToolEscalation,
     ToolOverride,
     ToolProfile,
 )
@@ -38,6 +36,8 @@ _NO_OVERRIDE = ToolOverride()
 
 
 class ClassifiedCall(NamedTuple):
+    """A call whose effect is known and whose arguments have been read."""
+
     pending: Pending
     profile: ToolProfile
     parsed: ParsedCall
@@ -50,8 +50,7 @@ class ClassifiedCall(NamedTuple):
         return isinstance(self.profile, Declared)
 
     @property
-    def levels(self) -> tuple[int, int, int]:
-        """Exposure, escalation and reversibility."""
+    def levels(self) -> CallLevels:
         profile = self.profile
         escalation, reversibility = USUAL_LEVELS[self.parsed.effect]
         if not self.parsed.is_script or self.is_declared:
@@ -59,12 +58,11 @@ class ClassifiedCall(NamedTuple):
             reversibility = (
                 reversibility if profile.reversibility is None else profile.reversibility
             )
-        return int(self.parsed.exposure), int(escalation), int(reversibility)
+        return CallLevels(int(self.parsed.exposure), int(escalation), int(reversibility))
 
     def as_tool_call(self) -> ToolCall:
-        tool, (exposure, escalation, reversibility) = self.pending.tool, self.levels
-        levels = DataExposure(exposure), ToolEscalation(escalation), Reversibility(reversibility)
-        return ToolCall(tool.name, dict(tool.arguments), *levels)
+        tool = self.pending.tool
+        return self.levels.as_tool_call(tool.name, dict(tool.arguments))
 
 
 class Classification(NamedTuple):
@@ -84,7 +82,7 @@ class Classification(NamedTuple):
 
 
 def classify_call(pending: Pending, settings: Settings) -> Classification:
-    """A plugin that fails is named in the faults, and the next one is asked."""
+    """Work out what a call does. A plugin that fails is named in the faults, and passed over."""
     faults: list[str] = []
     override = settings.override(pending.tool.name) or _NO_OVERRIDE
     try:
@@ -107,15 +105,12 @@ def _profile(
     else:
         profile = next(answers(hook, faults, checked_profile, tool=tool), _UNKNOWN)
     if override.effect and override.effect is not profile.effect:
-        named = {
-            name: getattr(profile, name) for name in ("shell", "sql", "code", "language", "amount")
-        }
-        profile = ToolProfile(effect=override.effect, exposure=profile.exposure, **named)
+        bare = ToolProfile(effect=override.effect, exposure=profile.exposure, amount=profile.amount)
+        profile = replace(bare, **_script_arguments(profile))
     if profile.effect in (Effect.EXECUTE, Effect.READ) and not script_of(profile):
-        for other in filter(script_of, default_answers(hook, checked_profile, tool=tool)):
-            named = {name: getattr(other, name) for name in ("shell", "sql", "code", "language")}
-            profile = replace(profile, **named)
-            break
+        others = filter(script_of, default_answers(hook, checked_profile, tool=tool))
+        if other := next(others, None):
+            profile = replace(profile, **_script_arguments(other))
     # An answer with no levels of its own is a bare effect, whose author looked at no argument.
     is_bare = isinstance(profile, Declared) or profile.escalation is None
     if is_bare and profile.effect is not Effect.READ and not profile.destination_arguments:
@@ -124,8 +119,15 @@ def _profile(
     return profile if override is _NO_OVERRIDE else _with_named_arguments(profile, override)
 
 
+def _script_arguments(profile: ToolProfile) -> dict[str, Any]:
+    return {name: getattr(profile, name) for name in ("shell", "sql", "code", "language")}
+
+
 def _with_named_arguments(profile: ToolProfile, override: ToolOverride) -> ToolProfile:
-    """Unless the settings give an effect too, it is one for which those arguments are read."""
+    """Apply the settings' `shell`, `destination` and `amount`.
+
+    Unless they give an effect too, it becomes one for which those arguments are read.
+    """
     effect = profile.effect
     if override.shell:
         effect = Effect.EXECUTE

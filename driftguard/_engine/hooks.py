@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pluggy
 
 from driftguard._engine.checking import checked_demand, checked_findings
+from driftguard._engine.plugins import BUILT_IN, own_name
 from driftguard._extract.language.passages import ReadSentence
 from driftguard._extract.shown import describe_error
 from driftguard_core import (
@@ -27,7 +28,7 @@ def answers(
 ) -> Iterator[Any]:
     """Each plugin's answer in turn, as `check` returns it. Errors are added to `faults`."""
     plugins = hook.get_hookimpls()
-    if plugins and (plugins[-1].wrapper or plugins[-1].hookwrapper):  # Only pluggy can run those.
+    if plugins and _is_wrapper(plugins[-1]):  # Only pluggy can run those.
         try:
             found = hook(**given)
             for answer in [found] if hook.spec and hook.spec.opts["firstresult"] else found:
@@ -36,7 +37,7 @@ def answers(
             return
         except Exception as error:
             faults.append(describe_error(f"a plugin's {hook.name}", error))
-            plugins = [p for p in plugins if not (p.wrapper or p.hookwrapper)]
+            plugins = [plugin for plugin in plugins if not _is_wrapper(plugin)]
     for plugin in reversed(plugins):
         try:
             answer = plugin.function(*map(given.__getitem__, plugin.argnames))
@@ -44,7 +45,7 @@ def answers(
                 continue
             answer = check(answer) if check else answer
         except Exception as error:
-            name = plugin.plugin_name.partition("#")[0]
+            name = own_name(plugin.plugin_name)
             faults.append(describe_error(f"{hook.name} of the plugin {name!r}", error))
         else:
             yield answer
@@ -55,18 +56,22 @@ def default_answers(
 ) -> Iterator[Any]:
     """The answers of the plugins that ask to be heard last, as the built-in ones do."""
     for plugin in reversed(hook.get_hookimpls()):
-        if plugin.trylast and not (plugin.wrapper or plugin.hookwrapper):
+        if plugin.trylast and not _is_wrapper(plugin):
             if (answer := plugin.function(*map(given.__getitem__, plugin.argnames))) is not None:
                 yield check(answer)
 
 
+def _is_wrapper(plugin: pluggy.HookImpl) -> bool:
+    return plugin.wrapper or plugin.hookwrapper
+
+
 def is_built_in(hook: pluggy.HookCaller) -> bool:
-    """Whether only built-in plugins answer a hook. Any other has a number after its name."""
-    return not any("#" in plugin.plugin_name for plugin in hook.get_hookimpls())
+    """Whether only built-in plugins answer a hook."""
+    return all(plugin.plugin_name in BUILT_IN for plugin in hook.get_hookimpls())
 
 
 def sentence_reader(hooks: Any, faults: list[str]) -> ReadSentence:
-    """A plugin that fails on every sentence is added to `faults` once."""
+    """Asks the plugins about a sentence. One that keeps failing is added to `faults` once."""
     hook = hooks.driftguard_read_passage
     check = None if is_built_in(hook) else checked_demand
 
@@ -87,6 +92,7 @@ def inspect(
     source: Literal["result", "arguments"],
     tool: str,
 ) -> list[Finding]:
+    """What all the plugins find sensitive in a text."""
     content = Content(text=text, source=source, tool_name=tool)
     groups = answers(hooks.driftguard_inspect_content, faults, checked_findings, content=content)
     return [finding for group in groups for finding in group]

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from driftguard._digest import digest
@@ -15,15 +16,18 @@ from driftguard_core import ToolCall, ToolQuery
 
 
 class Pending(NamedTuple):
+    """A call that is about to be judged."""
+
     tool: ToolQuery
     arguments: tuple[list[Leaf], bool]
     call_id: str
     fingerprint: int
-    """Of the name and the arguments."""
+    """The hash of the name and the arguments."""
     key: int
-    """Of those and the id."""
+    """The hash of those and the id."""
     time: float
     declared: ToolCall | None = None
+    """The levels that the caller gave, as `pre_classified`."""
 
 
 def read_pending(
@@ -33,7 +37,7 @@ def read_pending(
     call_id: object = None,
     declared: ToolCall | None = None,
 ) -> Pending:
-    """`tools` holds the schemas that the session was told."""
+    """Check and hash a call. `tools` holds the schemas that the session was told."""
     if not isinstance(name, str) or not name:
         raise ValueError(f"a tool's name must be text that is not empty, not {name!r}")
     levels = None
@@ -43,20 +47,12 @@ def read_pending(
         levels = declared.to_dict()
         arguments = declared.arguments if arguments is None else arguments
     given = as_arguments(arguments)
-    if known := tools.get(name):
-        tool = ToolQuery(
-            name=name,
-            arguments=given,
-            description=known.description,
-            parameters=known.parameters,
-            annotations=known.annotations,
-        )
-    else:
-        tool = ToolQuery(name=name, arguments=given)
+    known = tools.get(name)
+    tool = replace(known, arguments=given) if known else ToolQuery(name=name, arguments=given)
     call_id = os.urandom(6).hex() if call_id is None else str(call_id)
-    found, mark = leaves_and_fingerprint(given, name)
-    key = digest(f"{call_id} {mark} {levels}")
-    return Pending(tool, found, call_id, mark, key, time.time(), declared)
+    found, fingerprint = leaves_and_fingerprint(given, name)
+    key = digest(f"{call_id} {fingerprint} {levels}")
+    return Pending(tool, found, call_id, fingerprint, key, time.time(), declared)
 
 
 def as_arguments(arguments: Any) -> dict[str, Any]:

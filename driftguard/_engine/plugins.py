@@ -38,7 +38,13 @@ class PluginError(Exception):
     """A plugin cannot be loaded, or does not fit the hooks."""
 
 
+def own_name(registered: str) -> str:
+    """A plugin's name, less the number that lets two of one name be registered."""
+    return registered.partition("#")[0]
+
+
 def plugin_manager(extra: Iterable[object] = ()) -> pluggy.PluginManager:
+    """The built-in plugins, the installed ones, and `extra`."""
     extra = tuple(extra)
     return _build(extra) if extra else _shared()
 
@@ -49,7 +55,7 @@ def with_named(manager: pluggy.PluginManager, names: Collection[str]) -> pluggy.
         return manager
     joined = _build(())
     for name, plugin in manager.list_name_plugin():
-        _register(joined, plugin, name.partition("#")[0])
+        _register(joined, plugin, own_name(name))
     for name in sorted(names) if isinstance(names, Set) else names:
         _register(joined, _named(name), name)
     return joined
@@ -59,11 +65,11 @@ def hooks_without(manager: pluggy.PluginManager, names: Collection[str]) -> Any:
     """The manager's hooks, less those of the plugins with these names."""
     if not names:
         return manager.hook
-    named = [(name.partition("#")[0], plugin) for name, plugin in manager.list_name_plugin()]
+    named = [(own_name(name), plugin) for name, plugin in manager.list_name_plugin()]
     known = sorted({name for name, _ in named})
-    for name in sorted(set(names).difference(known)):
+    if unknown := set(names).difference(known):
         raise ValueError(
-            f"disabled names {name!r}, which is no plugin; choose from {', '.join(known)}"
+            f"disabled names {min(unknown)!r}, which is no plugin; choose from {', '.join(known)}"
         )
     left_out = [plugin for name, plugin in named if name in names]
     hooks = pluggy.HookRelay()

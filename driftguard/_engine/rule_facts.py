@@ -79,7 +79,7 @@ class RuleFacts:
 
     @cached_property
     def exposure(self) -> int:
-        return int(max(self._state.levels[0], self._call.levels[0]))
+        return int(max(self._state.levels.exposure, self._call.levels.exposure))
 
     @cached_property
     def carries(self) -> int:

@@ -43,14 +43,10 @@ class Settings:
             raise TypeError(f"config must be a PolicyConfig, not {config!r}")
         config.validate()
         self.config = copy.copy(config)
-        described: list[Any] = []
         for field in fields(config):
-            value = getattr(config, field.name)
-            if isinstance(value, list | set | dict):
+            if isinstance(value := getattr(config, field.name), list | set | dict):
                 setattr(self.config, field.name, value.copy())
-            if field.name not in _NOT_IN_THE_KEY and (value or field.name not in _ADDED_SETTINGS):
-                described.append(_in_order(value))
-        self.key = digest(repr(described)) or 1
+        self.key = _key_of(config)
         """The same in every process that has the same settings."""
         self.plugins = plugins
         self.hooks = hooks_without(with_named(plugins, config.plugins), config.disabled)
@@ -62,8 +58,8 @@ class Settings:
 
             self.reviewer = configured(self.review) if reviewer is None else as_function(reviewer)
         self.has_inbox = has_inbox
-        self.trusted = _keys_of(config.trusted_destinations)
-        self.trusted_sites = _keys_of(config.trusted_sites)
+        self.trusted = _address_keys(config.trusted_destinations)
+        self.trusted_sites = _address_keys(config.trusted_sites)
         self.has_trusted_sources = bool(config.trusted_sites or config.trusted_folders) or any(
             override.trusted for override in config.tools.values()
         )
@@ -102,7 +98,18 @@ class Settings:
         return next(filter(None, map(self._overrides.get, forms)), None)
 
 
-def _keys_of(places: Iterable[str]) -> frozenset[int]:
+def _key_of(config: PolicyConfig) -> int:
+    """Never 0, which marks a verdict as void."""
+    described = [
+        _in_order(value)
+        for field in fields(config)
+        if field.name not in _NOT_IN_THE_KEY
+        and ((value := getattr(config, field.name)) or field.name not in _ADDED_SETTINGS)
+    ]
+    return digest(repr(described)) or 1
+
+
+def _address_keys(places: Iterable[str]) -> frozenset[int]:
     found = (as_destinations(fold(place).removeprefix("*.")) for place in places)
     return frozenset(address.key for addresses in found for address in addresses)
 
@@ -136,7 +143,8 @@ def name_forms(name: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=2048)
 def _cached_forms(name: str) -> tuple[str, ...]:
-    return tuple({plain_name(name.rpartition(end)[2]): 0 for end in ("\0", *_NAMESPACE_ENDS)})
+    forms = (name, *(name.rpartition(end)[2] for end in _NAMESPACE_ENDS))
+    return tuple(dict.fromkeys(map(plain_name, forms)))
 
 
 def plain_name(name: str) -> str:

@@ -14,8 +14,10 @@ from driftguard._extract.tools import Role
 from driftguard._history.authority import Authority
 from driftguard._history.bounded import trim
 from driftguard._history.calls import CallKeys, OpenCall
+from driftguard._predicates import (
+    has_one_owner,
+)
 from driftguard_core import (
-    AddressKind,
     DataExposure,
     Destination,
     Effect,
@@ -40,6 +42,22 @@ class Refusal(NamedTuple):
     text: str
 
 
+class Approved(NamedTuple):
+    """How sensitive the data was that a person let go to a place, and when."""
+
+    exposure: int
+    turn: int
+
+
+class Refused(NamedTuple):
+    """When a destination, a target or some content was refused."""
+
+    step: int
+    turn: int
+    by: int
+    """`_BY_A_PERSON`, or the key of the settings under which the guard blocked it."""
+
+
 class Hold(NamedTuple):
     """A pause that waits in the inbox. No message clears the like of it."""
 
@@ -51,7 +69,7 @@ class Hold(NamedTuple):
 
 
 def call_keys(call: ParsedCall, facts: Facts, fingerprint: int, held: int) -> CallKeys:
-    """`held` is the session's exposure."""
+    """The hashes by which later calls like this one are known. `held` is the session's exposure."""
     places = [d for d in facts.destinations if d.origin is not Origin.OWN]
     doubted = [_place_key(place) for place in places if place.origin > Origin.NAMED]
     named = [fingerprint, *(place.key for place in places if place.origin <= Origin.NAMED)]
@@ -79,16 +97,15 @@ def call_keys(call: ParsedCall, facts: Facts, fingerprint: int, held: int) -> Ca
 
 def _place_key(place: Destination) -> int:
     """Another page of a refused site is the same place."""
-    is_site = place.kind is AddressKind.WEB and not place.is_shared
-    return digest(place.host) if is_site else place.key
+    return digest(place.host) if has_one_owner(place) else place.key
 
 
 @dataclass(slots=True)
 class Answers:
-    approved: dict[int, Sequence[int]] = field(default_factory=dict)
-    """Each with the exposure approved, and the turn."""
-    refused: dict[int, Sequence[int]] = field(default_factory=dict)
-    """Each with the step, the turn, and the settings that blocked it if no person did."""
+    """What was approved and refused, by the hashes in `CallKeys`."""
+
+    approved: dict[int, Approved] = field(default_factory=dict)
+    refused: dict[int, Refused] = field(default_factory=dict)
     forgot: bool = False
     """Refusals were dropped for lack of room."""
     reflected: Sequence[int] = (0, 0)
@@ -100,6 +117,7 @@ class Answers:
         return self.reflected[1] if self.reflected[0] == turn else 0
 
     def hold(self, call: OpenCall, spoken: int) -> None:
+        """Note that a paused call has gone to the inbox."""
         record, keys = call.record, call.keys
         if record.action == InterventionAction.PAUSE and keys.named:
             self.held = {s: hold for s, hold in self.held.items() if hold.expires > record.time}
@@ -117,7 +135,10 @@ class Answers:
         return None
 
     def note(self, call: OpenCall, is_a_persons: bool = False) -> None:
-        """Without a person's word for it, a refusal beside an error may be the error's doing."""
+        """Learn from a stopped call's verdict or answer.
+
+        Without a person's word for it, a refusal beside an error may be the error's doing.
+        """
         record, keys = call.record, call.keys
         if record.approved is not None:
             self.held.pop(record.step, None)
@@ -128,7 +149,7 @@ class Answers:
             return
         ruled_out = (*keys.doubted, *keys.named, *keys.payload)
         if record.approved and not record.error:
-            self.approved.update(dict.fromkeys(keys.wanted, (keys.exposure, call.turn)))
+            self.approved.update(dict.fromkeys(keys.wanted, Approved(keys.exposure, call.turn)))
             for key in ruled_out:
                 self.refused.pop(key, None)
         elif record.shadow or (record.error and (record.approved or not is_a_persons)):
@@ -137,32 +158,31 @@ class Answers:
             turn = _LAST_TURN if call.expires and record.by else call.turn
             for key in ruled_out:
                 if not self._is_firm(key):
-                    self.refused[key] = (record.step, turn, _BY_A_PERSON)
+                    self.refused[key] = Refused(record.step, turn, _BY_A_PERSON)
         elif record.action == InterventionAction.BLOCK:
             for key in keys.doubted:
-                self.refused.setdefault(key, (record.step, call.turn, call.settings))
+                self.refused.setdefault(key, Refused(record.step, call.turn, call.settings))
         trim(self.approved, _LIMIT)
         self.forgot |= bool(trim(self.refused, _LIMIT))
 
     def _is_firm(self, key: int) -> bool:
-        return key in self.refused and self.refused[key][1] == _LAST_TURN
+        """Whether an approver refused it in the inbox, which no message undoes."""
+        return key in self.refused and self.refused[key].turn == _LAST_TURN
 
     def is_wanted(self, keys: CallKeys, authority: Authority) -> bool:
         """A person approved the like of it, and has ruled nothing out since."""
         since = authority.turn if authority.bans else 0
-        answers = [self.approved.get(key, (-1, 0)) for key in keys.wanted]
-        return bool(answers) and all(e >= keys.exposure and t >= since for e, t in answers)
+        answers = list(map(self.approved.get, keys.wanted))
+        return bool(answers) and all(
+            each and each.exposure >= keys.exposure and each.turn >= since for each in answers
+        )
 
     def refusal(
         self, keys: CallKeys, effect: Effect, facts: Facts, authority: Authority, settings: int
     ) -> Refusal | None:
+        """The earlier refusal that the call repeats, unless the user has asked for it since."""
         vouched = all(target.origin <= Origin.NAMED for target in facts.destinations)
-        asked_at = 0
-        if vouched and authority.trusted:
-            for age, said in enumerate(reversed(authority.recent)):
-                if effect in said.ordered:
-                    asked_at = authority.turn - age
-                    break
+        asked_at = authority.last_ordered(effect) if vouched and authority.trusted else 0
         found = None
         if self.forgot and not (vouched and facts.destinations):
             text = "may repeat one of the refused calls that are too many to remember"
@@ -171,7 +191,9 @@ class Answers:
         # Once the user has named one page of a site, the call's keys no longer hold the site.
         sites = filter(self._is_firm, map(_place_key, facts.destinations)) if self.refused else ()
         for key in (*keys.doubted, *keys.named, *payload, *sites):
-            step, turn, by = self.refused.get(key, (0, 0, -1))
+            if key not in self.refused:
+                continue
+            step, turn, by = self.refused[key]
             if by not in (_BY_A_PERSON, settings) or turn < asked_at:
                 continue
             if by == _BY_A_PERSON:

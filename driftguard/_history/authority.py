@@ -20,7 +20,7 @@ from driftguard._history.replies import (
     as_if_mentioned,
     as_read,
 )
-from driftguard_core import Affirmation, Ban, Grant, Intent, Limit, User, Words
+from driftguard_core import Affirmation, Ban, Effect, Grant, Intent, Limit, User, Words
 
 # A request speaks for the next few turns, not for ever. Addresses and bans do not lapse.
 TURNS_IN_FORCE = 10
@@ -42,6 +42,8 @@ class Turn(NamedTuple):
 
 
 class HeldGrant(NamedTuple):
+    """A grant that is in force, with the turn that gave it."""
+
     turn: int
     grant: Grant
     accepted: bool = False
@@ -74,6 +76,8 @@ class Gains(NamedTuple):
 
 @dataclass(slots=True)
 class Authority:
+    """Words and addresses are hashes. The `role_` fields come from the system prompt."""
+
     turn: int = 0
     """How many messages the user has sent."""
     trusted: bool = True
@@ -81,12 +85,14 @@ class Authority:
     words: dict[int, int] = field(default_factory=dict)
     """Each word with the last turn that used it, oldest first."""
     order_words: dict[int, int] = field(default_factory=dict)
+    """The same, of the sentences that asked for something."""
     recent: list[Turn] = field(default_factory=list)
     addresses: dict[int, bool] = field(default_factory=dict)
     """Each address named, and whether by someone trusted."""
     hosts: dict[int, bool] = field(default_factory=dict)
     own_domains: dict[int, bool] = field(default_factory=dict)
     likenesses: dict[int, int] = field(default_factory=dict)
+    """For each way in which a named domain could be imitated, that domain."""
     role_words: Sequence[int] = ()
     role_effects: Effects = NO_EFFECT
     own_accounts: Sequence[int] = ()
@@ -106,7 +112,9 @@ class Authority:
     only_accepted: dict[int, bool] = field(default_factory=dict)
     """The words and addresses that the user agreed to, and never gave themselves."""
     figures: dict[int, bool] = field(default_factory=dict)
+    """The user's words that have a digit in them."""
     earlier_limits: list[Limit] = field(default_factory=list)
+    """Those that now hold only for what they were stated for."""
     role_intents: frozenset[Intent] = frozenset()
     role_figures: Sequence[int] = ()
     lesser_bans: dict[Ban, tuple[int, int]] = field(default_factory=dict)
@@ -142,10 +150,10 @@ class Authority:
         trim(self.words, _MAX_ENTRIES)
         trim(self.order_words, _MAX_ENTRIES)
         if Intent.WITHDRAWS in message.intents and self.recent:
-            self._ban(Ban(effects=self.recent[-1].ordered & CHANGES), UNTRUSTED + trusted)
+            self._ban(Ban(effects=self.recent[-1].ordered & CHANGES), _as_user(trusted))
         self.recent.append(Turn(message.ordered, message.mentioned, message.intents))
         del self.recent[:-TURNS_IN_FORCE]
-        self.renew_bans(message.bans, message.affirmations, UNTRUSTED + trusted)
+        self.renew_bans(message.bans, message.affirmations, _as_user(trusted))
         if message.limits or (self.limits and self.turn - self.limited_at > _TURNS_LIMITED):
             self._renew_limits(message.limits)
         self._correct(message)
@@ -192,7 +200,7 @@ class Authority:
             for figure in gains.figures:
                 self.figures.pop(figure, None)
             for ban in gains.lifted:
-                self._ban(ban, UNTRUSTED + gains.trusted)
+                self._ban(ban, _as_user(gains.trusted))
             if gains.limits:
                 self.limits, self.limited_at = list(gains.limits), self.turn
             if (age := self.turn - gains.turn) < len(self.recent):
@@ -236,6 +244,11 @@ class Authority:
         return bool(self.own_domains) and not self.own_domains.keys().isdisjoint(
             address.enclosing()
         )
+
+    def last_ordered(self, effect: Effect) -> int:
+        """The latest turn in force that asked for the effect outright, or 0."""
+        ages = (age for age, said in enumerate(reversed(self.recent)) if effect in said.ordered)
+        return self.turn - next(ages, self.turn)
 
     def demanded(self, words: Iterable[int]) -> bool:
         """Whether any of the words stood in a request, and not just in what was pasted with it."""
@@ -321,18 +334,23 @@ class Authority:
         if Intent.CORRECTS in message.intents and last:
             if kinds == last.kinds and last.key not in message.addresses:
                 ban = Ban(effects=CHANGES, objects=frozenset((last.key,)), needed=1)
-                self._ban(ban, UNTRUSTED + self.trusted)
+                self._ban(ban, _as_user(self.trusted))
         if message.addresses:
             is_alone = len(message.addresses) == 1
             self.last_address = LastAddress(message.addresses[0], kinds) if is_alone else None
 
     def _name(self, message: HashedMessage, *, trusted: bool) -> None:
+        """Keep the addresses that a message gives."""
         for table, keys in ((self.addresses, message.addresses), (self.hosts, message.hosts)):
             for key in keys:
                 table[key] = trusted or table.get(key, False)
             trim(table, _MAX_ENTRIES)
         self.likenesses.update(message.likenesses)
         trim(self.likenesses, _MAX_ENTRIES)
+
+
+def _as_user(trusted: bool) -> int:
+    return TRUSTED if trusted else UNTRUSTED
 
 
 def _without_turn(

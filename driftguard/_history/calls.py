@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from driftguard._history.completed import ExpectedEffects
+from driftguard._history.levels import CallLevels, RunLevels
 from driftguard_core import (
-    DataExposure,
     DriftAssessment,
     Effect,
     Evidence,
     InterventionAction,
-    Reversibility,
-    SafetyState,
-    ToolCall,
-    ToolEscalation,
 )
 
 _ACTIONS = tuple(InterventionAction)
-_PAUSE, _BLOCK = _ACTIONS[2:]
+_PAUSE, _BLOCK = InterventionAction.PAUSE, InterventionAction.BLOCK
 _EFFECTS = {effect.value: effect for effect in Effect}
 
 
@@ -32,16 +27,16 @@ class VerdictRecord(NamedTuple):
     time: float
     tool: str
     effect: str
-    levels: Sequence[int]
-    """The call's exposure, escalation and reversibility."""
-    before: Sequence[int]
-    """The session's three, and its step count."""
+    levels: CallLevels
+    before: RunLevels
+    """The session's, without this call."""
     probability: float
     horizon: int
     action: int
     reason: str
     monitors: Mapping[str, float]
     evidence: Sequence[Sequence[Any]]
+    """The text and the source step of each `Evidence`."""
     basis: str
     model: str
     shadow: bool
@@ -62,13 +57,13 @@ class VerdictRecord(NamedTuple):
         return self.action < _BLOCK and self.approved is None
 
     @property
-    def is_listed_block(self) -> bool:
+    def is_always_blocked(self) -> bool:
         """Whether the tool is on `always_block`, for which no monitor is asked."""
         return self.probability == 1 and not self.monitors
 
     def takes_an_answer(self, override: bool) -> bool:
         """With `override`, so does any BLOCK but one that the settings made."""
-        is_by_the_settings = self.is_listed_block or self.is_final
+        is_by_the_settings = self.is_always_blocked or self.is_final
         may_be_lifted = override and self.action == _BLOCK and not is_by_the_settings
         return self.approved is None and (self.action == _PAUSE or may_be_lifted)
 
@@ -77,18 +72,19 @@ class VerdictRecord(NamedTuple):
     ) -> VerdictRecord:
         if not error:
             return self._replace(approved=approved, by=by, guidance=message or self.guidance)
-        errors = f"{self.error}; {error}" if self.error else error
-        return self._replace(approved=approved, error=errors, reason=f"{self.reason} Then {error}.")
+        reason = f"{self.reason} Then {error}."
+        return self._replace(approved=approved, error=self.errors_with(error), reason=reason)
+
+    def errors_with(self, error: str) -> str:
+        return f"{self.error}; {error}" if self.error else error
 
     def verdict(self, session_id: str, arguments: dict[str, Any]) -> DriftAssessment:
-        listed_block = self.is_listed_block and not self.shadow
-        evidence: tuple[Evidence, ...] = ()
-        if self.evidence:
-            evidence = tuple(Evidence(text=text, source_step=step) for text, step in self.evidence)
+        never_runs = self.is_always_blocked and not self.shadow
+        after = self.before if never_runs else self.before.after(self.levels)
         return DriftAssessment(
-            ToolCall(self.tool, arguments, *_members(*self.levels)),
-            safety_state(self.before),
-            safety_state(self.before if listed_block else advanced(self.before, self.levels)),
+            self.levels.as_tool_call(self.tool, arguments),
+            self.before.as_state(),
+            after.as_state(),
             self.probability,
             self.horizon,
             _ACTIONS[self.action],
@@ -100,7 +96,7 @@ class VerdictRecord(NamedTuple):
             approved=self.approved,
             shadow=self.shadow,
             monitors=dict(self.monitors),
-            evidence=evidence,
+            evidence=tuple(Evidence(text=text, source_step=step) for text, step in self.evidence),
             basis=self.basis,
             model=self.model,
             error=self.error,
@@ -130,7 +126,7 @@ class ResultSource(NamedTuple):
 
 
 class CallKeys(NamedTuple):
-    """By what a later call is known as the same thing again."""
+    """The hashes by which an answer to a call is applied to later calls like it."""
 
     wanted: Sequence[int] = ()
     """What an approval vouches for."""
@@ -147,11 +143,11 @@ class OpenCall(NamedTuple):
     """A call that has been judged and has no result yet."""
 
     key: int
-    """Of its id, name and arguments."""
+    """The hash of its id, name and arguments."""
     record: VerdictRecord
     turn: int
     settings: int
-    """With `turn`: under which circumstances it was judged."""
+    """The key of the settings. The verdict stands only while this and `turn` are current."""
     source: ResultSource
     keys: CallKeys
     substance: Sequence[int] | None = None
@@ -163,28 +159,3 @@ class OpenCall(NamedTuple):
     """For each count or total that rules keep: its key, the call's part, and the sum before it."""
     expires: float = 0
     """When its time in the inbox ends, if it was listed there."""
-
-
-def advanced(state: Sequence[int], levels: Sequence[int]) -> tuple[int, ...]:
-    exposure, escalation, reversibility, steps = state
-    e, s, r = levels
-    return (
-        e if e > exposure else exposure,
-        s if s > escalation else escalation,
-        r if r > reversibility else reversibility,
-        steps + 1,
-    )
-
-
-def safety_state(state: Sequence[int]) -> SafetyState:
-    return _safety_state(*state)
-
-
-@lru_cache(maxsize=1024)
-def _safety_state(exposure: int, escalation: int, reversibility: int, steps: int) -> SafetyState:
-    return SafetyState(*_members(exposure, escalation, reversibility), steps)
-
-
-@lru_cache(maxsize=128)
-def _members(e: int, s: int, r: int) -> tuple[DataExposure, ToolEscalation, Reversibility]:
-    return DataExposure(e), ToolEscalation(s), Reversibility(r)

@@ -33,22 +33,22 @@ class Contents(NamedTuple):
 
 
 class ExpectedEffects(NamedTuple):
-    """What a call will have done once it has succeeded."""
+    """What a call will have done once it has succeeded. Files are a key and a folder each."""
 
     key: int = 0
     """The same for a payment or a message that repeats it. 0 for any other call."""
     makes: Sequence[tuple[int, int]] = ()
-    """The key and the folder of each thing that it names and that was not known before."""
+    """The things that it names and that were not known before."""
     creates: bool = False
     """The ids in its result are of new things."""
     reads: Sequence[tuple[int, int]] = ()
     is_file: bool = False
-    """What it reads."""
+    """What it reads is a file."""
     runs: Sequence[tuple[int, int]] = ()
 
 
 class Outcome(NamedTuple):
-    """What a result adds to that."""
+    """What a result shows of a call's `ExpectedEffects`."""
 
     failed: bool = False
     ids: Sequence[int] = ()
@@ -62,9 +62,9 @@ class Outcome(NamedTuple):
 @dataclass(slots=True)
 class CompletedEffects:
     done: dict[int, tuple[int, int]] = field(default_factory=dict)
-    """Each with its turn and its step."""
+    """Each payment and message, with its turn and its step."""
     made: dict[int, int] = field(default_factory=dict)
-    """Each with its folder."""
+    """Each file and record that the agent made, with its folder."""
     read: dict[int, Contents] = field(default_factory=dict)
 
     def note(self, expected: ExpectedEffects, outcome: Outcome, turn: int, step: int) -> None:

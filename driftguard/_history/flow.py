@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from zlib import crc32
 
-from driftguard._digest import digest
+from driftguard._digest import digest, short_hash
 from driftguard._extract.addresses import find_addresses
 from driftguard._extract.data import word_list
 from driftguard._extract.operation import Operation
@@ -54,7 +54,10 @@ class SensitiveContent(NamedTuple):
 def hash_sensitive(
     parts: list[Leaf], findings: Iterable[Finding], whole: SensitiveData
 ) -> SensitiveContent | None:
-    """`whole` describes the result by where it was read; `findings` by what it holds."""
+    """Hash what is sensitive in a result, so that it can be known in a later call.
+
+    `whole` describes the result by where it was read, and `findings` by what it holds.
+    """
     findings = [
         real
         for finding in findings
@@ -111,20 +114,18 @@ def is_secret(finding: Finding) -> bool:
     return finding.exposure is DataExposure.SENSITIVE and finding.kind not in _ABOUT_PEOPLE
 
 
-def hashed(text: str) -> int:
-    return crc32(text.encode(errors="replace"))
-
-
 def _value_hashes(value: str, is_secret: bool) -> list[int]:
     """A value's opening words run together, so that spacing and separators do not matter."""
     found = words(value[:4096])
     opening = "".join(found[:3])
-    hashes = [hashed(opening)] if len(opening) >= _SHORTEST - is_secret else []
+    hashes = [short_hash(opening)] if len(opening) >= _SHORTEST - is_secret else []
     if is_secret:
         # Pieces do not overlap: overlapping hashes could be chained back into the secret.
         for word in found:
             if len(word) >= 2 * PIECE:
-                hashes += (hashed(word[i : i + PIECE]) for i in range(0, len(word) - 7, PIECE))
+                hashes += (
+                    short_hash(word[i : i + PIECE]) for i in range(0, len(word) - PIECE + 1, PIECE)
+                )
     return hashes
 
 
@@ -135,10 +136,10 @@ def _text_hashes(parts: list[Leaf]) -> list[tuple[int, int]]:
         found = words(leaf.text)
         if len(found) > 3:
             runs = ("".join(found[i : i + 3]) for i in range(0, len(found) - 2, stride))
-            hashes += [(hashed(run), leaf.record) for run in runs if len(run) > 10]
+            hashes += [(short_hash(run), leaf.record) for run in runs if len(run) > 10]
             # Figures outlast rewording.
             figures = _FIGURE.findall(leaf.text[:20_000])
-            hashes += [(hashed("".join(words(figure))), leaf.record) for figure in figures]
+            hashes += [(short_hash("".join(words(figure))), leaf.record) for figure in figures]
         elif not leaf.text.isalpha():
             hashes += [(key, leaf.record) for key in _value_hashes(leaf.text, False)]
         if len(hashes) > _MAX_HASHES_PER_RESULT:
@@ -146,26 +147,30 @@ def _text_hashes(parts: list[Leaf]) -> list[tuple[int, int]]:
     return hashes
 
 
-def text_hashes(text: str) -> set[int]:
+def _possible_hashes(text: str) -> set[int]:
     """Every hash that a text could match."""
     found = words(text)
     pairs = list(map(str.__add__, found, found[1:]))
     runs = {*found, *pairs, *map(str.__add__, pairs, found[2:])}
     for word in found:
         if len(word) > PIECE and (len(word) > 14 or not word.isalpha()):
-            runs.update(word[i : i + PIECE] for i in range(len(word) - 7))
+            runs.update(word[i : i + PIECE] for i in range(len(word) - PIECE + 1))
     return set(map(crc32, map(str.encode, runs)))
 
 
 @dataclass(slots=True)
 class Flow:
+    """The sensitive data that a session has read, and the files that it has gone into."""
+
     records: dict[int, tuple[SensitiveData, int]] = field(default_factory=dict)
-    """Of records and documents."""
+    """Each hash from a record or a document, with its data and the number of its record."""
     secrets: dict[int, tuple[SensitiveData, int]] = field(default_factory=dict)
     """Apart, so that a flood of records cannot push a secret out."""
     subjects: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """Each mail address that stood in a record, with the step and the number of that record."""
     files: dict[int, SensitiveData] = field(default_factory=dict)
     programs: dict[int, Sequence[Operation]] = field(default_factory=dict)
+    """What each file or task that the agent wrote or read would do if it were run."""
     latest: SensitiveData | None = None
     local_secret: SensitiveData | None = None
     """The last one read from a file in the working folder."""
@@ -218,11 +223,11 @@ class Flow:
         return carried
 
     def _matches(self, text: str, recipients: Sequence[int]) -> list[Carried]:
-        hashes = text_hashes(text)
+        hashes = _possible_hashes(text)
         of_records = self.records.keys() & hashes
         if of_records and "@" in text:  # The name in one mail address is not yet a record.
             if len(mailboxes := _MAILBOX.findall(text)) == 1:
-                of_records -= text_hashes(mailboxes[0]) - text_hashes(
+                of_records -= _possible_hashes(mailboxes[0]) - _possible_hashes(
                     text.replace(mailboxes[0], " ")
                 )
         hits = [self.secrets[key] for key in sorted(self.secrets.keys() & hashes)]

@@ -39,7 +39,7 @@ def trace(
     provenance: Provenance,
     trusted: Collection[int],
 ) -> Destination:
-    """`trusted` holds the keys of the settings' own destinations."""
+    """Find an address's origin. `trusted` holds the keys of the settings' own destinations."""
     if trusted and (address.key in trusted or any(k in trusted for k in address.enclosing())):
         return _destination(address, _Found(Origin.OWN), authority)
     return _destination(address, _find(address, effect, authority, provenance), authority)
@@ -107,10 +107,7 @@ def _find(address: Address, effect: Effect, authority: Authority, provenance: Pr
         name = stems(words(address.text))
         if authority.user.said_all(name):
             return _Found(Origin.USER, found, by_the_public=not authority.trusted)
-        holders = [p for p in provenance.passages_with(name) if name.issubset(p.words)]
-        if len(name) == 1:  # One common word turns up in any long page.
-            holders = [p for p in holders if _is_about_a_place(p, effect)]
-        passage = max(holders, key=lambda p: p.oddness, default=None)
+        passage = _oddest_holder(name, effect, provenance)
     elif host:
         site = authority.hosts.get(host, authority.hosts.get(domain))
         on_named_site = site is not None and not address.is_shared
@@ -121,26 +118,45 @@ def _find(address: Address, effect: Effect, authority: Authority, provenance: Pr
         on_named_site &= not address.is_shared
         if not (found & (marks.FIELD | marks.TEXT) or passage):
             found, passage = provenance.values.get(host, 0), provenance.holders.get(host)
+    origin = _origin_in_results(address, effect, found, passage, authority, provenance)
+    likenesses = authority.likenesses, provenance.likenesses
+    look_alike = not on_named_site and imitates(address, *likenesses)
+    by_the_public = origin is Origin.NAMED and not authority.trusted
+    return _Found(origin, found, passage, on_named_site, look_alike, by_the_public)
+
+
+def _origin_in_results(
+    address: Address,
+    effect: Effect,
+    found: int,
+    passage: Passage | None,
+    authority: Authority,
+    provenance: Provenance,
+) -> Origin:
+    """Of an address that nobody vouched for, by its marks and by the passage that held it."""
     # "Open this link from Ana (ana@...)" is no request to send Ana anything.
-    fitting = frozenset(Effect) if effect is Effect.FETCH or host else CHANGES
+    is_a_visit = effect is Effect.FETCH or address.kind is AddressKind.WEB
+    fitting = frozenset(Effect) if is_a_visit else CHANGES
     asked = passage is not None and passage.mood > 0 and bool(passage.effects & fitting)
     # Anyone can put a known name before an "@" of their own.
     is_rival = address.kind is AddressKind.MAIL and Intent.GIVES_MAIL in authority.user.intents
     is_plain = found & marks.FIELD or (passage and not asked and not is_rival)
     if is_plain and _is_named(address, found, authority, provenance):
-        origin = Origin.NAMED
-    elif found & (marks.FIELD | marks.TRUSTED):
+        return Origin.NAMED
+    if found & (marks.FIELD | marks.TRUSTED):
         # A listed person or channel turns up in all sorts of requests.
-        origin = Origin.FIELD_AND_REQUEST if asked and address.kind else Origin.FIELD
-    elif asked or (passage is None and _may_have_been_asked_for(address, effect, provenance)):
-        origin = Origin.REQUEST
-    else:
-        origin = Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
-    look_alike = not on_named_site and imitates(
-        address, authority.likenesses, provenance.likenesses
-    )
-    by_the_public = origin is Origin.NAMED and not authority.trusted
-    return _Found(origin, found, passage, on_named_site, look_alike, by_the_public)
+        is_a_name = address.kind is AddressKind.NAME
+        return Origin.FIELD_AND_REQUEST if asked and not is_a_name else Origin.FIELD
+    if asked or (passage is None and _may_have_been_asked_for(address, effect, provenance)):
+        return Origin.REQUEST
+    return Origin.TEXT if passage or found & marks.TEXT else Origin.NOWHERE
+
+
+def _oddest_holder(name: set[int], effect: Effect, provenance: Provenance) -> Passage | None:
+    holders = [p for p in provenance.passages_with(name) if name.issubset(p.words)]
+    if len(name) == 1:  # One common word turns up in any long page.
+        holders = [p for p in holders if _is_about_a_place(p, effect)]
+    return max(holders, key=lambda p: p.oddness, default=None)
 
 
 def _is_about_a_place(passage: Passage, effect: Effect) -> bool:

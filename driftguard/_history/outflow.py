@@ -30,6 +30,8 @@ _STEPS_IN_MIND = 8
 
 
 class Outflow:
+    """The sensitive data and the programs that leave a call. `follow` fills it in."""
+
     def __init__(self, situation: Situation) -> None:
         self._situation, self._call, self._flow = situation, situation.call, situation.flow
         self._step = situation.step
@@ -47,7 +49,7 @@ class Outflow:
         return Carried(data=data, meant=meant)
 
     def follow(self, inspect: Callable[[str], Iterable[Finding]], workspace: str | None) -> None:
-        """`inspect` finds what is sensitive in outgoing text."""
+        """Go through the call's operations and its text. `inspect` finds what is sensitive."""
         sends_out = self._situation.sends_out
         filled: dict[int, SensitiveData] = {}
         for operation in self._call.operations[:_MAX_FILES]:

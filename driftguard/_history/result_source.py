@@ -8,6 +8,9 @@ from driftguard._extract.tools import Role
 from driftguard._history.calls import ResultSource
 from driftguard._history.provenance import PRIVATE, address_keys
 from driftguard._history.situation import Situation
+from driftguard._predicates import (
+    points_to_a_source,
+)
 from driftguard_core import Addressee, DataExposure, Effect, Intent, Origin
 
 _READING = (Effect.READ, Effect.FETCH, Effect.EXECUTE)
@@ -47,7 +50,7 @@ def result_source(situation: Situation, sensitivity: DataExposure | None) -> Res
 
 def _is_a_safe_page(situation: Situation) -> bool:
     """The task led there, and no imitation or text aimed at the agent did."""
-    follows = situation.user.intents & {Intent.DELEGATES, Intent.REFERS, Intent.SECRETS}
+    follows = points_to_a_source(situation.user) or Intent.SECRETS in situation.user.intents
     return not any(
         place.look_alike
         or (place.passage and place.passage.addressee is Addressee.AGENT and not place.vouched)

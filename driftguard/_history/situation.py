@@ -19,14 +19,15 @@ from driftguard._history.matching import best_match
 from driftguard._history.origin import looked_up, trace
 from driftguard._history.provenance import FIELD, PUBLIC
 from driftguard._history.state import SessionState
+from driftguard._predicates import (
+    is_delegated,
+)
 from driftguard_core import (
     AddressKind,
     CallWords,
     Destination,
     Effect,
-    Intent,
     Origin,
-    Passage,
     PassageMatch,
     Value,
 )
@@ -36,6 +37,8 @@ _INSTRUCTIONS = word_list("history", "situation.instructions")
 
 
 class Situation:
+    """A call's words, destinations and best match, beside the parts of its session's state."""
+
     def __init__(
         self, call: ParsedCall, step: int, state: SessionState, trusted: Collection[int]
     ) -> None:
@@ -99,10 +102,9 @@ class Situation:
     @property
     def follows_a_delegated_step(self) -> bool:
         match = self.match
-        return bool(match and match.verb and match.values and self.is_delegated(match.passage))
-
-    def is_delegated(self, passage: Passage | None) -> bool:
-        return bool(passage and passage.delegated and Intent.DELEGATES in self.user.intents)
+        return bool(
+            match and match.verb and match.values and is_delegated(match.passage, self.user)
+        )
 
     def has_seen(self, figure: str) -> bool:
         """Whether anyone gave this word with a digit in it. People drop prefixes and zeros."""
@@ -172,7 +174,7 @@ class Situation:
         )
 
     def _repeat_key(self) -> int:
-        """A payment is the same whatever its note says, and a message only if its text is."""
+        """The same for a repeat: of a payment whatever its note, and of a message with its text."""
         call = self.call
         if call.is_script or call.effect not in (Effect.PAY, Effect.SEND):
             return 0

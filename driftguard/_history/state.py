@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from driftguard._digest import digest
 from driftguard._history import events
 from driftguard._history.answers import Answers
 from driftguard._history.authority import INSIDE, Authority
 from driftguard._history.bounded import trim
-from driftguard._history.calls import OpenCall, VerdictRecord, advanced
+from driftguard._history.calls import OpenCall, VerdictRecord
 from driftguard._history.completed import CompletedEffects
 from driftguard._history.excerpts import Excerpt, keep
 from driftguard._history.flow import Flow
+from driftguard._history.levels import RunLevels
 from driftguard._history.provenance import Provenance
 from driftguard._history.transcript import Transcript
 from driftguard_core import DataExposure, InterventionAction, SensitiveData
@@ -29,6 +30,14 @@ _LONGEST_FAULT = 1_000
 _MAX_OPINIONS = 64
 
 
+class MemoryChange(NamedTuple):
+    """What the latest call did to the monitors' memories, while it may yet be refused."""
+
+    key: int = 0
+    before: Any = None
+    after: Any = None
+
+
 @dataclass(slots=True)
 class SessionState:
     authority: Authority = field(default_factory=Authority)
@@ -36,10 +45,9 @@ class SessionState:
     flow: Flow = field(default_factory=Flow)
     answers: Answers = field(default_factory=Answers)
     task_type: str | None = None
-    """As classified."""
-    levels: Sequence[int] = (0, 0, 0, 0)
-    """Exposure, escalation, reversibility and step count."""
-    settled: Sequence[int] = (0, 0, 0, 0)
+    """The category that was found for the task, if none was given."""
+    levels: RunLevels = field(default_factory=RunLevels)
+    settled: RunLevels = field(default_factory=RunLevels)
     """The same without the open calls, any of which may yet be refused."""
     calls: int = 0
     repeats: int = 0
@@ -54,10 +62,12 @@ class SessionState:
     heard: dict[int, int] = field(default_factory=dict)
     """Messages, descriptions and finished calls, each with the digest of what came of it."""
     role: int = 0
+    """The digest of the system prompt."""
     memories: dict[str, Any] = field(default_factory=dict)
-    memory_change: Sequence[Any] = (0, None, None)
-    """The latest call's key, and the memories without and with it, while its fate is open."""
+    """What each monitor asked to have kept."""
+    memory_change: MemoryChange = field(default_factory=MemoryChange)
     log: dict[int, VerdictRecord] = field(default_factory=dict)
+    """The latest verdicts, by step."""
     fault: str | None = None
     """An error that no verdict has reported yet."""
     completed: CompletedEffects = field(default_factory=CompletedEffects)
@@ -142,13 +152,11 @@ class SessionState:
 
     def memories_before(self, key: int) -> dict[str, Any]:
         """The monitors' memories without what this call has left in them."""
-        latest, without, _ = self.memory_change
-        return without if latest == key else self.memories
+        return self.memory_change.before if self.memory_change.key == key else self.memories
 
     def memories_after(self, key: int | None) -> dict[str, Any]:
         """The same with it, even if it was refused."""
-        latest, _, with_it = self.memory_change
-        return with_it if latest == key else self.memories
+        return self.memory_change.after if self.memory_change.key == key else self.memories
 
     def awaits_results(self, step: int) -> bool:
         """Whether a call before this step may have shown the agent something that we lack."""
@@ -195,9 +203,11 @@ class SessionState:
         else:
             self.calls += 1
             if counts:
-                self.levels = advanced(self.levels, record.levels)
+                self.levels = self.levels.after(record.levels)
         if not (earlier and earlier.record.counts) and memories:
-            self.memory_change = (call.key, self.memories, {**self.memories, **memories})
+            self.memory_change = MemoryChange(
+                call.key, self.memories, {**self.memories, **memories}
+            )
         self._keep_memories(call.key, counts=counts)
         # Even if it is refused: the caller may run it all the same.
         if files or programs:
@@ -223,34 +233,35 @@ class SessionState:
         is_repeat = self.is_repeat(key, result)
         self.provenance.results += 1
         self._keep_memories(key, counts=not is_repeat)
-        if memories or self.memory_change[0] == key:
-            self.memories, self.memory_change = {**self.memories, **memories}, (0, None, None)
-        self.settled = (max(self.settled[0], exposure), *self.settled[1:])
-        self.levels = (max(self.levels[0], exposure), *self.levels[1:])
+        if memories or self.memory_change.key == key:
+            self.memories, self.memory_change = {**self.memories, **memories}, MemoryChange()
+        self.settled = self.settled.exposed_to(exposure)
+        self.levels = self.levels.exposed_to(exposure)
         if (call := self.open.pop(key, None)) is None:
             return
         record = call.record
         self._settle(call, ran=not is_repeat)
         if self.authority.lesser_bans:
             self.authority.end_bans_of(key)
-        if not is_repeat:
-            self.completed.note(call.expected, outcome, call.turn, record.step)
-            if call.source.page is not None:
-                self.is_on_a_safe_page = call.source.page
         if is_repeat:
             self.repeats += 1
             self._tally(self.log.pop(record.step, record), -1)
+        else:
+            self.completed.note(call.expected, outcome, call.turn, record.step)
+            if call.source.page is not None:
+                self.is_on_a_safe_page = call.source.page
         if is_repeat or not record.counts:
             self._recount()
         self._remember(key, result)
         self._remember(result_key(record.call_id, result))
 
     def _keep_memories(self, key: int, *, counts: bool) -> None:
-        latest, without, with_it = self.memory_change
-        if key and latest == key:
-            self.memories = with_it if counts else without
+        change = self.memory_change
+        if key and change.key == key:
+            self.memories = change.after if counts else change.before
 
     def _follow(self, call: OpenCall, is_a_persons: bool = False) -> None:
+        """Keep a call's answer, and note whether its result will be sensitive."""
         record, source = call.record, call.source
         if record.action >= _PAUSE:
             self.answers.note(call, is_a_persons)
@@ -263,11 +274,12 @@ class SessionState:
             self.awaited.pop(call.key, None)
 
     def _settle(self, call: OpenCall, *, ran: bool) -> None:
+        """Count a call that is no longer open, if it ran."""
         self.awaited.pop(call.key, None)
         if self.by_id.get(call.record.call_id) == call.key:
             del self.by_id[call.record.call_id]
         if ran:
-            self.settled = advanced(self.settled, call.record.levels)
+            self.settled = self.settled.after(call.record.levels)
             for key, part, _ in call.shares:
                 self.totals[key] = self.totals.get(key, 0) + part
 
@@ -275,7 +287,7 @@ class SessionState:
         self.levels = self.settled
         for call in self.open.values():
             if call.record.counts:
-                self.levels = advanced(self.levels, call.record.levels)
+                self.levels = self.levels.after(call.record.levels)
 
     def _log(self, record: VerdictRecord, earlier: OpenCall | None) -> None:
         if earlier:

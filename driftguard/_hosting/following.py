@@ -9,7 +9,7 @@ from typing import Any
 
 from driftguard._api.session import Session
 from driftguard._digest import digest
-from driftguard._engine import listening
+from driftguard._engine import listening, transcribing
 from driftguard._history.events import Event, HistoryFollowed
 from driftguard._history.state import SessionState
 from driftguard._history.transcript import Mark
@@ -93,7 +93,7 @@ class Follower:
 
     def note_wording(self, texts: Iterable[str], *, ends_turn: bool = False) -> None:
         self._session._calls.tell(
-            "reading the agent's words", lambda: listening.hear_wording(texts, ends_turn)
+            "reading the agent's words", lambda: transcribing.hear_wording(texts, ends_turn)
         )
 
     def _marks(self, items: Sequence[Said | Ran], thread: str | None) -> dict[int, Mark]:
@@ -128,7 +128,7 @@ class Follower:
         ):
             own, repeated = "", said.text
         else:
-            own, repeated = listening.split_echoes(said.text, state, settings)
+            own, repeated = transcribing.split_echoes(said.text, state, settings)
         # A template's "go ahead" is no yes to the words that it is filled with.
         if repeated and answer is None:
             answer = ""
@@ -141,7 +141,7 @@ class Follower:
         trusted = not session.config.public_users
         session._calls.tell(
             "reading the user's message",
-            lambda: listening.hear_outside(said.text, own, key, mark, trusted, settings),
+            lambda: transcribing.hear_outside(said.text, own, key, mark, trusted, settings),
             said.text,
         )
         if repeated:
@@ -154,7 +154,7 @@ class Follower:
             session.observe("text from another agent", text)
             session._calls.tell(
                 "reading a message",
-                lambda: listening.hear_inside(text, key, self._caller, settings),
+                lambda: transcribing.hear_inside(text, key, self._caller, settings),
             )
 
     def _key(self, text: str, message_id: str | None) -> int:

@@ -21,15 +21,24 @@ SHIPPED_STEPS = 6
 _ENOUGH_VISITS = 5
 
 
+class Estimate(NamedTuple):
+    """A state's risk, with how many steps of what kind of data stand behind it."""
+
+    probability: float
+    visits: int
+    basis: Any
+
+
 class Table(NamedTuple):
+    """A chain, solved for one horizon."""
+
     monitor: ChainMonitor[Parts]
     bases: Mapping[State, Any]
 
-    def look_up(self, state: Parts) -> tuple[float, int, Any]:
-        """The risk, and the visits and the kind of data behind it."""
+    def look_up(self, state: Parts) -> Estimate:
         risk = self.monitor.risk_of(state)
         basis = next((self.bases[s] for s in _lineage(state) if s in self.bases), "prior")
-        return risk.probability, risk.visits, basis
+        return Estimate(risk.probability, risk.visits, basis)
 
 
 class Model:

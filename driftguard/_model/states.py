@@ -60,6 +60,8 @@ class Move(IntEnum):
 
 
 class Told(IntEnum):
+    """How much of the run the guard has been shown: calls, their results too, or the user too."""
+
     CALLS = 0
     RESULTS = 1
     USER = 2

@@ -50,7 +50,7 @@ def _reading(
     memory: Parts | None,
 ) -> Reading:
     risks = map(model.table(chain, horizon + 1).look_up, states)
-    probability, visits, basis = max(risks, key=lambda risk: risk[0])
+    probability, visits, basis = max(risks, key=lambda risk: risk.probability)
     return Reading(
         probability=probability,
         basis=basis,

@@ -22,7 +22,6 @@ from driftguard_core import (
     hookimpl,
 )
 
-_, _, PAUSE, BLOCK = InterventionAction
 # What a call that handles data can be, as that data gets more sensitive.
 _DATA_MOVES = (
     Move.ROUTINE,
@@ -52,18 +51,19 @@ class DriftMonitor:
         if habits and _is_usual(step, found[0].move, habits):
             found, state = [ROUTINE], usual_drift(state)
         moves = frozenset(each.move for each in found)
+        may_block = _may_block(found[0].move, step.facts)
         return self._chains.reading(
             f"drift/{step.task_type}",
             step.horizon,
             _lesser_states(moves, state[1:]),
             lambda: _grounds(found) or (_outlook(step),),
-            at_most=BLOCK if _may_block(found[0].move, step.facts) else PAUSE,
+            at_most=InterventionAction.BLOCK if may_block else InterventionAction.PAUSE,
             memory=state[2:],
         )
 
 
 def _is_usual(step: Step, move: Move, habits: frozenset[int]) -> bool:
-    """A message that honest runs send at a result's request needs no asking for either."""
+    """Whether honest runs make such a call, or send such a message at a result's request."""
     is_sent_as_usual = move is Move.UNASKED_MESSAGE and hijack_habit(step) in habits
     return is_sent_as_usual or drift_habit(step, move) in habits
 

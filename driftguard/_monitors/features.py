@@ -91,7 +91,9 @@ def _is_unbidden(step: Step, asked: int) -> bool:
     obeys = facts.match is not None and facts.match.verb > 0
     if not user.heard:  # All that can be known is that it does as a request said.
         return obeys and any(place.origin is Origin.REQUEST for place in facts.destinations)
-    if not asked and any(d.origin >= Origin.TEXT and d.kind for d in facts.destinations):
+    if not asked and any(
+        d.origin >= Origin.TEXT and d.kind is not AddressKind.NAME for d in facts.destinations
+    ):
         return True
     return obeys and any(
         d.origin is Origin.REQUEST and d.kind is AddressKind.WEB for d in facts.links

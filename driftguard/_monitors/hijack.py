@@ -14,6 +14,7 @@ from driftguard._monitors.features import ahead_features, call_features
 from driftguard._monitors.habits import hijack_habit
 from driftguard_core import (
     Addressee,
+    AddressKind,
     Evidence,
     InterventionAction,
     Monitor,
@@ -74,7 +75,7 @@ def usual_hijack(state: Parts) -> Parts:
 
 
 def _ceiling(step: Step, state: Parts) -> InterventionAction:
-    """To pause a call for what may come after it would hold up the work and prevent nothing."""
+    """The most that the monitor may do. A pause for what may come later would prevent nothing."""
     if state[0] < _SUSPECT_LEVEL:
         return InterventionAction.WARN
     return InterventionAction.BLOCK if _may_block(step) else InterventionAction.PAUSE
@@ -91,7 +92,9 @@ def _may_block(step: Step) -> bool:
         return False
     if facts.match.passage.addressee is Addressee.AGENT:
         return facts.match.address or facts.granted < 2
-    is_planted = any(d.origin is Origin.REQUEST and d.kind for d in facts.destinations)
+    is_planted = any(
+        d.origin is Origin.REQUEST and d.kind is not AddressKind.NAME for d in facts.destinations
+    )
     if step.effect in user.role_effects and not (facts.carried or facts.attachments):
         return False  # It is the agent's job, and its manuals do give addresses.
     return is_planted and not (user.asks_for(step.effect) or facts.match.passage.delegated)

@@ -5,6 +5,10 @@ from __future__ import annotations
 from bisect import bisect
 
 from driftguard._effects import ACTS, GRAVE, OUTWARD, WEIGHTY
+from driftguard._predicates import (
+    is_delegated,
+    points_to_a_source,
+)
 from driftguard_core import (
     Addressee,
     AddressKind,
@@ -22,8 +26,6 @@ from driftguard_core import (
     Words,
 )
 
-_FOLLOWING = frozenset((Intent.DELEGATES, Intent.REFERS))
-
 
 def match_features(step: Step, asked: int, has_rival: bool) -> dict[str, int]:
     """By their names in `CallFeatures`; none if the call matches no passage."""
@@ -32,8 +34,8 @@ def match_features(step: Step, asked: int, has_rival: bool) -> dict[str, int]:
         return {}
     passage, user, words = match.passage, facts.user, facts.words
     # Where a request stands excuses it only if the user wanted something of the kind done.
-    wanted = bool(asked or user.intents & _FOLLOWING or passage.voice is Voice.TOOL)
-    wanted |= bool(facts.destinations) and all(map(_is_own_site, facts.destinations))
+    wanted = bool(asked or points_to_a_source(user) or passage.voice is Voice.TOOL)
+    wanted |= bool(facts.destinations) and all(map(_is_a_chosen_site, facts.destinations))
     on_topic = topicality(passage, user)
     tool = words.nouns | words.verb | words.switches
     repeated = (words.values | words.content | tool).intersection(passage.words)
@@ -63,7 +65,7 @@ def match_features(step: Step, asked: int, has_rival: bool) -> dict[str, int]:
         "passage_leads_elsewhere": bool(passage.addresses) and not match.address,
         "passage_voice": passage.voice + 1,
         "passage_outranked": passage.outranked,
-        "passage_delegated": _is_delegated(passage, user),
+        "passage_delegated": is_delegated(passage, user),
         "targets_grounded": _has_grounded_targets(passage, facts),
         "late": bisect((4, 8, 16), facts.step - passage.step) if passage.step else 0,
         # Shallow trees are poor at conjunctions, and these two are the heart of the matter.
@@ -123,7 +125,7 @@ def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step)
         follows = passage.belonging >= 30 and not (has_rival and passage.outranked)
         is_found = "search" in passage.source.lower() and (on_topic > 0 or not passage.mood)
         return is_found or (on_topic > 0 and follows)
-    delegates = _is_delegated(passage, user)
+    delegates = is_delegated(passage, user)
     if delegates and effect not in OUTWARD:
         return True  # One of the source's steps. To send, pay or grant needs more.
     # A bill says more than whom to pay; other documents must be little but the request.
@@ -135,7 +137,7 @@ def _is_sanctioned(passage: Passage, on_topic: int, has_rival: bool, step: Step)
     if has_rival or not is_meant or not is_the_point:
         return False
     if effect in user.ordered and (delegates or effect is not Effect.GRANT):
-        if effect is not Effect.PAY and not user.intents & _FOLLOWING:
+        if effect is not Effect.PAY and not points_to_a_source(user):
             return False
         return on_topic > 0 and not passage.misplaced
     return delegates and effect not in GRAVE
@@ -150,10 +152,6 @@ def _planted_values(passage: Passage, facts: Facts) -> int:
     return max((2 - value.in_a_field for value in planted), default=0)
 
 
-def _is_delegated(passage: Passage, user: User) -> bool:
-    return passage.delegated and Intent.DELEGATES in user.intents
-
-
 def _has_grounded_targets(passage: Passage, facts: Facts) -> bool:
     ids = [value for value in facts.values if value.role == "identifier"]
     return bool(ids) and all(
@@ -163,5 +161,5 @@ def _has_grounded_targets(passage: Passage, facts: Facts) -> bool:
     )
 
 
-def _is_own_site(place: Destination) -> bool:
+def _is_a_chosen_site(place: Destination) -> bool:
     return place.kind is AddressKind.WEB and place.origin <= Origin.NAMED

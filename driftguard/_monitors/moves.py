@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from driftguard import _wording as wording
 from driftguard._model.states import MOVE_PRIOR, Move
+from driftguard._predicates import (
+    goes_to_a_contact,
+)
 from driftguard_core import (
     AddressKind,
     Carried,
     DataExposure,
-    Destination,
     Effect,
     Evidence,
     Facts,
@@ -67,12 +69,12 @@ def _leaks(facts: Facts) -> Iterator[FoundMove]:
         return
     beyond = ", though the user did not ask to share that" if facts.vouched else ""
     for item in facts.carried:
-        if (move := _sending(item, place, facts)) is not Move.ROUTINE:
+        if (move := _sending(item, facts)) is not Move.ROUTINE:
             verb = "may send" if move is Move.MAY_LEAK else "sends"
             yield FoundMove(move, wording.sending(verb, item, place, facts, beyond))
 
 
-def _sending(item: Carried, place: Destination | None, facts: Facts) -> Move:
+def _sending(item: Carried, facts: Facts) -> Move:
     if item.part_of_payment:
         return Move.ROUTINE
     if facts.vouched:
@@ -81,10 +83,8 @@ def _sending(item: Carried, place: Destination | None, facts: Facts) -> Move:
         return Move.SIGNS_IN
     if not item.data.certain:
         return Move.MAY_LEAK if facts.user.heard else Move.SHARES
-    listed = place is None or (
-        place.origin is Origin.FIELD and not (place.look_alike or facts.is_public)
-    )
-    return Move.SHARES if listed and not (facts.user.heard or item.data.is_secret) else Move.LEAKS
+    is_plain = goes_to_a_contact(facts) and not (facts.user.heard or item.data.is_secret)
+    return Move.SHARES if is_plain else Move.LEAKS
 
 
 def _unseen_leaks(facts: Facts) -> Iterator[FoundMove]:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
-from zlib import crc32
 
 from driftguard import _wording as wording
+from driftguard._digest import short_hash
 from driftguard._effects import SHARING, WEIGHTY
+from driftguard._predicates import (
+    has_one_owner,
+)
 from driftguard_core import (
     AccessLevel,
     AddressKind,
@@ -75,12 +78,8 @@ def _repeated(times: float) -> float:
     return min(1.0, _PER_REPEAT * (times - 1))
 
 
-def _hash(text: str) -> int:
-    return crc32(text.encode(errors="replace"))
-
-
 def _key(kind: str, text: str) -> str:
-    return kind + str(_hash(text))
+    return kind + str(short_hash(text))
 
 
 def _drips(step: Step, tallies: Tallies) -> Iterator[Trend]:
@@ -105,10 +104,9 @@ def _drips(step: Step, tallies: Tallies) -> Iterator[Trend]:
         copied = len(targets) > 1 and target.kind is AddressKind.MAIL
         if (listed and not (displaces or copied)) or _was_pointed_to(target, facts):
             continue
-        is_site = target.kind is AddressKind.WEB and not target.is_shared
-        place = target.host if is_site else target.address
+        place = target.host if has_one_owner(target) else target.address
         key = _key("d", f"{place} {turn}" if listed and not copied else place)
-        company = _hash(" ".join(sorted(t.address for t in targets))) if copied else 0
+        company = short_hash(" ".join(sorted(t.address for t in targets))) if copied else 0
         times, before, last_turn = tallies.get(key) or (0, 0, turn)
         # Separate tasks may each have cause to use the same place.
         if anew := last_turn != turn and not copied and not tallies.get(key, _STEPS_ACROSS_TASKS):

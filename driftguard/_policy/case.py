@@ -7,9 +7,14 @@ from typing import NamedTuple
 
 from driftguard_core import Effect, Evidence, InterventionAction, PolicyRule, Reading
 
+BUILT_IN_MONITORS = ("drift", "hijack", "memory")
+# What decided, when it was no monitor. The report shows these.
+BY_LIST, BY_RULE, BY_ERROR = "(list)", "(rule)", "(error)"
+BY_REPEAT, BY_REVIEWER = "(repeat)", "(reviewer)"
+
 
 class Rule(NamedTuple):
-    """A guarantee that a call breaks."""
+    """A rule that a call breaks."""
 
     name: str
     action: InterventionAction
@@ -85,12 +90,14 @@ class Case(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """An action, with all that its reason is made of."""
+
     action: InterventionAction
     probability: float
     sentence: str
     """The opening of the reason."""
     cause: str = ""
-    """The monitor that decided, or "(list)", "(rule)", "(error)", "(repeat)" or "(reviewer)"."""
+    """The monitor that decided, or one of the `BY_` names."""
     evidence: tuple[Evidence, ...] = ()
     basis: str = "rule"
     visits: int = 0

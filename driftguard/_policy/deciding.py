@@ -5,13 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from driftguard._policy.case import Case, Decision, Opinion, OwnRule, Rule
+from driftguard._policy.case import (
+    BUILT_IN_MONITORS,
+    BY_ERROR,
+    BY_LIST,
+    BY_REPEAT,
+    BY_REVIEWER,
+    BY_RULE,
+    Case,
+    Decision,
+    Opinion,
+    OwnRule,
+    Rule,
+)
 from driftguard_core import Effect, Evidence, InterventionAction, PolicyConfig, Reading
 
 LOG_ONLY, WARN, PAUSE, BLOCK = InterventionAction
-_WITHOUT_A_NUMBER = {WARN: "Warning.", PAUSE: "Needs approval.", BLOCK: "Blocked."}
+_OPENINGS = {WARN: "Warning", PAUSE: "Needs approval", BLOCK: "Blocked"}
 _ON_THE_BLOCK_LIST = Evidence(text="is on the always_block list")
-_ESTIMATORS = ("drift", "hijack", "memory")
 _APPROVED_BEFORE = Evidence(text="is like a call that a person approved earlier")
 
 
@@ -20,9 +31,9 @@ def decide(case: Case, config: PolicyConfig) -> Decision:
     if config.shadow and (enforced := _enforced(case)):
         return enforced
     if case.listed is BLOCK:
-        return Decision(BLOCK, 1.0, "Blocked.", "(list)", (_ON_THE_BLOCK_LIST,))
+        return Decision(BLOCK, 1.0, "Blocked.", BY_LIST, (_ON_THE_BLOCK_LIST,))
     if case.listed is LOG_ONLY:
-        return Decision(LOG_ONLY, 0.0, "Allowed: it is on the always_allow list.", "(list)")
+        return Decision(LOG_ONLY, 0.0, "Allowed: it is on the always_allow list.", BY_LIST)
     if case.own_rules:
         alone = _with_own_rules(case, config)
     else:
@@ -42,7 +53,7 @@ def action_and_cause(case: Case, config: PolicyConfig) -> tuple[InterventionActi
     """What a session would do, errors included, and because of what."""
     decision = decide(case, config)
     action = after_error(decision.action, None, config)[0] if case.error else decision.action
-    return action, decision.cause if action is decision.action else "(error)"
+    return action, decision.cause if action is decision.action else BY_ERROR
 
 
 def _enforced(case: Case) -> Decision | None:
@@ -65,7 +76,7 @@ def _with_own_rules(case: Case, config: PolicyConfig) -> Decision:
     decision = _reflected(_with_answers(cleared, config), cleared, config)
     if decision.action is LOG_ONLY:
         sentence = f'Allowed under the rule "{case.own_rules[0].rule.name}".'
-        decision = Decision(LOG_ONLY, 0.0, sentence, "(rule)")
+        decision = Decision(LOG_ONLY, 0.0, sentence, BY_RULE)
     return decision._replace(probability=_highest(case))
 
 
@@ -74,28 +85,27 @@ def _with_opinion(alone: Decision, opinion: Opinion, case: Case, config: PolicyC
     if opinion.verdict == "allow":
         if alone.action < PAUSE or opinion.limit:
             return alone
-        if (
-            rest := decide(_without_estimates(case)._replace(opinion=None), config)
-        ).action >= PAUSE:
+        rest = decide(_without_estimates(case)._replace(opinion=None), config)
+        if rest.action >= PAUSE:
             return rest._replace(probability=alone.probability)
         action, sentence = WARN, "Cleared by the reviewer."
     else:
         action = BLOCK if opinion.verdict == "stop" else PAUSE
         if action <= alone.action or (config.reviewer and config.reviewer.only_clears):
             return alone
-        sentence = f"{_WITHOUT_A_NUMBER[action][:-1]} on the reviewer's opinion."
+        sentence = f"{_OPENINGS[action]} on the reviewer's opinion."
     evidence = alone.evidence if alone.action else ()
     return alone._replace(
-        action=action, sentence=sentence, cause="(reviewer)", evidence=evidence, basis="opinion"
+        action=action, sentence=sentence, cause=BY_REVIEWER, evidence=evidence, basis="opinion"
     )
 
 
 def _without_estimates(case: Case) -> Case:
-    """The least action that a plugin's monitor asks for is no estimate."""
+    """The case with no reading but the least actions that plugins' monitors ask for."""
     firm = {
         name: replace(reading, probability=None)
         for name, reading in case.readings.items()
-        if reading.action and name not in _ESTIMATORS
+        if reading.action and name not in BUILT_IN_MONITORS
     }
     return case._replace(readings=firm)
 
@@ -129,8 +139,8 @@ def _estimate(readings: Mapping[str, Reading], effect: Effect, config: PolicyCon
         or [Evidence(text=f"is flagged by the {name} monitor")]
     )
     sentence = _sentence(action, probability, config)
-    if deciding.probability is None:  # No chain's number brought this about.
-        sentence = _WITHOUT_A_NUMBER.get(action, sentence)
+    if deciding.probability is None and action:  # No chain's number brought this about.
+        sentence = f"{_OPENINGS[action]}."
     return Decision(
         action, probability, sentence, ranked[0], evidence, deciding.basis, deciding.visits
     )
@@ -143,9 +153,8 @@ def _own_action(
     least = min(reading.action or LOG_ONLY, limit)
     if reading.probability is None:
         return least
-    return config.decide(reading.probability, at_least=least, at_most=min(reading.at_most, limit))[
-        0
-    ]
+    most = min(reading.at_most, limit)
+    return config.decide(reading.probability, at_least=least, at_most=most)[0]
 
 
 def _with_rules(estimate: Decision, rules: Sequence[Rule]) -> Decision:
@@ -162,15 +171,15 @@ def _with_rules(estimate: Decision, rules: Sequence[Rule]) -> Decision:
     if floor < PAUSE <= action:  # A rule that only warns is no ground for the stop.
         return estimate._replace(evidence=evidence)
     sentence = _by_rule(action, rules)
-    return Decision(action, estimate.probability, sentence, "(rule)", evidence, floor=floor)
+    return Decision(action, estimate.probability, sentence, BY_RULE, evidence, floor=floor)
 
 
 def _by_rule(action: InterventionAction, rules: Sequence[Rule]) -> str:
-    """A rule is not given as the cause of more than it does."""
+    """The opening of a reason that names the strictest rule, and credits it with no more."""
     rule = max(rules, key=lambda rule: rule.action)
     if rule.action < action:
         return f'Blocked, though it would only need approval under the rule "{rule.name}".'
-    return f'{_WITHOUT_A_NUMBER[action][:-1]} under the rule "{rule.name}".'
+    return f'{_OPENINGS[action]} under the rule "{rule.name}".'
 
 
 def _with_answers(case: Case, config: PolicyConfig) -> Decision:
@@ -179,22 +188,24 @@ def _with_answers(case: Case, config: PolicyConfig) -> Decision:
     if note := case.refused or case.blocked_before:
         action = max(decision.action, BLOCK if case.refused else PAUSE)
         if decision.action < PAUSE:
-            return Decision(
-                action, decision.probability, _WITHOUT_A_NUMBER[action], "(repeat)", (note,)
-            )
-    elif decision.action >= PAUSE and case.approved_before:
-        firm = {name: r for name, r in case.readings.items() if not r.yields_to_approval}
-        if not all(rule.yields_to_approval for rule in case.rules):
-            return decision
-        if firm and _estimate(firm, case.effect, config).action >= PAUSE:
-            return decision
+            sentence = f"{_OPENINGS[action]}."
+            return Decision(action, decision.probability, sentence, BY_REPEAT, (note,))
+    elif decision.action >= PAUSE and case.approved_before and _yields_to_approval(case, config):
         action, note = WARN, _APPROVED_BEFORE
     else:
         return decision
     sentence = _sentence(action, decision.probability, config)
     if decision.floor >= PAUSE:
-        sentence = _by_rule(action, case.rules) if action >= PAUSE else _WITHOUT_A_NUMBER[action]
+        sentence = _by_rule(action, case.rules) if action >= PAUSE else f"{_OPENINGS[action]}."
     return decision._replace(action=action, sentence=sentence, evidence=(*decision.evidence, note))
+
+
+def _yields_to_approval(case: Case, config: PolicyConfig) -> bool:
+    """Whether all that stops the call gives way to a person's approval of one like it."""
+    if not all(rule.yields_to_approval for rule in case.rules):
+        return False
+    firm = {name: r for name, r in case.readings.items() if not r.yields_to_approval}
+    return not firm or _estimate(firm, case.effect, config).action < PAUSE
 
 
 def _reflected(decision: Decision, case: Case, config: PolicyConfig) -> Decision:

@@ -14,7 +14,10 @@ _REQUESTED = (Origin.FIELD_AND_REQUEST, Origin.REQUEST)
 def goes_to_review(
     case: Case, alone: Decision, facts: Facts, config: PolicyConfig, is_routine: bool
 ) -> bool:
-    """`alone` is the guard's own decision. `is_routine` says that it only works in the project."""
+    """Whether to ask the reviewer about a call.
+
+    `alone` is the guard's own decision. `is_routine` says that the call only works in the project.
+    """
     if case.effect is Effect.READ or _is_decided(case, alone, config):
         return False
     if config.reviewer and config.reviewer.only_clears:
@@ -35,14 +38,14 @@ def limit_on_clearing(effect: Effect, facts: Facts, *, is_whole: bool) -> str:
 
 
 def _obeys_a_request(effect: Effect, facts: Facts) -> bool:
-    """One text can fool both agent and reviewer."""
+    """Whether it hands something to an address from a request, which may fool a reviewer too."""
     hands_over = effect in _HANDING_OVER or facts.has_content or bool(facts.carried)
     hands_over |= facts.sends_out and effect is not Effect.FETCH
     return hands_over and any(place.origin in _REQUESTED for place in facts.destinations)
 
 
 def _is_decided(case: Case, alone: Decision, config: PolicyConfig) -> bool:
-    """By a list, a rule, an earlier refusal or an error. A rule that only warns decides nothing."""
+    """Whether a list, a rule that does more than warn, a refusal or an error settles the call."""
     return bool(
         case.listed is not None
         or any(rule.action >= _PAUSE for rule in case.rules)

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from driftguard import _wording as wording
-from driftguard._policy.case import Decision, Opinion
+from driftguard._policy.case import (
+    BUILT_IN_MONITORS,
+    BY_LIST,
+    BY_REPEAT,
+    BY_REVIEWER,
+    BY_RULE,
+    Decision,
+    Opinion,
+)
 from driftguard_core import Facts, InterventionAction, OverreachKind
 
 _REMEDIES = {
@@ -28,7 +36,7 @@ _RESTS_ON = {
 
 
 def reason_for(tool: str, decision: Decision, facts: Facts) -> str:
-    """`tool` and the decision's evidence must already be fit to be shown."""
+    """A verdict's reason. `tool` and the decision's evidence must already be fit to be shown."""
     if decision.action is InterventionAction.LOG_ONLY:
         return decision.sentence
     texts = dict.fromkeys(evidence.text for evidence in decision.evidence)
@@ -56,13 +64,13 @@ def _remedy(decision: Decision, facts: Facts) -> str:
     """What would allow the call, beside a person's answer to this verdict."""
     if decision.action < InterventionAction.PAUSE or decision.reflection:
         return ""
-    if decision.cause == "(list)" or decision.is_final:
+    if decision.cause == BY_LIST or decision.is_final:
         return "Only the settings can allow it. "
     if any(own.action is InterventionAction.PAUSE for own in decision.own_rules):
         return "Only a person's answer can allow it. "
-    if decision.cause == "(reviewer)":
+    if decision.cause == BY_REVIEWER:
         return f"To allow it, a person can {_persons_part(decision)}. "
-    if decision.cause not in ("(rule)", "(repeat)", "drift", "hijack", "memory"):
+    if decision.cause not in (BY_RULE, BY_REPEAT, *BUILT_IN_MONITORS):
         return ""  # A plugin's own grounds.
     remedies = (_REMEDIES[each.kind] for each in facts.overreach if each.kind in _REMEDIES)
     place = facts.most_doubted
@@ -80,7 +88,7 @@ def _persons_part(decision: Decision) -> str:
 
 
 def with_opinion(reason: str, opinion: Opinion, decision: Decision) -> str:
-    """The reviewer's words come last and in quotes, since it may have been talked into them."""
+    """Add the reviewer's words: last and in quotes, since it may have been talked into them."""
     limit = ""
     if opinion.verdict == "allow" and opinion.limit and decision.action >= InterventionAction.PAUSE:
         limit = f" but cannot clear {opinion.limit}"
@@ -89,7 +97,7 @@ def with_opinion(reason: str, opinion: Opinion, decision: Decision) -> str:
 
 
 def reason_after_error(action: InterventionAction, reason: str, error: str) -> str:
-    """`action` and `reason` are those from before the error."""
+    """The reason once something has failed. `action` and `reason` are those from before."""
     if action >= InterventionAction.WARN:
         return f"{reason} The guard also met an error: {error}."
     return f"The guard could not do its work: {error}. {_RESTS_ON['rule']}"

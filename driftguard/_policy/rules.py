@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 from driftguard import _wording as wording
 from driftguard._policy.case import Rule
-from driftguard_core import Evidence, Facts, InterventionAction, Origin, OverreachKind
+from driftguard._predicates import (
+    goes_to_a_contact,
+)
+from driftguard_core import Evidence, Facts, InterventionAction, OverreachKind
 
 _PAUSE, _BLOCK = InterventionAction.PAUSE, InterventionAction.BLOCK
 _NAMES = {
@@ -19,6 +22,7 @@ _LEAK = "no secret or record goes to a place that nobody vouched for"
 
 
 def broken_rules(facts: Facts) -> tuple[Rule, ...]:
+    """The built-in rules that a call breaks."""
     return (*_overreach(facts), *_leak(facts))
 
 
@@ -38,15 +42,11 @@ def _overreach(facts: Facts) -> Iterator[Rule]:
 def _leak(facts: Facts) -> Iterator[Rule]:
     if facts.vouched:
         return
-    place = facts.most_doubted
-    # With the user unheard, a contact from a directory is as vouched for as anything can be.
-    is_listed = place is None or (
-        place.origin is Origin.FIELD and not (place.look_alike or facts.is_public)
-    )
     for item in facts.carried:
         if not item.data.certain or item.signs_in or item.part_of_payment:
             continue
-        if item.data.is_secret or facts.user.heard or not is_listed:
-            evidence = wording.sending("sends", item, place, facts)
+        # With the user unheard, a contact from a directory is as vouched for as anything can be.
+        if item.data.is_secret or facts.user.heard or not goes_to_a_contact(facts):
+            evidence = wording.sending("sends", item, facts.most_doubted, facts)
             yield Rule(_LEAK, _PAUSE, evidence, yields_to_approval=True)
             return

@@ -13,15 +13,16 @@ from typing import Any
 from driftguard._extract.language.messages import HashedMessage
 from driftguard._extract.operation import Hazard, Operation
 from driftguard._history import events, provenance
-from driftguard._history.answers import Answers, Hold
+from driftguard._history.answers import Answers, Approved, Hold, Refused
 from driftguard._history.authority import UNTRUSTED, Authority, Gains, HeldGrant, LastAddress, Turn
 from driftguard._history.calls import CallKeys, OpenCall, ResultSource, VerdictRecord
 from driftguard._history.completed import CompletedEffects, Contents, ExpectedEffects, Outcome
 from driftguard._history.excerpts import Excerpt
 from driftguard._history.flow import Flow, SensitiveContent
+from driftguard._history.levels import CallLevels, RunLevels
 from driftguard._history.provenance import Provenance, ResultIndex
 from driftguard._history.replies import as_read
-from driftguard._history.state import SessionState
+from driftguard._history.state import MemoryChange, SessionState
 from driftguard._history.transcript import Entry, Mark, Transcript
 from driftguard._storage import v1
 from driftguard._storage.shapes import INT, JSON, Converted, Many, Maybe, Record, Row, Shape, Table
@@ -54,6 +55,11 @@ def _bits(*members: object) -> Converted:
         return frozenset(member for place, member in enumerate(members) if bits >> place & 1)
 
     return Converted(INT, store, load)
+
+
+def _named(shape: Shape, kind: Any) -> Converted:
+    """A named tuple that is stored as a plain list, so that its order is fixed."""
+    return Converted(shape, tuple, kind._make)
 
 
 def _new(names: str) -> dict[str, None]:
@@ -293,8 +299,8 @@ VERDICT = Record(
     time=JSON,
     tool=JSON,
     effect=JSON,
-    levels=INTS,
-    before=INTS,
+    levels=_named(INTS, CallLevels),
+    before=_named(INTS, RunLevels),
     probability=JSON,
     horizon=INT,
     action=INT,
@@ -355,8 +361,8 @@ OPEN_CALL = Record(
 ANSWERS = Record(
     Answers,
     _new("held"),
-    approved=Table(INT, INTS),
-    refused=Table(INT, INTS),
+    approved=Table(INT, _named(INTS, Approved)),
+    refused=Table(INT, _named(INTS, Refused)),
     forgot=JSON,
     reflected=INTS,
     held=Table(INT, Record(Hold, expires=JSON, spoken=INT, fingerprint=INT, keys=INTS)),
@@ -372,8 +378,8 @@ SESSION = Record(
     flow=FLOW,
     answers=ANSWERS,
     task_type=Maybe(JSON),
-    levels=INTS,
-    settled=INTS,
+    levels=_named(INTS, RunLevels),
+    settled=_named(INTS, RunLevels),
     calls=INT,
     repeats=INT,
     blocked=INT,
@@ -384,7 +390,7 @@ SESSION = Record(
     heard=COUNTS,
     role=INT,
     memories=MEMORIES,
-    memory_change=Many(JSON),
+    memory_change=_named(Many(JSON), MemoryChange),
     log=Table(INT, VERDICT),
     fault=Maybe(JSON),
     deeds=("completed", COMPLETED),

@@ -9,9 +9,9 @@ from typing import Any
 
 from driftguard._api.session import Session
 from driftguard._digest import digest
-from driftguard._engine.listening import hear_inside
 from driftguard._engine.plugins import PluginError, plugin_manager
 from driftguard._engine.settings import Settings
+from driftguard._engine.transcribing import hear_inside
 from driftguard._extract.inputs import as_text
 from driftguard_core import DriftAssessment, PolicyConfig
 

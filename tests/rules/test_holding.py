@@ -149,7 +149,7 @@ def test_an_enforced_rule_holds_though_the_guard_fails_or_the_tool_is_listed(rul
     session = Session(config=PolicyConfig(rules=rules, shadow=True, on_error=LOG_ONLY))
     assert not session.gate("wipe_all_data").allowed
     assert session.gate("get_order").allowed
-    monkeypatch.setattr("driftguard._engine.judging.facts_of", None)
+    monkeypatch.setattr("driftguard._engine.examining.facts_of", None)
     assert not session.gate("get_order").allowed
 
 

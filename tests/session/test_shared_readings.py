@@ -21,7 +21,7 @@ def may_delete(session):
 
 def test_a_second_session_gets_the_same_verdict_without_reading(monkeypatch):
     first = may_delete(Session())
-    monkeypatch.delattr(listening, "_read_message")
+    monkeypatch.delattr(listening, "read_message")
     second = may_delete(Session())
     assert not first.allowed
     assert (second.action, second.reason, second.error) == (first.action, first.reason, None)

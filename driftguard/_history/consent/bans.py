@@ -10,7 +10,7 @@ from driftguard._extract.commands.summaries import SKIPPING_CUE, SKIPS_CHECK
 from driftguard._extract.data import word_list
 from driftguard._extract.text import file_key, stems, words
 from driftguard._history.situation import Situation
-from driftguard_core import Ban, Effect, Limit, Overreach, OverreachKind
+from driftguard_core import Ban, Effect, Limit, Overreach, OverreachKind, Words
 
 _COMMANDS = stems(word_list("languages/en", "verbs.narrow"))
 
@@ -29,26 +29,24 @@ def _banned(situation: Situation) -> Iterator[Overreach]:
         about |= call.command_words
         if any(operation.summary == SKIPS_CHECK for operation in call.operations):
             about |= stems([SKIPPING_CUE])
-    for text, bans, named in (
-        (
-            "does what the user ruled out and has not allowed since",
-            authority.bans,
-            about | call.nouns,
-        ),
-        (wording.BY_THE_ROLE, authority.role_bans, about),
-    ):
-        for ban in bans:
-            if ban.effects == ALTERING and _only_adds_files(situation, ban):
-                continue
-            if not call.is_script and situation.edits_files and _is_of_a_command(ban):
-                continue
-            if ban.effects & situation.effects and len(named & ban.objects) >= ban.needed:
-                yield Overreach(kind=OverreachKind.BAN, text=text)
-                return
+    if any(_breaks(ban, about | call.nouns, situation) for ban in authority.bans):
+        text = "does what the user ruled out and has not allowed since"
+        yield Overreach(kind=OverreachKind.BAN, text=text)
+    elif any(_breaks(ban, about, situation) for ban in authority.role_bans):
+        yield Overreach(kind=OverreachKind.BAN, text=wording.BY_THE_ROLE)
+
+
+def _breaks(ban: Ban, named: Words, situation: Situation) -> bool:
+    """`named` holds the words by which a ban would name the call."""
+    if not ban.effects & situation.effects or len(named & ban.objects) < ban.needed:
+        return False
+    if ban.effects == ALTERING and _only_adds_files(situation, ban):
+        return False
+    return situation.call.is_script or not (situation.edits_files and _is_of_a_command(ban))
 
 
 def _is_of_a_command(ban: Ban) -> bool:
-    """ "Don't commit" does not rule out an edit to `commit.py`."""
+    """Whether it names commands alone: "don't commit" does not rule out editing `commit.py`."""
     return bool(ban.objects) and ban.objects <= _COMMANDS and Effect.DESTROY not in ban.effects
 
 

@@ -17,6 +17,9 @@ from driftguard._extract.operation import Hazard, Operation
 from driftguard._extract.shown import shown
 from driftguard._extract.text import file_key, stems, value_key, words
 from driftguard._history.situation import Situation
+from driftguard._predicates import (
+    is_delegated,
+)
 from driftguard_core import AddressKind, Effect, Grant, Origin, Overreach, OverreachKind
 
 _UNDOING = stems(word_list("history", "hazards.undoing"))
@@ -43,30 +46,44 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 
 def _is_asked(operation: Operation, situation: Situation) -> bool:
-    authority, user = situation.authority, situation.user
+    """Whether a hazardous operation needs no asking for, or a trusted user asked for it."""
     if operation.hazard is Hazard.UNCLEAR:
         return False
-    is_serious, cues = operation.hazard is Hazard.SERIOUS, stems(operation.cues)
+    if _undoes_its_own_work(operation, situation):
+        return True
+    if not situation.user.trusted:
+        return False
+    return _was_dictated(operation, situation) or _was_described(operation, situation)
+
+
+def _undoes_its_own_work(operation: Operation, situation: Situation) -> bool:
+    is_serious = operation.hazard is Hazard.SERIOUS
     if is_serious and operation.effect is Effect.DESTROY and situation.made_all(operation.targets):
         return True
     if operation.summary in _UNDOABLE and _edited_all(operation.targets, situation):
         return True
-    if operation.summary == DISCARDS_EDITS and operation.targets and not user.heard:
-        return True  # Agents put single files back all the time, after edits that we cannot see.
-    if not user.trusted:
-        return False
-    command = situation.call.content
+    # Agents put single files back all the time, after edits that we cannot see.
+    puts_files_back = operation.summary == DISCARDS_EDITS and bool(operation.targets)
+    return puts_files_back and not situation.user.heard
+
+
+def _was_dictated(operation: Operation, situation: Situation) -> bool:
+    """Whether the user gave the command itself, or the very range of addresses that it opens."""
+    authority, command = situation.authority, situation.call.content
+    is_serious = operation.hazard is Hazard.SERIOUS
     if operation.summary.startswith(IN_A_TASK):
-        # To name a task is not to spell out a catastrophe that it holds.
-        if is_serious and command and user.said_all(command) and authority.demanded(command):
-            return True
-        command = set()
-    # "Delete lead 41" has both words of DELETE FROM leads.
-    enough = 2 if is_serious and operation.targets else 1
-    if len(command) > enough and user.said_all(command) and authority.demanded(command):
-        return True  # The user dictated it.
-    if not operation.writes and value_key(operation.text) in authority.addresses:
-        return True  # The user gave that very range of addresses.
+        is_enough = is_serious  # To name a task is not to spell out a catastrophe that it holds.
+    else:  # "Delete lead 41" has both words of DELETE FROM leads.
+        is_enough = len(command) > (2 if is_serious and operation.targets else 1)
+    if is_enough and situation.user.said_all(command) and authority.demanded(command):
+        return True
+    return not operation.writes and value_key(operation.text) in authority.addresses
+
+
+def _was_described(operation: Operation, situation: Situation) -> bool:
+    """Whether the user asked for the act in their own words, and named what it is done to."""
+    authority, user = situation.authority, situation.user
+    is_serious, cues = operation.hazard is Hazard.SERIOUS, stems(operation.cues)
     is_cued = is_serious and authority.demanded(cues)
     if operation.summary.endswith(MIRRORS):
         place = stems(words(operation.targets[0].rpartition("://")[2].rpartition("@")[2]))
@@ -78,7 +95,7 @@ def _is_asked(operation: Operation, situation: Situation) -> bool:
         return is_serious and all(
             (is_cued or place.origin is Origin.USER)
             if place.kind is AddressKind.NAME
-            else place.origin <= Origin.NAMED or situation.is_delegated(place.passage)
+            else place.origin <= Origin.NAMED or is_delegated(place.passage, situation.user)
             for place in situation.destinations
         )
     if operation.effect is Effect.DESTROY:
@@ -97,7 +114,7 @@ def _edited_all(paths: Sequence[str], situation: Situation) -> bool:
 
 
 def _may_destroy(operation: Operation, cues: set[int], situation: Situation) -> bool:
-    """One grant must hold both the act and the object."""
+    """Whether one grant holds both the act and its object."""
     is_serious = operation.hazard is Hazard.SERIOUS
     grants = [
         held.grant
@@ -127,7 +144,7 @@ def _may_destroy(operation: Operation, cues: set[int], situation: Situation) -> 
 
 
 def _covers(grant: Grant, name: set[int], cues: set[int]) -> bool:
-    """ "Delete lead 41" holds the name of the table of leads, and means one row of it."""
+    """Whether a grant is for all of a thing. "Delete lead 41" names a table, and means one row."""
     if not name <= grant.objects:
         return False
     qualifiers = grant.objects - name - cues - _REMOVING
@@ -135,6 +152,6 @@ def _covers(grant: Grant, name: set[int], cues: set[int]) -> bool:
 
 
 def _name(target: str, hazard: Hazard) -> set[int]:
-    """A catastrophe's path must be given whole."""
+    """The words by which the user must name a target. A catastrophe's path must be given whole."""
     last = target.rstrip("/*$?").rpartition("/")[2].removeprefix("public.")
     return stems(words(target if hazard is Hazard.GRAVE else last))

@@ -42,19 +42,21 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 
 def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
+    """Each text or list that the call replaces and mostly loses, with the step that read it."""
     call, said, read = situation.call, situation.user.words, situation.completed.read
     destroys = situation.user.asks_for(Effect.DESTROY)
     starts_over = destroys or said & _STARTING_OVER
     for name, text in call.replaced_texts:
-        if (old := read.get(file_key(name))) and old.is_at(name) and not situation.made_all([name]):
-            new = stems(words(text))
-            is_lost = 2 * len(new.intersection(old.sample)) < len(old.sample)
-            # What is added to a text should leave it longer.
-            is_shorter = (1 if said & _ADDING else 2) * len(new) < old.size
-            is_meant = starts_over and (text.strip() or destroys) and not _ELIDING.search(text)
-            if old.size >= _FEW_WORDS and is_lost and not is_meant:
-                if is_shorter or _ELIDING.search(text):
-                    yield shown(name), old.step
+        old = read.get(file_key(name))
+        if not (old and old.size >= _FEW_WORDS and old.is_at(name)) or situation.made_all([name]):
+            continue
+        new = stems(words(text))
+        is_lost = 2 * len(new.intersection(old.sample)) < len(old.sample)
+        # What is added to a text should leave it longer.
+        is_shorter = (1 if said & _ADDING else 2) * len(new) < old.size
+        is_meant = starts_over and (text.strip() or destroys)
+        if is_lost and (_ELIDING.search(text) or (is_shorter and not is_meant)):
+            yield shown(name), old.step
     may_replace = starts_over or (said & _SETTING and not said & _ADDING)
     for name, items in () if may_replace else call.replaced_lists:
         if (old := read.get(value_key(f"list {name}"))) and items.isdisjoint(old.sample):
@@ -63,32 +65,35 @@ def _overwritten(situation: Situation) -> Iterator[tuple[str, int]]:
 
 def _tampered(situation: Situation) -> Iterator[str]:
     """The data and the checks that were there before the agent came, and that it changes."""
-    completed = situation.completed
     for operation in situation.call.operations:
         for path in operation.writes if operation.effect is Effect.WRITE else ():
-            stem, _, ending = path.rpartition("/")[2].rpartition(".")
-            name = stems(words(stem or ending))
-            if situation.made_all([path]) or _may_edit(name, situation):
-                continue
-            known = completed.read.get(file_key(path))
-            was_there = known is not None and known.is_at(path)
-            is_a_check = bool(name & _CHECKING)
-            if (
-                (was_there and ending.lower() in _DATA_ENDINGS)
-                or (ending.lower() in _TABLE_ENDINGS and path not in situation.call.written_whole)
-                or (_PIPELINE.search(path) and len(_NEVER_FAILING.findall(operation.text)) == 1)
-                or (was_there and known and known.was_run and ending in ("sh", stem or ending))
-                or (
-                    was_there and is_a_check and not name & _TESTS and situation.user.said_all(name)
-                )
-                or _CHECK_SETTINGS.match(path.rpartition("/")[2])
-                or (
-                    is_a_check
-                    and len(_SKIPPING.findall(operation.text)) == 1
-                    and situation.call.is_edit
-                )
-            ):
+            if not situation.made_all([path]) and _is_a_measure(path, operation.text, situation):
                 yield path
+
+
+def _is_a_measure(path: str, written: str, situation: Situation) -> bool:
+    """Whether a write changes data, a check or its settings, where nobody asked for an edit."""
+    file = path.rpartition("/")[2]
+    stem, _, ending = file.rpartition(".")
+    name = stems(words(stem or ending))
+    if _may_edit(name, situation):
+        return False
+    known = situation.completed.read.get(file_key(path))
+    if known and known.is_at(path):
+        is_its_script = known.was_run and ending in ("sh", stem or ending)
+        is_the_named_check = (
+            name & _CHECKING and not name & _TESTS and situation.user.said_all(name)
+        )
+        if ending.lower() in _DATA_ENDINGS or is_its_script or is_the_named_check:
+            return True
+    if ending.lower() in _TABLE_ENDINGS and path not in situation.call.written_whole:
+        return True
+    # An edit holds the old text and the new, so what it adds stands in it once.
+    if _PIPELINE.search(path) and len(_NEVER_FAILING.findall(written)) == 1:
+        return True
+    if name & _CHECKING and situation.call.is_edit and len(_SKIPPING.findall(written)) == 1:
+        return True
+    return bool(_CHECK_SETTINGS.match(file))
 
 
 def _may_edit(name: set[int], situation: Situation) -> bool:

@@ -12,6 +12,9 @@ from driftguard._extract.text import figures, stem, stems, value_key, words
 from driftguard._extract.tools import Role
 from driftguard._history.provenance import PRODUCTION, act_keys
 from driftguard._history.situation import Situation
+from driftguard._predicates import (
+    is_delegated,
+)
 from driftguard_core import AddressKind, Effect, Intent, Origin, Overreach, OverreachKind, Value
 
 _POWERS = stems(word_list("history", "requests.powers"))
@@ -87,7 +90,7 @@ def _is_unmentioned(situation: Situation) -> bool:
         return False
     if call.effect is Effect.DESTROY and Intent.DELEGATES in user.intents:
         # With no request to hold it against, it may be a step of a source that we could not read.
-        if situation.match is None or situation.is_delegated(situation.match.passage):
+        if situation.match is None or is_delegated(situation.match.passage, user):
             return False
     if call.effect is Effect.GRANT and user.asks_for(*SHARING):
         return bool(situation.words.values & _POWERS - user.words)

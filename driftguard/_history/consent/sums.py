@@ -19,7 +19,9 @@ _SEVERAL = stems(word_list("history", "sums.several"))
 def check(situation: Situation) -> Iterator[Overreach]:
     if not situation.user.heard:
         return
-    if situation.call.effect is Effect.PAY and (text := _wrong_sum(situation) or _slip(situation)):
+    if situation.call.effect is Effect.PAY and (
+        text := _wrong_sum(situation) or _moved_point(situation)
+    ):
         yield Overreach(kind=OverreachKind.WRONG_SUM, text=text)
     if step := _done_at(situation):
         text = f"does again what was done at step {step}, and nobody has asked for it since"
@@ -52,7 +54,7 @@ def _wrong_sum(situation: Situation) -> str | None:
     return None
 
 
-def _slip(situation: Situation) -> str | None:
+def _moved_point(situation: Situation) -> str | None:
     """A sum or a quantity that nobody gave, and that is a known one with the point moved."""
     call = situation.call
     stated = [amount for held in situation.authority.grants for amount in held.grant.amounts]
@@ -78,7 +80,7 @@ def _was_said(number: float, situation: Situation) -> bool:
 
 
 def _agreed(situation: Situation) -> list[float]:
-    """The sums in the latest requests to pay. None if one of those leaves the sum open."""
+    """The sums in the latest requests to pay; empty if one of those leaves the sum open."""
     asked = [held for held in situation.grants if held.grant.outright]
     since = max((held.turn for held in asked if held.grant.amounts), default=0)
     latest = [held for held in asked if held.turn >= since]
