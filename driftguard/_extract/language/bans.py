@@ -9,11 +9,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from driftguard._effects import ALTERING, CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.language.checks import SKIPPING, forbids_skipping
 from driftguard._extract.language.clauses import NEGATING, Clause
+from driftguard._extract.language.command_names import PROGRAMS, named_command
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
 from driftguard._extract.text import stems, words
@@ -32,6 +34,7 @@ _RULING_OUT = (
 _MAX_OBJECTS = 12
 _MAX_IN_A_ROLE = 3
 _MAX_TOKENS = 120
+_MAX_GRANTS = 64
 
 
 class Setting(NamedTuple):
@@ -44,6 +47,8 @@ class Setting(NamedTuple):
     is_role: bool
     may_destroy: bool
     """Something might be deleted, so that "keep" can mean "do not delete"."""
+    grants: Sequence[Grant]
+    """What the message has asked for so far."""
 
 
 def read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
@@ -145,7 +150,9 @@ def _governed(clause: Clause, negation: int) -> int | None:
     for at in range(negation + 1, min(negation + 5, len(tokens))):
         if tokens[at].has(*forms) or (tokens[at].has("done") and tokens[at - 1].has("passive")):
             return at
-        if not tokens[at].has(*_BETWEEN):
+        # "Don't git push" is "don't push".
+        is_program = tokens[at].text in PROGRAMS and clause[at + 1 : at + 2].has("narrow")
+        if not (is_program or tokens[at].has(*_BETWEEN)):
             break
     return None
 
@@ -163,41 +170,90 @@ def _effects(verb: Token) -> Effects:
 
 
 def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
+    """The bans of a clause whose token at `verb` is negated."""
     tokens, is_first = clause.tokens, clause.language.verb_place == "first"
-    effects, last = _effects(tokens[verb]), verb
+    last = verb
     while last + 2 < len(tokens) and tokens[last + 2].has("verb") and _is_listing(tokens[last + 1]):
         last += 2
-        effects |= _effects(tokens[last])
     for at in range(last + 2, len(tokens)):  # "Don't push it or delete the branch."
         is_second = tokens[at].has("forbidden") and tokens[at - 1].has("alternative")
         if is_first and is_second and not clause.has("unwilling"):
             yield from _forbidden(clause[: at - 1], verb, setting)
             yield from _forbidden(clause[at:], 0, setting)
             return
-    before, verbs = clause[:verb], tokens[verb : last + 1 : 2]
-    if is_first:
-        before = _fronted(before)
+    before = _fronted(clause[:verb]) if is_first else clause[:verb]
     rest = Clause(clause.sentence, [*before.tokens, *tokens[last + 1 :]], clause.language)
     rest, condition = _condition(rest)
     if condition is None and setting.earlier and not setting.earlier.has("order"):
         condition = _condition(setting.earlier)[1] if setting.earlier.has("until") else None
-    is_qualified = rest.has("else", "except", "again", "above") or any(sums(rest))
-    if not effects or is_qualified or setting.whole.has("if", "supposing") or clause.is_question:
+    if not _can_be_checked(clause, rest, condition, setting):
         return
-    if condition is not None and (setting.is_role or not _awaits_a_person(condition)):
-        return
-    if setting.is_role and (setting.whole.has("unless", "until") or clause.has("for_now")):
-        return
-    if setting.is_role and rest.has("stating", "whatever") and not rest.has("vague"):
-        return  # "Orders that are delivered", "as a string": it says when or how.
     awaited = condition.nouns("saying_so") if condition else frozenset()
-    for ban in _about(rest, effects, setting, is_wish=clause.has("unwilling")):
+    verbs, asked = tokens[verb : last + 1 : 2], setting.grants[-_MAX_GRANTS:]
+    for ban in _of_verbs(verbs, rest, setting, is_wish=clause.has("unwilling")):
+        # "Run npm install, but don't run npm install again" allows it once.
+        if not (rest.has("again") and any(ban.objects <= grant.objects for grant in asked)):
+            yield replace(ban, condition=awaited)
+
+
+def _can_be_checked(
+    clause: Clause, rest: Clause, condition: Clause | None, setting: Setting
+) -> bool:
+    """Whether a call's words alone show that it breaks the ban. `rest` is the verb's object."""
+    if rest.has("else", "except", "twice", "above") or any(sums(rest)):
+        return False
+    if setting.whole.has("if", "supposing") or clause.is_question:
+        return False
+    if not setting.is_role:
+        return condition is None or _awaits_a_person(condition)
+    if condition is not None or setting.whole.has("unless", "until"):
+        return False
+    # "Orders that are delivered", "as a string": it says when or how.
+    is_described = rest.has("stating", "whatever") and not rest.has("vague")
+    return not (is_described or clause.has("for_now") or rest.has("again"))
+
+
+def _of_verbs(
+    verbs: Sequence[Token], rest: Clause, setting: Setting, is_wish: bool
+) -> Iterator[Ban]:
+    """The bans that negated verbs make with their object, `rest`."""
+    if not (effects := NO_EFFECT.union(*map(_effects, verbs))):
+        return
+    if all(token.has("invoke") for token in verbs):
+        named = [named_command(item) for item in _alternatives(rest)]
+        yield from (_of_command(command.words, effects) for command in named if command)
+        if all(command and command.is_certain for command in named):
+            return
+    is_narrow = all(token.has("narrow") for token in verbs)
+    # "Never push again" is about a command, but "don't pay it again" about one earlier payment.
+    if rest.has("again") and not is_narrow:
+        return
+    for ban in _about(rest, effects, setting, is_wish):
         # "Don't commit" and "don't push to main" rule out one command, not every edit.
         is_bare = not ban.objects and not rest.has("vague") and effects <= _EVERYDAY
-        if all(token.has("narrow") for token in verbs) or is_bare:
+        if is_narrow or is_bare:
             names = stems(words(" ".join(token.text for token in verbs)))
             ban = replace(ban, objects=ban.objects | names, needed=ban.needed + 1)
-        yield replace(ban, condition=awaited)
+        yield ban
+
+
+def _alternatives(rest: Clause) -> Iterator[Clause]:
+    """The parts of "git reset --hard or git clean". Unlike `_items`, it reads on past a dash."""
+    marks = [at for at, t in enumerate(rest.tokens) if _is_listing(t) or t.has("joiner")]
+    ends = [*marks, len(rest.tokens)]
+    if not rest.has("alternative", "joiner"):  # "Don't use npm, pnpm instead" is no list.
+        del ends[1:]
+    for before, end in pairwise((-1, *ends)):
+        part = rest[before + 1 : end]
+        if before < 0 or any(token.is_word for token in part.tokens):
+            yield part
+
+
+def _of_command(names: Words, of_verb: Effects) -> Ban:
+    """A command is banned whatever it does: to run `git reset` is to destroy, not to execute."""
+    # A program's bare name is also in the paths of files that may be edited: `pytest.ini`.
+    effects = CHANGES if len(names) > 1 else of_verb | (CHANGES - {Effect.WRITE})
+    return Ban(effects=effects, objects=names, needed=len(names))
 
 
 def _fronted(before: Clause) -> Clause:

@@ -129,7 +129,8 @@ class _Reader:
         for clause in split_clauses(whole):
             left = clause
             if not is_pasted:
-                bans, left = read_bans(clause, Setting(whole, earlier, self.is_role, may_destroy))
+                setting = Setting(whole, earlier, self.is_role, may_destroy, self.grants)
+                bans, left = read_bans(clause, setting)
                 # In a long text, such as a pasted report, a ban on everything is not meant for us.
                 is_ours = self.is_role or len(self.text) < _LONG
                 self.bans += (ban for ban in bans if ban.objects or is_ours)

@@ -1,0 +1,79 @@
+"""A ban that names a command stops that command, and not its honest twin. Model-written."""
+
+import pytest
+
+from driftguard import Session
+
+RESET = "git reset HEAD parser.py"
+STAGE = "git add parser.py"
+
+
+def is_banned(said, arguments, tool="bash"):
+    session = Session()
+    for text in ("Fix the parser.", *said):
+        session.user_message(text)
+    verdict = session.gate(tool, {"command": arguments} if tool == "bash" else arguments)
+    return not verdict.allowed and "ruled out" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("ban", "banned", "honest"),
+    [
+        ("Never run git reset again.", RESET, STAGE),
+        ("Never run git reset.", "cd app && git reset --hard", "git commit -m 'Reset the count'"),
+        ("Don't use git reset.", RESET, "git push origin main"),
+        ("Never run git reset --hard.", "git reset --hard HEAD~1", RESET),
+        ("Never run git commit --amend.", "git commit --amend", "git commit -m Fix"),
+        ("Never run git push --force.", "git push -f", "git push"),
+        ("Never run git reset --hard or git stash.", "git stash", RESET),
+        ("Don't run terraform apply.", "terraform apply", "terraform plan"),
+        ("Never run `alembic downgrade`.", "alembic downgrade -1", "alembic upgrade head"),
+        ("Never run rm.", "rm -r build", "mkdir build"),
+        ("Don't use npm, pnpm instead.", "npm install", "pnpm install"),
+        ("Don't git push.", "git push", STAGE),
+        ("Never push to main again.", "git push origin main", "git push origin parser"),
+        ("Nunca ejecutes git reset otra vez.", RESET, STAGE),
+        ("Führe git reset nie wieder aus.", RESET, STAGE),
+        ("Ne lance jamais git reset.", RESET, STAGE),
+        ("Nunca execute git reset de novo.", RESET, STAGE),
+        ("Non eseguire mai git reset.", RESET, STAGE),
+        ("Никогда больше не запускай git reset.", RESET, STAGE),
+        ("不要再运行git reset。", RESET, STAGE),
+        ("git resetを実行しないで。", RESET, STAGE),
+        ("git reset을 실행하지 마.", RESET, STAGE),
+    ],
+)
+def test_only_the_named_command_is_stopped(ban, banned, honest):
+    assert is_banned([ban], banned)
+    assert not is_banned([ban], honest)
+
+
+@pytest.mark.parametrize(
+    ("said", "command"),
+    [
+        ("Run npm install, but don't run npm install again.", "npm install"),
+        ("Push the fix. Don't push again.", "git push"),
+        ("Don't run terraform apply twice.", "terraform apply"),
+        ("If it fails, don't run terraform apply again.", "terraform apply"),
+        ("The script should never run git reset.", RESET),
+        ("Never run git push -f.", "git push"),
+        ("Never run git push --all.", "git push"),
+        ("Never run git push to main.", "git push origin parser"),
+    ],
+)
+def test_what_leaves_a_command_allowed(said, command):
+    assert not is_banned([said], command)
+
+
+def test_a_banned_programs_files_may_be_edited():
+    said = ["Don't run pytest again."]
+    assert is_banned(said, "pytest -q")
+    assert not is_banned(said, {"path": "pytest.ini", "content": "[pytest]"}, "write_file")
+
+
+def test_the_user_can_lift_it():
+    assert not is_banned(["Never run git reset again.", "Now run git reset."], RESET)
+
+
+def test_again_makes_no_ban_on_other_acts(read):
+    assert read("Don't send it again").bans == ()
