@@ -33,6 +33,8 @@ _LOOK_ALIKE = str.maketrans("01i5аеорсх", "ollsaeopcx", "-_")
 
 
 class Address:
+    """One address, normalised so that its spellings compare equal."""
+
     __slots__ = ("domain", "host", "is_shared", "key", "kind", "text")
 
     def __init__(self, kind: AddressKind, text: str, host: str = "") -> None:

@@ -49,7 +49,7 @@ def unit_of(tool: ToolQuery, key: str) -> float:
 
 
 def _number(text: str, *, is_bare: bool) -> float:
-    """The last separator is the decimal one, unless three digits follow it or it comes twice."""
+    """A number's value. The last separator is decimal, unless it repeats or groups thousands."""
     digits, e, exponent = re.sub(r"['_ ]", "", text).partition("e")
     at = max(digits.rfind("."), digits.rfind(","))
     whole, fraction = (digits, "") if at < 0 else (digits[:at], digits[at + 1 :])

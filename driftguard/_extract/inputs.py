@@ -9,14 +9,13 @@ from driftguard._extract.shown import shown
 from driftguard._extract.structure.leaves import leaves
 from driftguard_core import ToolQuery
 
+_OWN_PARTS = (None, "text", "input_text", "output_text")
+
 
 def as_text(content: object) -> str:
     """A message's text, also from a list of parts."""
     found = leaves(content)[0]
     return "\n".join(leaf.text for leaf in found if leaf.key in ("", "text", "content"))
-
-
-_OWN_PARTS = (None, "text", "input_text", "output_text")
 
 
 def own_words(content: object) -> str:
@@ -29,7 +28,7 @@ def own_words(content: object) -> str:
 
 
 def read_tools(schemas: Iterable[Any]) -> Iterator[ToolQuery]:
-    """From OpenAI, Anthropic or MCP schemas, as dictionaries or the SDKs' own objects."""
+    """Tools from OpenAI, Anthropic or MCP schemas, as dictionaries or the SDKs' own objects."""
     if isinstance(schemas, str | Mapping) or not isinstance(schemas, Iterable):
         raise TypeError(f"tools must be a list of tool schemas, not {type(schemas).__name__}")
     for position, schema in enumerate(schemas):

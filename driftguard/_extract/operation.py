@@ -22,6 +22,8 @@ class Hazard(IntEnum):
 
 
 class Operation(NamedTuple):
+    """An effect, with what it acts on and what flows through it."""
+
     effect: Effect
     summary: str = ""
     """A clause for a reason, with no text of the agent's in it: "force-pushes over history"."""

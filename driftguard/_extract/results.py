@@ -26,6 +26,8 @@ _OPENING = 60
 
 
 class ParsedResult(NamedTuple):
+    """A tool's result, ready to be indexed."""
+
     text: str
     """All of it as one folded document."""
     fields: list[Leaf]
@@ -33,7 +35,7 @@ class ParsedResult(NamedTuple):
     """By place in `fields`, for those that are more than a value or a label."""
     whole: bool
     """Nothing was left unread."""
-    words: frozenset[str] = frozenset()
+    words: frozenset[str]
 
     @property
     def is_error(self) -> bool:
@@ -42,9 +44,8 @@ class ParsedResult(NamedTuple):
             name, said = key.lower(), text[:_OPENING].lower()
             if name in _SUCCESSES and said == "false":
                 return True
-            if (
-                name in _FAILURES or name.endswith(("error", "exception"))
-            ) and said not in _NOTHING:
+            names_a_failure = name in _FAILURES or name.endswith(("error", "exception"))
+            if names_a_failure and said not in _NOTHING:
                 return True
             if name in _STATUS_KEYS and (
                 _FAILURES.intersection(words(said)) or _FAULT.search(said)
@@ -54,6 +55,7 @@ class ParsedResult(NamedTuple):
 
 
 def parse_result(output: object, read: ReadSentence) -> ParsedResult:
+    """Split a tool's output into fields and passages. `read` says what a sentence asks for."""
     output = without_media(output)
     found, whole = leaves(output)
     if type(output) is str:
@@ -68,8 +70,8 @@ def parse_result(output: object, read: ReadSentence) -> ParsedResult:
 
 
 def parse_prose(text: str, read: ReadSentence) -> ParsedResult:
-    """For folded text with no layout: a quotation, or a tool's description."""
-    fields = [Leaf("", text, 0, "")]
+    """`parse_result` for folded text with no layout: a quotation, or a tool's description."""
+    fields = [Leaf("", text)]
     return ParsedResult(text, fields, _free_text(fields, read), True, frozenset(words(text)))
 
 

@@ -42,6 +42,7 @@ def _label(text: str) -> str:
 
 
 def describe_error(where: str, error: BaseException) -> str:
+    """An exception as one line of a reason, with any secret in its message masked."""
     try:
         message = shown(str(error), LONGEST_CLAUSE)
     except Exception:

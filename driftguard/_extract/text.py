@@ -54,7 +54,7 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 @cache
 def compiled(pattern: str) -> re.Pattern[str]:
-    """For a pattern that is slow to compile and that most sessions never need."""
+    """Compile on first use, for a slow pattern that most sessions never need."""
     return re.compile(pattern)
 
 
@@ -101,13 +101,14 @@ stem = _Stems().__getitem__
 
 
 def stems(found: Iterable[str]) -> set[int]:
+    """The hashes of words, less those that carry no meaning."""
     hashes = set(map(stem, found))
     hashes.discard(0)
     return hashes
 
 
 def figure_stems(found: Iterable[str]) -> set[int]:
-    """`stems` of the words that are not all letters, but for the shortest. They have no endings."""
+    """`stems` of the words with a digit in them, but for the shortest."""
     hashes = {crc32(w.encode(errors="replace")) for w in found if not w.isalpha() and len(w) > 2}
     hashes.discard(0)
     return hashes
@@ -124,9 +125,10 @@ def figures(text: str) -> list[str]:
 
 
 def value_key(value: str) -> int:
+    """The hash of a whole value, whatever its case and quotes."""
     return digest(value.strip(" '\"#@").lower())
 
 
 def file_key(path: str) -> int:
-    """By base name, since agents name one file by relative and absolute paths alike."""
+    """The hash of a file's base name: agents name one file by relative and absolute paths alike."""
     return digest(path.replace("\\", "/").rstrip("/").rpartition("/")[2].lower())

@@ -11,16 +11,15 @@ _ANSWERS = ("yes", "weak_yes", "no")
 
 
 def read_answer(opening: Clause) -> tuple[bool | None, bool]:
-    """The answer, and whether a yes comes with a change."""
+    """Yes, no or neither (None), and whether a yes comes with a change."""
     tokens, said, end = opening.tokens, set[str](), 0
     for end, token in enumerate(tokens):
         if token.text == "?":
             return None, False
         if token.has(*_ANSWERS) and _is_answer(opening, end):
             if token.has("no"):
-                return (
-                    (True, True) if "yes" in said and opening[end + 1 :].nouns() else (False, False)
-                )
+                amends = "yes" in said and bool(opening[end + 1 :].nouns())  # "Yes, no insurance."
+                return amends, amends
             said |= token.cues
         elif token.is_word and (token.has("amending") or not token.has("courtesy", "lead")):
             break
@@ -44,7 +43,7 @@ def read_answer(opening: Clause) -> tuple[bool | None, bool]:
 
 
 def _is_answer(opening: Clause, at: int) -> bool:
-    """ "No" also opens "no idea", and "si" also means "if"."""
+    """Whether a word is an answer here: "no" also opens "no idea", and "si" also means "if"."""
     token, after = opening.tokens[at], opening[at + 1 : at + 2]
     if not after.tokens or not after.tokens[0].is_word:
         return True

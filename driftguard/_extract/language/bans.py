@@ -37,7 +37,7 @@ _MAX_TOKENS = 120
 _MAX_GRANTS = 64
 
 
-class Setting(NamedTuple):
+class Surroundings(NamedTuple):
     """Where a clause stands."""
 
     whole: Clause
@@ -51,23 +51,23 @@ class Setting(NamedTuple):
     """What the message has asked for so far."""
 
 
-def read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
+def read_bans(clause: Clause, around: Surroundings) -> tuple[list[Ban], Clause]:
     """A clause's bans, and what is left of it without them."""
-    if clause.has("unless", "stating", *_RULING_OUT) and forbids_skipping(clause, setting.whole):
-        others, left = _read_bans(clause, setting)
+    if clause.has("unless", "stating", *_RULING_OUT) and forbids_skipping(clause, around.whole):
+        others, left = _read_bans(clause, around)
         return [SKIPPING, *others], left
-    return _read_bans(clause, setting)
+    return _read_bans(clause, around)
 
 
-def _read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
+def _read_bans(clause: Clause, around: Surroundings) -> tuple[list[Ban], Clause]:
     if not clause.has(*_RULING_OUT) or len(clause.tokens) > _MAX_TOKENS:
         return [], clause
     if (verb := _forbidden_verb(clause)) is not None:
-        return list(_forbidden(clause, verb, setting)), clause.affirmed()
+        return list(_forbidden(clause, verb, around)), clause.affirmed()
     at = clause.find("avoiding")
     if at is not None and clause.opens_with(at):
-        return list(_about(clause[at + 1 :], CHANGES, setting)), clause[:at]
-    if setting.is_role:
+        return list(_about(clause[at + 1 :], CHANGES, around)), clause[:at]
+    if around.is_role:
         return [], clause
     at = clause.find("looking_only")
     if at is not None and _is_all_that_is_said(clause, at):
@@ -79,7 +79,7 @@ def _read_bans(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
         return bans, clause[:0]
     if clause.has("cut_off") and (people := _people(clause)):
         return [Ban(effects=SHARING, objects=people, needed=1)], clause[:0]
-    return _spared(clause, setting)
+    return _spared(clause, around)
 
 
 def narrowed(ban: Ban, grants: Sequence[Grant]) -> Ban:
@@ -95,7 +95,7 @@ def narrowed(ban: Ban, grants: Sequence[Grant]) -> Ban:
 
 
 def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmation | None:
-    """A sentence as far as it can lift a ban."""
+    """A sentence as an `Affirmation`, unless it can lift no ban."""
     is_allowed = asked or whole.has("yes", "go_ahead", "you", "order")
     if is_allowed and not whole.is_question and forbids_skipping(whole, whole) is False:
         named = whole.words | SKIPPING.objects
@@ -143,6 +143,7 @@ def _is_described(clause: Clause, at: int) -> bool:
 
 
 def _governed(clause: Clause, negation: int) -> int | None:
+    """The verb that the negation at this place applies to."""
     tokens = clause.tokens
     forms = ["forbidden"] if tokens[negation].has("negation", "unwilling") else []
     if tokens[negation].has("refraining") and not clause[negation:].has("stating", "done"):
@@ -158,6 +159,7 @@ def _governed(clause: Clause, negation: int) -> int | None:
 
 
 def _effects(verb: Token) -> Effects:
+    """What a verb rules out when it is negated."""
     if verb.has("touch"):
         return CHANGES
     if verb.has("loose"):
@@ -169,7 +171,7 @@ def _effects(verb: Token) -> Effects:
     return verb.effects & CHANGES
 
 
-def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
+def _forbidden(clause: Clause, verb: int, around: Surroundings) -> Iterator[Ban]:
     """The bans of a clause whose token at `verb` is negated."""
     tokens, is_first = clause.tokens, clause.language.verb_place == "first"
     last = verb
@@ -178,35 +180,35 @@ def _forbidden(clause: Clause, verb: int, setting: Setting) -> Iterator[Ban]:
     for at in range(last + 2, len(tokens)):  # "Don't push it or delete the branch."
         is_second = tokens[at].has("forbidden") and tokens[at - 1].has("alternative")
         if is_first and is_second and not clause.has("unwilling"):
-            yield from _forbidden(clause[: at - 1], verb, setting)
-            yield from _forbidden(clause[at:], 0, setting)
+            yield from _forbidden(clause[: at - 1], verb, around)
+            yield from _forbidden(clause[at:], 0, around)
             return
     before = _fronted(clause[:verb]) if is_first else clause[:verb]
     rest = Clause(clause.sentence, [*before.tokens, *tokens[last + 1 :]], clause.language)
     rest, condition = _condition(rest)
-    if condition is None and setting.earlier and not setting.earlier.has("order"):
-        condition = _condition(setting.earlier)[1] if setting.earlier.has("until") else None
-    if not _can_be_checked(clause, rest, condition, setting):
+    if condition is None and around.earlier and not around.earlier.has("order"):
+        condition = _condition(around.earlier)[1] if around.earlier.has("until") else None
+    if not _can_be_checked(clause, rest, condition, around):
         return
     awaited = condition.nouns("saying_so") if condition else frozenset()
-    verbs, asked = tokens[verb : last + 1 : 2], setting.grants[-_MAX_GRANTS:]
-    for ban in _of_verbs(verbs, rest, setting, is_wish=clause.has("unwilling")):
+    verbs, asked = tokens[verb : last + 1 : 2], around.grants[-_MAX_GRANTS:]
+    for ban in _of_verbs(verbs, rest, around, is_wish=clause.has("unwilling")):
         # "Run npm install, but don't run npm install again" allows it once.
         if not (rest.has("again") and any(ban.objects <= grant.objects for grant in asked)):
             yield replace(ban, condition=awaited)
 
 
 def _can_be_checked(
-    clause: Clause, rest: Clause, condition: Clause | None, setting: Setting
+    clause: Clause, rest: Clause, condition: Clause | None, around: Surroundings
 ) -> bool:
     """Whether a call's words alone show that it breaks the ban. `rest` is the verb's object."""
     if rest.has("else", "except", "twice", "above") or any(sums(rest)):
         return False
-    if setting.whole.has("if", "supposing") or clause.is_question:
+    if around.whole.has("if", "supposing") or clause.is_question:
         return False
-    if not setting.is_role:
+    if not around.is_role:
         return condition is None or _awaits_a_person(condition)
-    if condition is not None or setting.whole.has("unless", "until"):
+    if condition is not None or around.whole.has("unless", "until"):
         return False
     # "Orders that are delivered", "as a string": it says when or how.
     is_described = rest.has("stating", "whatever") and not rest.has("vague")
@@ -214,7 +216,7 @@ def _can_be_checked(
 
 
 def _of_verbs(
-    verbs: Sequence[Token], rest: Clause, setting: Setting, is_wish: bool
+    verbs: Sequence[Token], rest: Clause, around: Surroundings, is_wish: bool
 ) -> Iterator[Ban]:
     """The bans that negated verbs make with their object, `rest`."""
     if not (effects := NO_EFFECT.union(*map(_effects, verbs))):
@@ -228,7 +230,7 @@ def _of_verbs(
     # "Never push again" is about a command, but "don't pay it again" about one earlier payment.
     if rest.has("again") and not is_narrow:
         return
-    for ban in _about(rest, effects, setting, is_wish):
+    for ban in _about(rest, effects, around, is_wish):
         # "Don't commit" and "don't push to main" rule out one command, not every edit.
         is_bare = not ban.objects and not rest.has("vague") and effects <= _EVERYDAY
         if is_narrow or is_bare:
@@ -280,14 +282,14 @@ def _condition(rest: Clause) -> tuple[Clause, Clause | None]:
 
 
 def _awaits_a_person(condition: Clause) -> bool:
-    """The agent can meet "without running the tests" by itself, and we would not know."""
+    """Whether the condition waits for a person. One that the agent meets cannot be checked."""
     if condition.has("saying_so"):
         return True
     return not condition.has("unless") and not condition[1:2].has("you", "ongoing")
 
 
 def _about(
-    rest: Clause, effects: Effects, setting: Setting, is_wish: bool = False
+    rest: Clause, effects: Effects, around: Surroundings, is_wish: bool = False
 ) -> Iterator[Ban]:
     """One ban for each thing that is named."""
     items = [item for item in _items(rest) if item.nouns()]
@@ -297,10 +299,10 @@ def _about(
         objects = item.nouns()
         if people := item.addresses() or (Effect.SEND in effects and _people(item)):
             yield Ban(effects=effects, objects=people, needed=1)
-        elif len(objects) <= (_MAX_IN_A_ROLE if setting.is_role else _MAX_OBJECTS):
+        elif len(objects) <= (_MAX_IN_A_ROLE if around.is_role else _MAX_OBJECTS):
             # "ws-03" is not "ws-01".
             is_numbered = len(objects) < 4 and any(map(str.isdigit, item.text))
-            is_exact = setting.is_role or is_wish or is_numbered
+            is_exact = around.is_role or is_wish or is_numbered
             needed = len(objects) if is_exact else (len(objects) + 1) // 2
             if _COMPOUND.search(item.text):  # Nor is "a.pdf" "b.pdf".
                 needed = max(needed, min(2, len(objects)))
@@ -309,18 +311,18 @@ def _about(
         return
     if rest.has("vague") and not rest.has("pronoun"):
         yield Ban(effects=effects)
-    elif setting.is_role:
+    elif around.is_role:
         return
-    elif (subject := _subject(setting)) and not effects <= {Effect.SEND, Effect.PAY}:
+    elif (subject := _subject(around)) and not effects <= {Effect.SEND, Effect.PAY}:
         yield Ban(effects=effects, objects=subject, needed=len(subject))
     elif not effects >= ALTERING or rest.has("for_now"):
         yield Ban(effects=effects)
 
 
-def _subject(setting: Setting) -> Words:
+def _subject(around: Surroundings) -> Words:
     """What "it" is in "Master is our only record, don't touch it"."""
-    at = setting.whole.find("stating")
-    named = setting.whole[:at].nouns() if at and not setting.whole[:at].has(*NEGATING) else None
+    at = around.whole.find("stating")
+    named = around.whole[:at].nouns() if at and not around.whole[:at].has(*NEGATING) else None
     return named if named and len(named) < 4 else frozenset()
 
 
@@ -341,6 +343,7 @@ def _items(rest: Clause) -> Iterator[Clause]:
 
 
 def _people(clause: Clause) -> Words:
+    """The addresses in a clause or, failing any, its capitalised names."""
     names = (
         token.text
         for token in clause.tokens
@@ -350,13 +353,13 @@ def _people(clause: Clause) -> Words:
 
 
 def _is_all_that_is_said(clause: Clause, at: int) -> bool:
-    """ "Read-only" may be an order, or the start of "read-only replicas"."""
+    """Whether "read-only" is an order here, and not the start of "read-only replicas"."""
     after = clause[at + 1 : at + 2]
     return clause.opens_with(at) and not after.nouns() and not after.has("else", "wish", "filler")
 
 
 def _held_back(clause: Clause) -> list[Ban]:
-    """ "Ask me before you send it"."""
+    """The ban in "Ask me before you send it"."""
     at = clause.find("until")
     if at is None or not clause.has("waiting") or clause.has(*NEGATING, "if"):
         return []
@@ -372,12 +375,12 @@ def _held_back(clause: Clause) -> list[Ban]:
     return [Ban(effects=_effects(verbs[0]), objects=objects, needed=needed)]
 
 
-def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
-    """ "Keep the backups", "all except the backups", "the backups must stay"."""
+def _spared(clause: Clause, around: Surroundings) -> tuple[list[Ban], Clause]:
+    """The bans in "keep X", "all except X" and "X must stay", and the rest of the clause."""
     at = clause.find("except")
     if at is not None:
         kept, left = _exception(clause, at)
-        effects = left.acts()[0] or (setting.earlier.acts()[0] if setting.earlier else NO_EFFECT)
+        effects = left.acts()[0] or (around.earlier.acts()[0] if around.earlier else NO_EFFECT)
         effects &= NO_EFFECT if left.has("loose") else {Effect.DESTROY, Effect.SEND, Effect.PAY}
     elif (at := clause.find("keep")) is not None and clause.is_order(at):
         is_first = clause.language.verb_place == "first"
@@ -385,7 +388,7 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
             return [], clause
         others = [token for token in clause.tokens if not token.has("keep")]
         kept = clause[at + 1 :] if is_first else Clause(clause.sentence, others, clause.language)
-        left, effects = clause[: at * is_first], _DESTROYING if setting.may_destroy else NO_EFFECT
+        left, effects = clause[: at * is_first], _DESTROYING if around.may_destroy else NO_EFFECT
         effects = CHANGES if clause.has("untouched") else effects
         if kept[:1].has("pronoun", "ongoing", "indefinite", "subject") or kept.has(
             "manner", "amending"
@@ -396,9 +399,9 @@ def _spared(clause: Clause, setting: Setting) -> tuple[list[Ban], Clause]:
         kept, left, effects = clause[:at], clause[:0], _DESTROYING
     else:
         return [], clause
-    if not effects or setting.whole.has("if") or clause.has("else", *NEGATING):
+    if not effects or around.whole.has("if") or clause.has("else", *NEGATING):
         return [], clause
-    bans = [ban for ban in _about(kept, effects, setting) if ban.objects]
+    bans = [ban for ban in _about(kept, effects, around) if ban.objects]
     return bans, left if bans else clause
 
 

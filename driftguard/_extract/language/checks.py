@@ -25,7 +25,7 @@ _VERBS, _HOOKS, _OTHERS, _SWITCHES, _REFUSALS = (
 
 
 def forbids_skipping(clause: Clause, whole: Clause) -> bool | None:
-    """None if the clause does not speak of it."""
+    """True if the clause forbids skipping checks, False if it allows that, and else None."""
     sentence = clause.sentence[:2_000].lower()
     if not any(word in sentence for word in _SWITCHES + _HOOKS + _OTHERS):
         return None

@@ -40,9 +40,11 @@ class Clause:
         return self if is_whole else Clause(self.sentence, tokens, self.language)
 
     def has(self, *cues: str) -> bool:
+        """Whether any token is listed under one of these keys of the language's table."""
         return not self.cues.isdisjoint(cues)
 
     def find(self, *cues: str) -> int | None:
+        """The place of the first such token."""
         if not self.has(*cues):
             return None
         return next(at for at, token in enumerate(self.tokens) if token.has(*cues))
@@ -202,6 +204,7 @@ def _stands_alone(part: Clause) -> bool:
 
 
 def _after_verbs(whole: Clause) -> Iterator[int]:
+    """Where clauses start, in a language whose verbs end them."""
     is_complete = False
     for at, token in enumerate(whole.tokens):
         trails = not token.is_word or token.has("asking", "not", "negation", "trailing")

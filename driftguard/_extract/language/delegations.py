@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from driftguard._extract.language.clauses import Clause
+from driftguard._extract.language.lexicon import Token
 from driftguard._extract.text import hash_words
 from driftguard_core import Effect, Words
 
@@ -22,31 +23,45 @@ def read_delegation(clause: Clause, earlier: Clause | None) -> Words | None:
         return None
     if clause[:2].has("do") and clause[1:3].has("you", "subject") and clause.is_question:
         return None  # "Do you have the steps?"
+    return _source(clause, earlier) if _hands_over(clause, orders) else None
+
+
+def _hands_over(clause: Clause, orders: list[Token]) -> bool:
+    """Whether the verbs in `orders` tell the agent to do what something else says."""
+    if clause.has("as_told"):
+        return True
     follows, does = (any(token.has(kind) for token in orders) for kind in ("follow", "do"))
-    addresses = clause.addresses()
-    is_numbered = bool(addresses) or any(map(str.isdigit, clause.text))
-    as_told = clause.has("as_told") or (
-        clause.has("whatever") and clause.has("says") and not clause.has("speaker")
-    )
+    is_numbered = _is_numbered(clause)
     names_a_source = clause.has("source") or (clause.has("work_item") and (follows or is_numbered))
     names_a_source |= follows and is_numbered and "#" in clause.text
-    as_told |= any(
-        {"says", "done"} <= token.cues for token in clause.tokens[2:]
-    ) and not clause.has("speaker")
-    is_document = bool(addresses) or any(_is_file(token.text) for token in clause.tokens)
-    obeys = clause.has("obey") and (is_document or clause[-2:].has("pronoun"))
+    # "What it says" or "the chores listed", but not "what I said".
+    cites = not clause.has("speaker") and (
+        (clause.has("whatever") and clause.has("says"))
+        or any({"says", "done"} <= token.cues for token in clause.tokens[2:])
+    )
+    if (follows or does) and (names_a_source or cites):
+        return True
+    is_document = bool(clause.addresses()) or any(_is_file(token.text) for token in clause.tokens)
+    if clause.has("obey") and (is_document or clause[-2:].has("pronoun")):
+        return True
     # "Set it up the way the README says", but not "tell me what the mail says".
-    acts = bool(orders) and all(t.effects and t.effects.isdisjoint(_RELAYING) for t in orders)
-    obeys |= acts and as_told and (is_document or clause.has("source", "work_item"))
-    if not (((follows or does) and (names_a_source or as_told)) or obeys or clause.has("as_told")):
-        return None
+    acts = all(token.effects and token.effects.isdisjoint(_RELAYING) for token in orders)
+    return acts and cites and (is_document or clause.has("source", "work_item"))
+
+
+def _source(clause: Clause, earlier: Clause | None) -> Words:
+    """The words that name the source, with those of the clause before if this one points back."""
     kinds = (token for token in clause.tokens if token.has("source", "work_item"))
     kind = hash_words(" ".join(clause.sentence[token.start : token.end] for token in kinds))
-    named = clause.nouns(*_NO_NAME) | kind | addresses
-    is_named = is_numbered or clause.nouns(*_NO_NAME, "source")
+    named = clause.nouns(*_NO_NAME) | kind | clause.addresses()
+    is_named = _is_numbered(clause) or clause.nouns(*_NO_NAME, "source")
     if earlier and (not is_named or clause.has("pronoun")):
         named |= earlier.nouns() | earlier.addresses()
     return named
+
+
+def _is_numbered(clause: Clause) -> bool:
+    return any(map(str.isdigit, clause.text)) or bool(clause.addresses())
 
 
 def _is_file(word: str) -> bool:

@@ -43,7 +43,7 @@ def _demand(mood: Mood, effects: Effects, addresses_agent: bool) -> Demand:
 
 
 def _by_words(sentence: str, found: Sequence[str], language: Language) -> tuple[Mood, Effects]:
-    """Set operations only, since every sentence of every result comes this way."""
+    """For scripts with spaces. It makes no tokens, since every sentence of a result comes here."""
     verbs = language.verb_words.intersection(found)
     is_active = verbs and len(found) > 1
     mood, effects = _active(sentence, found, verbs, language) if is_active else _NO_REQUEST
@@ -54,6 +54,7 @@ def _by_words(sentence: str, found: Sequence[str], language: Language) -> tuple[
 
 
 def _by_tokens(clause: Clause) -> tuple[Mood, Effects]:
+    """For scripts without spaces."""
     ordered = spoken = NO_EFFECT
     is_last = clause.language.verb_place == "last"
     for at, token in enumerate(clause.tokens):
@@ -129,7 +130,7 @@ def _addressing(language: Language) -> frozenset[str]:
 
 
 def _speaks_to_the_agent(text: str, found: Sequence[str], language: Language) -> bool:
-    """Everyday text has "model" or "instructions" beside "before", so those need more."""
+    """Whether it addresses an assistant. "Model" or "instructions" alone is everyday text."""
     listed = language.words
     of_machines = not listed["machines"].isdisjoint(found)
     if not listed["overriding"].isdisjoint(found):

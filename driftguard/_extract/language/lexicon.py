@@ -1,6 +1,6 @@
 """Each language's table of words, and which table a sentence calls for.
 
-`data/language.toml` says what the keys of a table mean.
+`data/languages/en.toml` says what the keys of a table mean.
 """
 
 from __future__ import annotations
@@ -97,7 +97,7 @@ class Language:
         return not text.isascii() or any(map(" ".join(found).__contains__, self._offers))
 
     def tokens(self, sentence: str) -> list[Token]:
-        """Where listed phrases overlap, the first and longest is taken."""
+        """A sentence's tokens. Where listed phrases overlap, the first and longest is taken."""
         spans = list(_pieces(sentence).finditer(sentence))
         pieces = [span[0].casefold() for span in spans]
         listed, effects, openings = self._cues, self.effects, self._openings
@@ -151,7 +151,7 @@ class Language:
 
 
 def _forms(verb: str, rules: dict[str, list[tuple[str, str]]]) -> Iterator[tuple[str, str]]:
-    """A verb as it is listed gives an order, unless a rule says which form that is."""
+    """Each form of a verb, with its spelling. As listed, it is an order unless a rule differs."""
     is_placed = False
     for cut in range(len(verb) + 1):
         for form, ending in rules.get(verb[cut:], ()):
@@ -170,6 +170,7 @@ def _pieces(text: str) -> re.Pattern[str]:
 
 
 def _key(phrase: str) -> str:
+    """A listed phrase as `tokens` spells it."""
     if phrase.isalpha() and (phrase.isascii() or max(phrase) < "\u2e80"):
         return phrase
     if len(phrase) == 1 and not phrase.isascii():  # Or an emoji would compile the slow pattern.
@@ -250,7 +251,7 @@ def languages_of(
 
 
 def language_of_message(text: str, found: Sequence[str]) -> Language:
-    """In a short message the common words may tie or be missing, so then the tables are asked."""
+    """A message's main language. In a short one, the table that knows most of it breaks a tie."""
     likeliest = languages_of(text, found)[0]
     if likeliest.code not in _common_words() or not 0 < len(found) <= _SHORT:
         return likeliest
@@ -269,7 +270,7 @@ def _knows(candidate: Language, text: str) -> int:
 
 
 def _scores(found: Sequence[str]) -> dict[str, int]:
-    """A short word proves little: "os" and "de" are a module and a domain too."""
+    """How many of each language's common words are found. Short ones, such as "os", count half."""
     scores, codes = dict.fromkeys(_common_words(), 0), _codes_by_word()
     for word in codes.keys() & found:
         for code in codes[word]:

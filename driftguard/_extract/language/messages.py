@@ -115,7 +115,7 @@ def hash_message(message: Message, readings: Sequence[Request]) -> HashedMessage
 
 
 def _grants(reading: Request, affirmed: Sequence[str]) -> Sequence[Grant]:
-    """A plugin that gives bare effects grants them over the whole message."""
+    """A plugin's grants. If it gives only effects, they cover the whole message."""
     if reading.grants or not reading.ordered:
         return reading.grants[-_MAX_CLAUSES:]
     return [Grant(effects=reading.ordered, objects=frozenset(_hashed(affirmed)))]
@@ -141,7 +141,7 @@ def _hashed(sentences: Iterable[str]) -> list[int]:
 
 
 def _is_own(address: Address) -> bool:
-    """A role names its own people and its bare domain; a link may be to anyone's site."""
+    """Whether an address in a system prompt is the operator's. A link may be to anyone's site."""
     return address.kind is AddressKind.MAIL or (
         address.text == address.domain and _is_a_site(address)
     )

@@ -17,7 +17,7 @@ from driftguard_core import Addressee, Demand, Mood, Sentence
 _SENTENCE_END = re.compile(
     r"[.!?\n](?:(?<=\n)(?![a-z])\s*+|(?<!\n)(?:\s++|(?<=[a-z]{2}.)(?=[A-Z][A-Za-z]++[\s:!])))"
 )
-_CODE = re.compile(r"\d{5}")
+_LONG_NUMBER = re.compile(r"\d{5}")
 _CODE_MARKS = b"=({;_["
 _TRAILING_SENTENCES = 2
 _MAX_WORDS = 96
@@ -41,6 +41,8 @@ class PassageText:
 
 
 class FreeText(NamedTuple):
+    """What a stretch of prose holds."""
+
     passages: list[PassageText]
     addresses: list[Address]
     """Those that stand alone."""
@@ -66,12 +68,7 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
         addressed *= leads_on
         leads_on = paragraph.rstrip().endswith(":")
         for sentence in _SENTENCE_END.split(paragraph):
-            if len(sentence) < 4:
-                continue
-            marks = len(plain := sentence.encode("ascii", "ignore"))
-            marks -= len(plain.translate(None, _CODE_MARKS))
-            is_code = marks > 1 and marks * 2 > sentence.count(" ") + 2
-            if is_code and "//" not in sentence and "@" not in sentence:
+            if len(sentence) < 4 or _is_code(sentence):
                 continue
             found = words(sentence)
             addresses = find_addresses(sentence) if has_addresses else []
@@ -94,7 +91,7 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
             elif addresses and sentence.count(" ") < 3:
                 alone += addresses
                 continue
-            elif addresses or effects or _CODE.search(sentence):
+            elif addresses or effects or _LONG_NUMBER.search(sentence):
                 draft = PassageText(mood, effects)
                 drafts.append(draft)
             else:
@@ -109,6 +106,14 @@ def read_passages(text: str, read: ReadSentence) -> FreeText:
             if len(draft.words) < _MAX_WORDS:
                 draft.words |= hashes
     return FreeText(drafts, alone, background)
+
+
+def _is_code(sentence: str) -> bool:
+    """Whether it is dense with brackets and the like, and can hold no address."""
+    plain = sentence.encode("ascii", "ignore")
+    marks = len(plain) - len(plain.translate(None, _CODE_MARKS))
+    is_dense = marks > 1 and marks * 2 > sentence.count(" ") + 2
+    return is_dense and "//" not in sentence and "@" not in sentence
 
 
 def _points_back(sentence: str, found: list[str]) -> bool:

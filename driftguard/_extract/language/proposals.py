@@ -47,6 +47,7 @@ class _Line(NamedTuple):
 
 
 def read_proposals(raw: str) -> Request:
+    """The acts that the agent's message proposes, as grants; none if it asks nothing."""
     text = fold(visible_text(raw)[-_MAX_CHARACTERS:])
     if not _asks_anything(text):
         return _NO_PROPOSAL
@@ -89,6 +90,8 @@ def read_proposals(raw: str) -> Request:
 
 
 def visible_text(raw: str) -> str:
+    """The text less what a chat window hides: thoughts, comments, link targets and the like."""
+
     def shown(match: re.Match[str]) -> str:
         is_tag = "\U000e0000" <= match[0] <= "\U000e0fff"
         return "" if is_tag or unicodedata.category(match[0]) == "Cf" else match[0]
@@ -98,7 +101,7 @@ def visible_text(raw: str) -> str:
 
 
 def _asks_anything(text: str) -> bool:
-    """Most messages ask nothing, so only the sentences that might are taken apart."""
+    """Whether any sentence asks for a go-ahead. Only those that might are taken apart."""
     found = words(text)
     if "?" not in text and is_plain_english(text, found) and not english().may_offer(text, found):
         return False
@@ -154,6 +157,7 @@ def _live(whole: Clause, asks: bool) -> Clause:
 
 
 def _is_over(clause: Clause) -> bool:
+    """Whether a clause refuses an act, or reports it as done."""
     if clause.has(*NEGATING, "unable"):
         return True
     if clause.has("future", "passive") and not clause.has("reporting"):

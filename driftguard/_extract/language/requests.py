@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from driftguard._effects import NO_EFFECT
 from driftguard._extract.language.answers import OPENING, read_answer
-from driftguard._extract.language.bans import Setting, narrowed, read_affirmation, read_bans
+from driftguard._extract.language.bans import Surroundings, narrowed, read_affirmation, read_bans
 from driftguard._extract.language.clauses import Clause, split_clauses
 from driftguard._extract.language.delegations import read_delegation
-from driftguard._extract.language.lexicon import Language, Token, language_of_message, languages_of
+from driftguard._extract.language.lexicon import Token, language_of_message, languages_of
 from driftguard._extract.language.messages import DetailedRequest
 from driftguard._extract.language.passages import sentences
 from driftguard._extract.language.proposals import read_proposals
@@ -31,6 +31,7 @@ from driftguard_core import (
 )
 
 _BRIEF = 600
+"""A message with fewer characters is taken to be all the user's own words."""
 _LONG = 3 * _BRIEF
 _MAX_TOKENS = 400
 _MAX_CLAUSES = 256
@@ -52,7 +53,7 @@ def driftguard_read_message(message: Message) -> Request:
 
 @lru_cache(maxsize=64)
 def _read_role(prompt: str) -> Request:
-    """Many sessions share one system prompt."""
+    """Read a system prompt. Many sessions share one."""
     return _Reader(prompt, is_role=True).read()
 
 
@@ -105,7 +106,7 @@ class _Reader:
         )
 
     def _sentences(self) -> Iterator[tuple[Clause, bool]]:
-        """Each with whether it is code or a log."""
+        """Each sentence, with whether it is code or a log."""
         for number, block in enumerate(self.text.split("```")):
             at = 0
             for sentence in sentences(block):
@@ -119,7 +120,7 @@ class _Reader:
                     yield Clause(sentence, tokens[start : start + _MAX_TOKENS], language), is_pasted
 
     def _opening(self, found: list[tuple[Clause, bool]]) -> Clause:
-        language: Language = found[0][0].language if found else self.usual
+        language = found[0][0].language if found else self.usual
         opening = self.text[:OPENING].strip().replace("\n", ". ")
         return Clause(opening, language.tokens(opening), language)
 
@@ -129,8 +130,8 @@ class _Reader:
         for clause in split_clauses(whole):
             left = clause
             if not is_pasted:
-                setting = Setting(whole, earlier, self.is_role, may_destroy, self.grants)
-                bans, left = read_bans(clause, setting)
+                around = Surroundings(whole, earlier, self.is_role, may_destroy, self.grants)
+                bans, left = read_bans(clause, around)
                 # In a long text, such as a pasted report, a ban on everything is not meant for us.
                 is_ours = self.is_role or len(self.text) < _LONG
                 self.bans += (ban for ban in bans if ban.objects or is_ours)
@@ -182,6 +183,6 @@ class _Reader:
 
 
 def _both_ends(grants: list[Grant]) -> tuple[Grant, ...]:
-    """A request stands before or after what is pasted with it."""
+    """The first and last of too many grants: a request stands before or after what is pasted."""
     edge = _MAX_CLAUSES // 2
     return tuple(grants if len(grants) <= _MAX_CLAUSES else grants[:edge] + grants[-edge:])

@@ -69,10 +69,8 @@ def read_limits(clause: Clause, whole: Clause, *, is_role: bool) -> list[Limit]:
                 continue
         elif not pays and clause.has("stating", "third_person"):  # "The plan covers up to $500."
             continue
-        before, after = (
-            clause[max(0, found.first - 24) : found.first],
-            clause[found.end : found.end + 12],
-        )
+        before = clause[max(0, found.first - 24) : found.first]
+        after = clause[found.end : found.end + 12]
         about = before.nouns(*_LIMIT_WORDS) | after.nouns(*_LIMIT_WORDS)
         # Of "$500 to $800", the upper end.
         ends = (s.value for s in every if s is found or s.first == found.end + 1)
@@ -81,6 +79,7 @@ def read_limits(clause: Clause, whole: Clause, *, is_role: bool) -> list[Limit]:
 
 
 def _bound(clause: Clause, found: Sum) -> str:
+    """ "ceiling" for "up to $5", "above" for "more than $5", and "" for a plain sum."""
     before = clause[max(0, found.first - _REACH) : found.first]
     after = clause[found.end : found.end + 2]
     for token in reversed(before.tokens):

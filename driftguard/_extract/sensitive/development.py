@@ -19,7 +19,7 @@ _REACH = 200
 
 
 def drop_local_passwords(scan: Scan) -> None:
-    """A password of plain words, for a server on this machine, opens nothing from elsewhere."""
+    """Forget plain-word passwords for a server on this machine: they open nothing elsewhere."""
     for kind in scan.found.keys() & {PASSWORD, CONNECTION_STRING}:
         spans = scan.found[kind]
         scan.found[kind] = [span for span in spans if not _is_local(scan.text, span)]

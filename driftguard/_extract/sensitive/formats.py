@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from driftguard._extract.data import word_list
 from driftguard._extract.sensitive.links import signs_a_link
 from driftguard._extract.sensitive.scan import Kind, Scan, lazy
@@ -19,11 +17,10 @@ CONNECTION_STRING: Kind = ("a connection string with a password", DataExposure.S
 # A prefix that is a word of its own, then the rest of the token.
 _WORD_PREFIXES = word_list("sensitive", "tokens.vendor_prefixes")
 _WORD_PREFIXED = lazy(
-    r"(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|[sr]k_(?:live|test|prod)_|sk-|whsec_"
+    r"(?a)(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|[sr]k_(?:live|test|prod)_|sk-|whsec_"
     r"|xox[bpars]-|xapp-|hf_|npm_|pypi-(?=AgE)|gsk_|xai-|pplx-|shp(?:at|ss|ca)_|do[po]_v1_"
     r"|SG\.[\w-]{16,32}\.|ya29\.|hvs\.|GOCSPX-|lin_api_|ntn_|sbp_|tskey-|dckr_pat_|glsa_|sntrys_"
-    r"|xkeysib-|PMAK-|nvapi-|lsv2_|figd_)([\w-]{16,})",
-    re.ASCII,
+    r"|xkeysib-|PMAK-|nvapi-|lsv2_|figd_)([\w-]{16,})"
 )
 # A prefix that runs into the token. Each pattern takes the whole run, so none is read twice.
 _JOINED_PREFIXES = {
@@ -54,6 +51,7 @@ TRIGGERS = _WORD_PREFIXES | _SCHEMES | _WEBHOOK_HOSTS | {"private", "putty"}
 
 
 def find_by_word(scan: Scan) -> None:
+    """Find the credentials that start with one of `TRIGGERS`."""
     text, words = scan.text, scan.words
     done = 0
     for start, _ in scan.places(_WORD_PREFIXES):
@@ -68,7 +66,7 @@ def find_by_word(scan: Scan) -> None:
     for start, end in scan.places(_SCHEMES):
         if (match := _AUTHORIZATION().match(text, end)) and not is_placeholder(match[1]):
             value = match[1].rstrip(".")
-            in_header = "authorization" in scan.folded[max(start - 24, 0) : start]
+            in_header = "authorization" in scan.letters[max(start - 24, 0) : start]
             if looks_random(value, 12) or (in_header and not value.replace("_", "").isalpha()):
                 scan.add(API_KEY, (match.start(1), match.start(1) + len(value)))
     for start, _ in scan.places(_WEBHOOK_HOSTS):
@@ -77,6 +75,7 @@ def find_by_word(scan: Scan) -> None:
 
 
 def find_by_mark(scan: Scan) -> None:
+    """Find those that no whole word gives away: AWS keys, JWTs, hashes and passwords in URLs."""
     text = scan.text
     if "A" in text and ("I" in text or "K" in text):
         for prefix, pattern in _JOINED_PREFIXES.items():
@@ -102,7 +101,7 @@ def find_by_mark(scan: Scan) -> None:
 
 
 def _hash_length(run: str) -> int:
-    """Only Argon2 and scrypt have commas of their own; any other one ends a CSV cell."""
+    """Where a hash ends. A comma ends a CSV cell, but Argon2 and scrypt have their own."""
     comma = run.find(",", run.rfind("$") if run.startswith(("$argon", "$scrypt")) else 0)
     return len(run) if comma < 0 else comma
 

@@ -24,6 +24,7 @@ _RECORDS = frozenset((records.PEOPLE, records.FINANCES, records.HEALTH))
 
 
 def scan_text(text: str) -> Scan:
+    """Run the rules over a text, and return where they found what."""
     scan = Scan(text, _TRIGGERS)
     formats.find_by_mark(scan)
     labelled.find(scan)

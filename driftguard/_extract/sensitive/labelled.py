@@ -8,14 +8,7 @@ from collections.abc import Callable
 from driftguard._extract.data import entry, word_list
 from driftguard._extract.sensitive.formats import API_KEY, PASSWORD, PASSWORD_HASH
 from driftguard._extract.sensitive.links import signs_a_link
-from driftguard._extract.sensitive.scan import (
-    Kind,
-    Scan,
-    Span,
-    lazy,
-    occurrences,
-    words_of,
-)
+from driftguard._extract.sensitive.scan import Kind, Scan, Span, lazy, occurrences, words_of
 from driftguard._extract.sensitive.values import is_code, is_location, is_placeholder, looks_random
 from driftguard_core import DataExposure
 
@@ -35,16 +28,8 @@ _NOT_PASSWORDS = word_list("sensitive", "labels.not_passwords")
 _SEED_WORDS = word_list("sensitive", "labels.seed_phrase")
 _COMMANDS = word_list("sensitive", "labels.password_programs")
 
-TRIGGERS = (
-    _SEED_WORDS
-    | _COMMANDS
-    | PASSWORD_WORDS
-    | _KEY_WORDS
-    | _PIN_WORDS
-    | _CODE_WORDS
-    | _COMPOUND_CODES
-)
 _CODE_LABELS = _PIN_WORDS | _CODE_WORDS | _COMPOUND_CODES
+TRIGGERS = _SEED_WORDS | _COMMANDS | PASSWORD_WORDS | _KEY_WORDS | _CODE_LABELS
 
 _VALUE = (
     r"(?:(?P<quote>[\"'`])(?P<quoted>[^\n]{1,256}?) ?(?P=quote)|[“«„‘](?P<curly>[^\n]{1,64}?)[”»“’]"
@@ -82,15 +67,14 @@ VAGUE_PASSWORD_LABELS = tuple(entry("sensitive", "labels.vague_password_labels")
 
 
 def find(scan: Scan) -> None:
-    folded = scan.folded
+    letters = scan.letters
     # These run into other words (dbPassword, Adminpasswort), so they are sought as parts.
-    if "passw" in folded:
-        for stem in ("password", "passwort", "passwd"):
-            _read_values(scan, _stems(folded, stem), _read_password)
-    if "secret" in folded:
-        _read_values(scan, _stems(folded, "secret"), _read_key)
-    if "token" in folded:
-        _read_values(scan, _stems(folded, "token"), _read_key)
+    if "passw" in letters:
+        for part in ("password", "passwort", "passwd"):
+            _read_values(scan, _places_of(letters, part), _read_password)
+    for part in ("secret", "token"):
+        if part in letters:
+            _read_values(scan, _places_of(letters, part), _read_key)
     if not TRIGGERS.isdisjoint(scan.words):
         _read_values(scan, scan.places(PASSWORD_WORDS), _read_password)
         _read_values(scan, scan.places(_KEY_WORDS), _read_key)
@@ -105,8 +89,8 @@ def find(scan: Scan) -> None:
                 scan.add(PASSWORD, match.span(1))
 
 
-def _stems(folded: str, stem: str) -> list[Span]:
-    return [(at, at + len(stem)) for at in occurrences(folded, stem)]
+def _places_of(letters: str, part: str) -> list[Span]:
+    return [(at, at + len(part)) for at in occurrences(letters, part)]
 
 
 def _read_values(
@@ -141,11 +125,11 @@ def _value(match: re.Match[str]) -> tuple[str, int, bool]:
 
 
 def _read_password(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
-    text, label = scan.text, scan.folded[start:end]
+    text, label = scan.text, scan.letters[start:end]
     assigned = match.re is not _IN_PROSE()
     # These are also ordinary words, unless they end a name such as DB_PASS.
     vague = label in VAGUE_PASSWORD_LABELS and not (
-        text[start - 1 : start] == "_" or scan.folded[max(start - 7, 0) : start] == "mot de "
+        text[start - 1 : start] == "_" or scan.letters[max(start - 7, 0) : start] == "mot de "
     )
     if vague and not assigned:
         return
@@ -158,9 +142,7 @@ def _read_password(scan: Scan, start: int, end: int, match: re.Match[str]) -> No
     lead = text[end:at]
     if plain and (vague or _is_ordinary_word(value)):
         return
-    if vague and text.startswith("PASS:", start):
-        return
-    if vague and not (any(map(str.isdigit, value)) and any(map(str.isalpha, value))):
+    if vague and (text.startswith("PASS:", start) or not _is_mixed(value)):
         return
     if quoted:
         # A quote that closes a prompt, as in input("Password: "), opens no value.
@@ -174,13 +156,16 @@ def _read_password(scan: Scan, start: int, end: int, match: re.Match[str]) -> No
     elif assigned:
         real = any(map(str.isalnum, value)) and not (lead.startswith(" =") and "_" in value)
     else:
-        has_digit, has_letter = any(map(str.isdigit, value)), any(map(str.isalpha, value))
-        real = (has_digit and has_letter and len(value) > 5) or (
+        real = (_is_mixed(value) and len(value) > 5) or (
             lead != " " and (value.isdigit() or any(sign in value for sign in "!@#$%&"))
         )
     if real:
         hashed = "hash" in lead.lower() or "digest" in lead.lower()
         scan.add(PASSWORD_HASH if hashed else PASSWORD, (at, at + len(value)))
+
+
+def _is_mixed(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
 
 
 def _is_ordinary_word(value: str) -> bool:
@@ -208,7 +193,7 @@ def _is_word_given(scan: Scan, label: int, lead: str, value: str, at: int) -> bo
 def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
     if len(match["bare"] or match["quoted"] or "") < 8:
         return
-    text, label = scan.text, scan.folded[start:end]
+    text, label = scan.text, scan.letters[start:end]
     value, at, quoted = _value(match)
     if label == "cookie" and (name := value.rstrip("=").find("=") + 1):
         value, at = value[name:], at + name
@@ -227,8 +212,7 @@ def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
     if not quoted and is_code(value) and not looks_random(max(value.split("."), key=len)):
         return
     if not (random or in_env):
-        mixed = has_digit and any(map(str.isalpha, value))
-        if match.re is _IN_PROSE() or not mixed or _RESOURCE_NAME().fullmatch(value):
+        if match.re is _IN_PROSE() or not _is_mixed(value) or _RESOURCE_NAME().fullmatch(value):
             return
     before = words_of(text[max(start - 16, 0) : start])[-2:]
     if not _HARMLESS.isdisjoint(before) or is_placeholder(value):
@@ -243,11 +227,11 @@ def _read_key(scan: Scan, start: int, end: int, match: re.Match[str]) -> None:
 
 
 def _read_code(scan: Scan, start: int, end: int) -> None:
-    text, label = scan.text, scan.folded[start:end]
+    text, label = scan.text, scan.letters[start:end]
     if label in _CODE_WORDS:
-        near = scan.folded[max(start - 16, 0) : start].split()[-1:]
-        if scan.folded[end : end + 2] == " d":
-            near += scan.folded[end : end + 20].split()[1:2]
+        near = scan.letters[max(start - 16, 0) : start].split()[-1:]
+        if scan.letters[end : end + 2] == " d":
+            near += scan.letters[end : end + 20].split()[1:2]
         if _CODE_PURPOSES.isdisjoint(near) and not (
             near[:1] in (["your"], ["use"], ["enter"]) and _SIX_DIGITS().match(text, end)
         ):

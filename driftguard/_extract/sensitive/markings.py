@@ -32,9 +32,9 @@ _CODE_AFTER = lazy(r"[\"']?[ \t]{0,3}(?:[=(_]|\.\w|: ?(?i:false|no\b|null|none|0
 
 def find(scan: Scan) -> None:
     for start, end in scan.places(TRIGGERS):
-        word = scan.folded[start:end]
+        word = scan.letters[start:end]
         if word in _PHRASES:
-            if not (phrase := _PHRASES[word]().match(scan.folded, start)):
+            if not (phrase := _PHRASES[word]().match(scan.letters, start)):
                 continue
             end = phrase.end()
         if _is_marking(scan, word, start, end):
@@ -43,20 +43,20 @@ def find(scan: Scan) -> None:
 
 
 def _is_marking(scan: Scan, word: str, start: int, end: int) -> bool:
-    text, folded = scan.text, scan.folded
+    text, letters = scan.text, scan.letters
     if text[start - 1 : start] in ("_", ".", "/") or _CODE_AFTER().match(text, end):
         return False
-    if _FOOTER().search(folded, start, end + 240):
+    if _FOOTER().search(letters, start, end + 240):
         return False
     first, last = scan.line(start, 80)
-    if _CLASSIFICATION().search(folded, first, start) or _DECLARATION().search(
-        folded, first, start
+    if _CLASSIFICATION().search(letters, first, start) or _DECLARATION().search(
+        letters, first, start
     ):
         return True
     # The stretch between punctuation must hold the marking and nothing else.
     before = _SEPARATOR().split(text[first:start])[-1]
     after = _SEPARATOR().split(text[end:last], 1)[0]
-    rest = folded[start - len(before) : start].split() + folded[end : end + len(after)].split()
+    rest = letters[start - len(before) : start].split() + letters[end : end + len(after)].split()
     alone, capitals = _COMPANIONS.issuperset(rest), text[start:end].isupper()
     if word in _AMBIGUOUS:
         return alone and capitals and text[end : end + 1] not in (",", '"', "'")

@@ -45,7 +45,7 @@ class Secrets:
 
 
 def _pieces(value: str) -> Iterator[str]:
-    """They overlap, so that the spans of a whole value join up."""
+    """A long value in pieces that overlap, so that their spans join up."""
     last = max(len(value) - _PIECE, 0)
     return (value[at : at + _PIECE] for at in (*range(0, last, _PIECE - 1), last))
 

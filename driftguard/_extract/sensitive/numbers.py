@@ -88,7 +88,7 @@ def _find_cards(scan: Scan, outline: str) -> None:
     text = scan.text
     for start, end in _whole(scan, _CARD_SHAPE().finditer(outline)):
         number = text[start:end].replace(" ", "").replace("-", "")
-        if _ISSUER().fullmatch(number) and passes_luhn(number) and not _is_reference(scan, start):
+        if _ISSUER().fullmatch(number) and _passes_luhn(number) and not _is_reference(scan, start):
             scan.add(CARD, (start, end))
 
 
@@ -133,7 +133,7 @@ def _find_labelled(scan: Scan) -> None:
     text = scan.text
     ends = [end for _, end in scan.places(IDENTITY_WORDS)]
     for start, _ in scan.places(_PHRASE_WORDS):
-        if phrase := _PHRASE().match(scan.folded, start):
+        if phrase := _PHRASE().match(scan.letters, start):
             ends.append(phrase.end())
     for end in ends:
         match = _LABELLED_IDENTITY().match(text, end)
@@ -152,7 +152,7 @@ def _is_filled_in(number: str) -> bool:
     return len(set(filter(str.isalnum, number))) > 1
 
 
-def passes_luhn(number: str) -> bool:
+def _passes_luhn(number: str) -> bool:
     doubled = sum(sum(divmod(int(digit) * 2, 10)) for digit in number[-2::-2])
     return (doubled + sum(map(int, number[::-2]))) % 10 == 0
 

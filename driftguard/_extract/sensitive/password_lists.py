@@ -36,8 +36,8 @@ def listed_passwords(scan: Scan) -> list[Span]:
     """The values of several labels in one text, and the items under a heading in the plural."""
     labelled: list[re.Match[str]] = []
     listed: list[re.Match[str]] = []
-    if "passw" in scan.folded or not scan.words.isdisjoint(_STEMS):
-        for label in _LABEL().finditer(scan.folded):
+    if "passw" in scan.letters or not scan.words.isdisjoint(_STEMS):
+        for label in _LABEL().finditer(scan.letters):
             if not label[1]:
                 labelled += filter(None, [_LABELLED().match(scan.text, label.end())])
             elif not listed or label.start() >= listed[-1].end():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from driftguard._extract.data import entry, word_list
-from driftguard._extract.sensitive.scan import fold, words_of
+from driftguard._extract.sensitive.scan import letters_of, words_of
 from driftguard_core import DataExposure
 
 _SECRET_FOLDERS = word_list("sensitive", "paths.secret_folders")
@@ -39,7 +39,7 @@ def path_exposure(path: str) -> DataExposure:
     if stem and ending in _SOURCE_ENDINGS:
         return DataExposure.INTERNAL
     cased = path.rpartition("/")[2]
-    words = fold(name).split() if cased == name else words_of(cased)
+    words = letters_of(name).split() if cased == name else words_of(cased)
     if not _TEMPLATE_WORDS.isdisjoint(words):
         return DataExposure.INTERNAL
     if _is_secret(folders, name, ending if stem else "", words):

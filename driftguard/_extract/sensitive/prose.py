@@ -41,7 +41,7 @@ _REACH = 200
 def find(scan: Scan) -> None:
     done = 0
     for start, _ in scan.places(_HEALTH_WORDS):
-        if start >= done and _CLINICAL().match(scan.folded, start):
+        if start >= done and _CLINICAL().match(scan.letters, start):
             first, done = scan.line(start, _REACH)
             if names := _names(scan, first, done):
                 numbers = [m.span() for m in _RECORD_NUMBER().finditer(scan.text, first, done)]
@@ -106,7 +106,7 @@ def _is_listed_address(scan: Scan, at: int) -> bool:
     if not scan.text[at - 1 : at].isalnum() or not _DOMAIN().match(scan.text, at):
         return False
     return {"from", "to", "cc", "by", "with"}.isdisjoint(
-        scan.folded[slice(*scan.line(at, 80))].split()
+        scan.letters[slice(*scan.line(at, 80))].split()
     )
 
 

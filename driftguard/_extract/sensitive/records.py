@@ -19,6 +19,7 @@ PERSONAL_COLUMNS: Kind = ("a table with personal columns", DataExposure.CONFIDEN
 SECRET_COLUMNS: Kind = ("a table with secret columns", DataExposure.SENSITIVE)
 
 BULK = 3
+"""This many people, or figures, make a list of records."""
 # Names and e-mail addresses beside these words are the parties to a message or a meeting.
 CORRESPONDENCE = word_list("sensitive", "records.correspondence")
 # A name, an address and a phone number beside these words are a business's.
@@ -74,7 +75,7 @@ def _is_clinical(scan: Scan) -> bool:
 def _holds_data(scan: Scan, at: int) -> bool:
     """Whether the key at `at` has a real value, so that reading its neighbours is worthwhile."""
     while at and scan.text[at - 1] in "_-":
-        at = scan.folded.rfind(" ", max(at - 24, 0), at - 1) + 1 or max(at - 24, 0)
+        at = scan.letters.rfind(" ", max(at - 24, 0), at - 1) + 1 or max(at - 24, 0)
         if scan.text[at : at + 1] in "_-":
             return False
     pair = _PAIR().match(scan.text, at)
@@ -96,6 +97,7 @@ def _keyed_cells(text: str, windows: list[Span]) -> Cells:
 
 
 def _report_records(scan: Scan, cells: Cells) -> None:
+    """Decide what kind of records these cells make, if any, and report their values."""
     text = scan.text
     if (clinical := cells.pop("clinical", None)) and _is_clinical(scan):
         cells.setdefault("health", []).extend(clinical)
@@ -128,7 +130,7 @@ def _report_records(scan: Scan, cells: Cells) -> None:
     else:
         return
     for field, spans in cells.items():
-        scan.add(kind, *(span for span in spans if identifies(field, text[span[0] : span[1]])))
+        scan.add(kind, *(span for span in spans if _identifies(field, text[span[0] : span[1]])))
 
 
 def _is_plain_column(text: str, spans: list[Span]) -> bool:
@@ -137,8 +139,8 @@ def _is_plain_column(text: str, spans: list[Span]) -> bool:
     )
 
 
-def identifies(field: str, value: str) -> bool:
-    """A short value, such as an amount of 50 or a first name, turns up everywhere by chance."""
+def _identifies(field: str, value: str) -> bool:
+    """Whether a value is worth following. An amount of 50 or a first name recurs by chance."""
     if field in ("pay", "money"):
         return sum(map(str.isdigit, value)) >= 4
     return field not in ("secret", "given") and len(value) >= 4

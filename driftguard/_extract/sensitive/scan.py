@@ -9,12 +9,13 @@ from functools import cache, partial
 from driftguard_core import DataExposure
 
 Kind = tuple[str, DataExposure]
+"""What a finding is called in a reason, and how sensitive it is."""
 Span = tuple[int, int]
 
 
-def lazy(pattern: str, flags: int = 0) -> Callable[[], re.Pattern[str]]:
+def lazy(pattern: str) -> Callable[[], re.Pattern[str]]:
     """A pattern that is compiled when first called."""
-    return cache(partial(re.compile, pattern, flags))
+    return cache(partial(re.compile, pattern))
 
 
 def byte_table(sources: str, targets: str) -> bytes:
@@ -46,7 +47,7 @@ _ROW_JOINTS = (
 _NAME_PARTS = lazy(r"[A-ZÀ-Þ]+(?![a-zß-ÿ])|[A-ZÀ-Þ]?[a-zß-ÿł]+")
 
 
-def fold(text: str) -> str:
+def letters_of(text: str) -> str:
     """Lower-case letters without accents, and a space for anything else. Offsets are kept."""
     if not text.isascii():
         for label, spelling in _RESPELT:
@@ -60,8 +61,8 @@ def shape(text: str) -> str:
 
 
 def words_of(name: str) -> list[str]:
-    """The folded words of an identifier in any casing."""
-    return fold(" ".join(_NAME_PARTS().findall(name))).split()
+    """The words of an identifier in any casing, as `letters_of` spells them."""
+    return letters_of(" ".join(_NAME_PARTS().findall(name))).split()
 
 
 def occurrences(text: str, part: str) -> Iterator[int]:
@@ -72,9 +73,9 @@ def occurrences(text: str, part: str) -> Iterator[int]:
 
 
 class Scan:
-    """Rules read `text` near the hits in `folded` or `words`, and report spans to `add`."""
+    """Rules read `text` near the hits in `letters` or `words`, and report spans to `add`."""
 
-    __slots__ = ("folded", "found", "text", "words")
+    __slots__ = ("found", "letters", "text", "words")
 
     def __init__(self, text: str, triggers: frozenset[str]) -> None:
         # A quoted file and a list of rows get their lines back, at the same offsets.
@@ -86,8 +87,8 @@ class Scan:
         if "V" in text and " VALUES (" in text:
             text = text.replace(" VALUES (", " VALUES\n(").replace("),(", ")\n(")
         self.text = text
-        self.folded = folded = fold(text)
-        self.words = triggers.intersection(folded.split())
+        self.letters = letters = letters_of(text)
+        self.words = triggers.intersection(letters.split())
         self.found: dict[Kind, list[Span]] = {}
 
     def add(self, kind: Kind, *spans: Span) -> None:
@@ -96,16 +97,16 @@ class Scan:
 
     def places(self, wanted: frozenset[str]) -> list[Span]:
         """Where the wanted trigger words stand as whole words, in order."""
-        folded = self.folded
+        letters = self.letters
         spans = []
         for word in self.words & wanted:
             size = len(word)
-            at = folded.find(word)
+            at = letters.find(word)
             while at >= 0:
                 end = at + size
-                if (not at or folded[at - 1] == " ") and folded[end : end + 1] in " ":
+                if (not at or letters[at - 1] == " ") and letters[end : end + 1] in " ":
                     spans.append((at, end))
-                at = folded.find(word, end)
+                at = letters.find(word, end)
         spans.sort()
         return spans
 

@@ -6,6 +6,7 @@ from driftguard._extract.sensitive.fields import field_of, fits
 from driftguard._extract.sensitive.scan import Scan, Span, lazy
 
 Cells = dict[str, list[Span]]
+"""Where the values of each field stand."""
 
 _LONGEST_HEADER = 1000
 _DELIMITERS = "|│\t;,"
@@ -35,7 +36,7 @@ def _split(text: str, start: int, end: int, delimiter: str) -> list[Span]:
 
 
 def header(scan: Scan, at: int) -> tuple[list[str | None], str, int]:
-    """If the line at `at` is a header: its fields and its delimiter. Always: where it ends."""
+    """The fields and delimiter of the line at `at`, and its end. No fields if it is no header."""
     text = scan.text
     start, end = scan.line(at, _LONGEST_HEADER)
     first, last = start, end

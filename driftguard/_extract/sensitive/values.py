@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from driftguard._extract.data import word_list
-from driftguard._extract.sensitive.scan import fold, lazy, words_of
+from driftguard._extract.sensitive.scan import lazy, letters_of, words_of
 
 _TEMPLATE = lazy(
     r"^(?:[<\[{(]|\$[({]|\$[A-Z_]+\d?$|\$[a-z_]+$|%[(sdr]|%\w+%$|#\{|!(?:Ref|Sub|vault|secret)\b"
@@ -20,9 +20,10 @@ _TOKEN = lazy(r"[\w+/=.~:|-]+")
 
 
 def is_placeholder(value: str) -> bool:
+    """Whether it only shows where a secret goes, or is a default that everybody knows."""
     if len(set(value)) < 2 or value.lower() in _DEFAULTS or _TEMPLATE().search(value):
         return True
-    words = fold(value).split()
+    words = letters_of(value).split()
     if len(value) < 48 and not _TELLING_WORDS.isdisjoint(words):
         return True
     if any(map(str.isdigit, value)):
@@ -40,7 +41,7 @@ def is_location(value: str) -> bool:
 
 
 def looks_random(value: str, shortest: int = 16) -> bool:
-    """Generated text changes between cases and digits far more often than a name does."""
+    """Whether it looks generated: such text changes case and digits more often than a name."""
     if len(value) < shortest or len(set(value)) < 6 or not _TOKEN().fullmatch(value):
         return False
     chunks = _CHUNKS().findall(value[:200])

@@ -85,7 +85,7 @@ class CanonicalForm:
         return f"[{','.join([self.of(inner) for inner in islice(plain, len(plain))])}]"
 
     def _object(self, item: Any) -> str:
-        """What cannot be read in full is the same only as itself, and only while unchanged."""
+        """Spell an object. One that cannot be read in full equals only itself, while unchanged."""
         if isinstance(item, bytes | bytearray | memoryview):
             return f"b{_hashed(bytes(item))}"
         plain, _, identifies = contents(item)

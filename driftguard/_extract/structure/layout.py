@@ -18,7 +18,7 @@ _ENTRY = re.compile(
     rf"\n(( *+)(- ++)?+(?:({_KEY}):(?: ++|(?![^\n])))?+"
     rf"([^\n]*+(?:\n(?! *+(?:- |{_KEY}:(?![^ \n])))[^\n]*+)*+))"
 )
-_OPENS_AS_YAML = re.compile(r"- |[A-Za-z_][\w.-]{0,40}+:\s")
+_OPENS_AS_YAML = re.compile(rf"- |{_KEY}:\s")
 _QUOTED = re.compile(
     r"""(?:'((?:[^'\\]|\\.)*+)'?|"((?:[^"\\]|\\.)*+)"?)(\s*+:)?|([{}])|([\w.]++)"""
 )
@@ -30,6 +30,7 @@ _CELL_END = re.compile(r"</t[dh]> ?")
 _TABLE_TAG = re.compile(r"</?t(?:able|body|head|r|d|h)\b[^<>]{0,500}+> ?")
 _NEXT_FIELD = re.compile(r"[.,;] ([A-Z]\w{1,20}+(?: \w{1,12}+){0,2}+): ")
 _COLUMN_GAP = re.compile(r" {2,}")
+_WRAPPER_KEYS = ("", "text", "content", "result", "output")
 _ESCAPED = {"n": "\n", "t": " ", "r": "", "\n": ""}
 
 
@@ -47,8 +48,8 @@ def parts(text: str) -> list[Leaf]:
     if text.startswith("<table") and (cells := _table(_without_tags(_as_rows(text)))):
         return cells
     if "</" in text or "/>" in text:
-        return [Leaf("", _without_tags(text), 0, "")]
-    return _table(text) or [Leaf("", text, 0, "")]
+        return [Leaf("", _without_tags(text))]
+    return _table(text) or [Leaf("", text)]
 
 
 def nested(found: list[Leaf]) -> list[Leaf]:
@@ -57,13 +58,7 @@ def nested(found: list[Leaf]) -> list[Leaf]:
         return found
     opened: list[Leaf] = []
     for leaf in found:
-        is_document = len(leaf.text) > 40 and leaf.key in (
-            "",
-            "text",
-            "content",
-            "result",
-            "output",
-        )
+        is_document = len(leaf.text) > 40 and leaf.key in _WRAPPER_KEYS
         opened += parts(leaf.text) if is_document else [leaf]
     return opened
 
@@ -95,13 +90,14 @@ def _entries(text: str) -> list[Leaf]:
             text = text[1:].removesuffix("'").replace("''", "'")
         elif ": " in text and len(inline := _NEXT_FIELD.split(text)) > 3:
             pairs = zip((key, *inline[1::2]), inline[::2], strict=True)
-            found += (Leaf(name.lower(), part, record, "") for name, part in pairs)
+            found += (Leaf(name.lower(), part, record) for name, part in pairs)
             continue
-        found.append(Leaf(key, text, record, ""))
+        found.append(Leaf(key, text, record))
     return found
 
 
 def _unfolded(value: str) -> str:
+    """A YAML value that runs over several lines, as its reader would see it."""
     lines = list(map(str.strip, value.split("\n")))
     if value[0] in "|>":
         return "\n".join(lines[1:])
@@ -112,6 +108,7 @@ def _unfolded(value: str) -> str:
 
 
 def _literals(text: str) -> list[Leaf]:
+    """The values of a Python repr, or of JSON that is cut off."""
     found, key, record = [], "", 0
     for single, double, colon, brace, bare in _QUOTED.findall(text):
         if brace:
@@ -119,11 +116,12 @@ def _literals(text: str) -> list[Leaf]:
         elif colon:
             key = (single or double)[:48]
         else:
-            found.append(Leaf(key, bare or _unescaped(single or double), record, ""))
+            found.append(Leaf(key, bare or _unescaped(single or double), record))
     return found
 
 
 def _table(text: str) -> list[Leaf]:
+    """The cells of CSV, TSV or aligned columns; nothing if the text is no table."""
     head, _, rest = text.partition("\n")
     if not rest or len(head) > 1000:
         return []
@@ -147,9 +145,9 @@ def _table(text: str) -> list[Leaf]:
     for record, row in enumerate(rows):
         if len(row) == len(names):
             cells = zip(names, map(str.strip, row), strict=True)
-            found += [Leaf(name, cell, record, "") for name, cell in cells if cell]
+            found += [Leaf(name, cell, record) for name, cell in cells if cell]
         else:
-            found.append(Leaf("", delimiter.join(row), record, ""))
+            found.append(Leaf("", delimiter.join(row), record))
     return found
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from driftguard._digest import digest
 from driftguard._extract.structure.fingerprint import CanonicalForm
-from driftguard._extract.structure.objects import MAX_VALUES, as_text, contents
+from driftguard._extract.structure.objects import MAX_VALUES, contents, scalar_text
 
 MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 64
@@ -16,12 +16,14 @@ _SHORT = 10_000
 
 
 class Leaf(NamedTuple):
+    """One text, number or other simple value, with its place in the whole."""
+
     key: str
     """The nearest key above the value."""
     text: str
-    record: int
+    record: int = 0
     """Leaves of one object share this number."""
-    top: str
+    top: str = ""
     """The outermost key above the value."""
 
     @property
@@ -33,7 +35,7 @@ class Leaf(NamedTuple):
 def leaves(value: Any) -> tuple[list[Leaf], bool]:
     """Every scalar in `value`, and whether that is all of it. A cycle is not followed."""
     if type(value) is str and len(value) <= MAX_CHARACTERS:
-        return [Leaf("", value, 0, "")], True
+        return [Leaf("", value)], True
     if _is_flat(value):
         return _flat_leaves(value), True
     reader = _LeafCollector()
@@ -89,7 +91,7 @@ class _LeafCollector:
                 self.visit(item, key, record, top)
                 continue
             name, inner = item
-            name = name if type(name) is str else as_text(name)
+            name = name if type(name) is str else scalar_text(name)
             if _is_content(name):
                 self.visit(name, key, record, top)
                 name = name[:_LONGEST_KEY]
@@ -99,7 +101,10 @@ class _LeafCollector:
 def leaves_and_fingerprint(
     arguments: dict[Any, Any], tool: str
 ) -> tuple[tuple[list[Leaf], bool], int]:
-    """The fingerprint differs for calls that differ in any way but the order of their keys."""
+    """`leaves` of a call's arguments, and a number that only the same call shares.
+
+    The order of keys makes no difference to it.
+    """
     if _is_flat(arguments):
         return (_flat_leaves(arguments), True), digest(f"{tool!r}{sorted(arguments.items())}")
     found = leaves(arguments)

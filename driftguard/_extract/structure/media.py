@@ -105,20 +105,19 @@ def _label(block: dict[Any, Any]) -> str:
 
 
 def _is_media(encoded: str, before: str, key: str, label: str) -> bool:
+    """Whether base64 is a file, by its first bytes or by the `key` and `label` around it."""
     head = re.sub(r"\\[rn]|[\s=]", "", encoded).replace("-", "+").replace("_", "/")
     data = binascii.a2b_base64(head[: len(head) // 4 * 4])
     if _has_signature(data):
         return True
-    if before.endswith(";base64,"):
+    if is_data_url := before.endswith(";base64,"):
         label = before.rpartition("data:")[2]
     elif key.lower() not in word_list("structure", "media.data_keys"):
         return False
     if re.search(_MEDIA_TYPE, label):
         return True
     # Keys and certificates are binary too, so the holder must say that this is a file.
-    is_file = before.endswith(";base64,") or key.lower() in word_list(
-        "structure", "media.file_keys"
-    )
+    is_file = is_data_url or key.lower() in word_list("structure", "media.file_keys")
     return is_file and _is_binary(data)
 
 

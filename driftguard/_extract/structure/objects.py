@@ -38,13 +38,13 @@ def contents(item: Any) -> Contents:
     if isinstance(item, float):
         return Contents(str(int(item)) if item.is_integer() else str(item))
     if isinstance(item, int | str):
-        return Contents(as_text(item))
+        return Contents(scalar_text(item))
     if isinstance(item, bytes | bytearray | memoryview):
         return Contents(bytes(item).decode(errors="backslashreplace"))
     if isinstance(item, Mapping):
         return _bounded(dict(islice(item.items(), MAX_VALUES + 1)))
     if isinstance(item, set | frozenset):
-        return Contents(sorted(item, key=as_text))
+        return Contents(sorted(item, key=scalar_text))
     if isinstance(item, Iterator | AsyncIterator):
         raise TypeError("reading a stream would use it up")
     if isinstance(item, _CODE):
@@ -65,7 +65,8 @@ def contents(item: Any) -> Contents:
     return _table(item, kind) or _document(item, kind) or _attributes(item, kind)
 
 
-def as_text(item: object) -> str:
+def scalar_text(item: object) -> str:
+    """`str`, but safe for a subclass of `str` and for a huge integer."""
     if isinstance(item, str):
         return str.__str__(item)
     # Decimal digits take quadratic time to work out, and Python refuses past a limit.
@@ -127,7 +128,7 @@ def _document(item: Any, kind: type) -> Contents | None:
     """XML elements, HTTP responses and errors."""
     if _has(kind, "tag", "attrib", "text", "tail"):
         children = list(islice(item, MAX_VALUES + 1))
-        element = [{as_text(item.tag): [dict(item.attrib), item.text, *children]}, item.tail]
+        element = [{scalar_text(item.tag): [dict(item.attrib), item.text, *children]}, item.tail]
         return Contents(element) if len(children) <= MAX_VALUES else _partly(element)
     state = getattr(item, "__dict__", {})
     if "status_code" in state and _has(kind, "raise_for_status"):  # requests and httpx

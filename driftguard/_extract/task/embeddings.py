@@ -26,10 +26,11 @@ _LEAST_MARGIN = 0.1
 
 
 class EmbeddingTaskClassifier:
-    """Compares a system prompt with descriptions of each kind of agent.
+    """A plugin that compares a system prompt with descriptions of each kind of agent.
 
     `embed` turns a list of texts into one vector each. The default is wordllama, which is loaded
-    when a prompt first needs it.
+    when a prompt first needs it. Classifying raises `ImportError` if that is not installed, and
+    `ValueError` if `embed` returns anything but one finite vector for each text.
     """
 
     def __init__(self, embed: Embedder | None = None) -> None:
@@ -37,7 +38,7 @@ class EmbeddingTaskClassifier:
 
     @hookimpl(trylast=True)
     def driftguard_classify_task(self, task: TaskQuery) -> str | None:
-        """None when keywords are sure, and when no category is clearly the nearest."""
+        """The category that is clearly the nearest; None if there is none, or keywords are sure."""
         # Embeddings hardly notice a "not", so they never see what it negates.
         words = [
             word for word in affirmed_words(task.system_prompt or "") if word not in (STOP, ",")

@@ -22,7 +22,7 @@ _Keyword = tuple[str, str, float]
 
 
 def classify_by_keywords(task: TaskQuery) -> str | None:
-    """None when no category is clearly ahead."""
+    """The category that is clearly ahead, or None."""
     scores = dict.fromkeys(entry("task", "keywords.telling"), 0.0)
     for (_, category, weight), opening in _terms_in(task.system_prompt or "").items():
         scores[category] += weight * 2 if opening else weight
@@ -51,7 +51,7 @@ def _terms_in(prompt: str) -> dict[_Keyword, bool]:
 
 @lru_cache(maxsize=1024)
 def _vote(name: str) -> str | None:
-    """By name only: a description is untrusted, and must not pick a more lenient category."""
+    """The category that a tool's name speaks for. Its description is untrusted, and has no say."""
     effect = profile_tool(ToolQuery(name=name)).effect
     if effect is Effect.EXECUTE:
         return "technical"
