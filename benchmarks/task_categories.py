@@ -23,6 +23,7 @@ from measuring import json_lines, least_seconds
 
 from driftguard._extract.task import driftguard_classify_task as by_keywords
 from driftguard._extract.task.embeddings import EmbeddingTaskClassifier
+from driftguard._extract.task.keywords import _terms_in
 from driftguard_core import TASK_TYPES, TaskQuery
 
 Classifier = Callable[[TaskQuery], str | None]
@@ -57,7 +58,11 @@ def load(path: Path) -> list[Prompt]:
 
 
 def median_seconds(classify: Classifier, prompts: list[Prompt]) -> float:
-    calls = (partial(classify, prompt.task) for prompt in prompts)
+    def afresh(task: TaskQuery) -> None:
+        _terms_in.cache_clear()  # Or a repeat would time only the cache.
+        classify(task)
+
+    calls = (partial(afresh, prompt.task) for prompt in prompts)
     return statistics.median(least_seconds(call, repeats=5) for call in calls)
 
 
