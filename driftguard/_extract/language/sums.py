@@ -79,7 +79,7 @@ def read_limits(clause: Clause, whole: Clause, *, is_role: bool) -> list[Limit]:
 
 
 def _bound(clause: Clause, found: Sum) -> str:
-    """ "ceiling" for "up to $5", "above" for "more than $5", and "" for a plain sum."""
+    """How a sum is bounded: "ceiling" for "up to $5", "above" for "more than $5", or ""."""
     before = clause[max(0, found.first - _REACH) : found.first]
     after = clause[found.end : found.end + 2]
     for token in reversed(before.tokens):
