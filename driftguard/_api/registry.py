@@ -105,7 +105,7 @@ class CallRegistry:
                 return []
             found = judged(state)
             if (earlier := state.open.get(key)) and earlier.expires:
-                from driftguard._engine.listed import kept_for_the_approver
+                from driftguard._engine.inbox import kept_for_the_approver
 
                 if kept := kept_for_the_approver(earlier, found):
                     is_new = False
