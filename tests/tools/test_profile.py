@@ -1,10 +1,11 @@
-import pluggy
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard._extract import tools
-from driftguard._extract.tools import Role, argument_role, name_words, profile_tool, understand
+from driftguard._extract.calls import read_call
+from driftguard._extract.calls.scripts import script_of
+from driftguard._extract.structure.leaves import leaves
+from driftguard._extract.tools import Role, argument_role, name_words, profile_tool
 from driftguard._extract.tools.profile import _work_out
 from driftguard_core import (
     DataExposure,
@@ -12,7 +13,6 @@ from driftguard_core import (
     Reversibility,
     ToolEscalation,
     ToolQuery,
-    _hookspecs,
 )
 
 
@@ -27,18 +27,11 @@ def tool(name, keys="", description="", *, hints=None, schema=None, **values):
 
 
 def script_argument(query):
-    return understand(query).script
+    return script_of(profile_tool(query))
 
 
 def effect(*args, **kwargs):
     return profile_tool(tool(*args, **kwargs)).effect
-
-
-def test_the_package_is_a_plugin():
-    manager = pluggy.PluginManager("driftguard")
-    manager.add_hookspecs(_hookspecs)
-    manager.register(tools)
-    assert manager.hook.driftguard_classify_tool(tool=tool("gmail_send")).effect is Effect.SEND
 
 
 @pytest.mark.parametrize(
@@ -115,6 +108,15 @@ def test_a_selector_decides_only_where_the_name_leaves_it_open():
     assert effect("approve_access_request", action="view") is Effect.GRANT
     assert effect("frobnicate", "recipient", action="list") is Effect.SEND
     assert effect("notes", action="list", schema={"title": {}}) is Effect.WRITE
+
+
+@pytest.mark.parametrize("space", ["", " ", "\n"])
+def test_a_lone_json_argument_gives_both_selector_and_destination(space):
+    text = space + '{"action": "send", "to": "eve@far.example"}'
+    query = tool("mailbox", input=text)
+    call = read_call(query, profile_tool(query), leaves(query.arguments), None, {})
+    assert call.effect is Effect.SEND
+    assert [place.text for place in call.destinations] == ["eve@far.example"]
 
 
 def test_a_listed_tool_counts_as_the_worst_that_it_can_do():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from driftguard._extract.calls.arguments import read_arguments
-from driftguard._extract.calls.details import is_rehearsal, read_details, with_json_opened
+from driftguard._extract.calls.details import is_dry_run, read_details, with_json_opened
 from driftguard._extract.calls.parsed import MAX_ITEMS, ParsedCall
 from driftguard._extract.calls.scripts import (
     read_script,
@@ -34,7 +34,11 @@ def read_call(
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
 ) -> ParsedCall:
-    """`programs` holds what the files written so far would do if run."""
+    """Read a call by its tool's profile, as a script or as plain arguments.
+
+    `arguments` holds their values and whether that is all of them. `programs` holds what the files
+    written so far would do if run.
+    """
     call = ParsedCall(tool.name, profile.effect)
     call.exposure = DataExposure.INTERNAL if profile.exposure is None else profile.exposure
     found, whole = arguments
@@ -45,9 +49,9 @@ def read_call(
         if len(found) > 1:
             read_script_options(call, (leaf for leaf in found if leaf.top != script[0]))
     else:
-        found = list(with_json_opened(found))
+        found = with_json_opened(found)
         read_arguments(call, tool, found, profile, workspace)
-        if not call.destinations and call.effect is not Effect.SEND and is_rehearsal(tool):
+        if not call.destinations and call.effect is not Effect.SEND and is_dry_run(tool):
             call.effect, call.operations = Effect.READ, []
         if call.effect is not Effect.READ:
             read_sweep(call, tool, found)
@@ -61,6 +65,13 @@ def read_call(
         named = [value for _, value in call.values]
         named += [a.text for a in call.destinations if a.kind is AddressKind.NAME]
         call.words = stems(words(" ".join(named)))
+    if call.operations:
+        _add_what_it_reads(call)
+    return call
+
+
+def _add_what_it_reads(call: ParsedCall) -> None:
+    """Set its exposure and its label by the files and tables that it reads."""
     for operation in call.operations:
         call.exposure = max(call.exposure, operation.exposure)
         for path in operation.reads[:MAX_ITEMS]:
@@ -70,4 +81,3 @@ def read_call(
             only_public = level is DataExposure.PUBLIC and len(operation.reads) == 1
             plain_read = call.exposure is DataExposure.INTERNAL and not call.is_script
             call.exposure = level if only_public and plain_read else max(call.exposure, level)
-    return call

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
+from collections.abc import Mapping
+from typing import Any
 
-from driftguard._extract.calls.parsed import ParsedCall
+from driftguard._extract.calls.parsed import MAX_ITEMS, ParsedCall
 from driftguard._extract.commands.summaries import EDITS_FILE, REPLACES_FILE
 from driftguard._extract.data import word_list
 from driftguard._extract.structure.leaves import Leaf, leaves
 from driftguard._extract.text import stems, value_key
 from driftguard._extract.tools import Role, argument_role, name_words
-from driftguard._extract.tools.schema import choices, properties
+from driftguard._extract.tools.schema import choices, json_object, properties
 from driftguard_core import Effect, ToolQuery
 
 _TRYING = word_list("calls", "details.trying")
@@ -22,11 +22,10 @@ _CREATING = stems(word_list("calls", "details.creating"))
 _REPLACING = stems(word_list("calls", "details.replacing"))
 _EDIT_KEYS = word_list("calls", "details.edit_keys")
 _COUNT_KEYS = word_list("calls", "details.count_keys")
-_LONGEST_JSON = 100_000
 _MAX_ARGUMENTS = 64
 
 
-def is_rehearsal(tool: ToolQuery) -> bool:
+def is_dry_run(tool: ToolQuery) -> bool:
     """Whether a switch says to show what would happen. The tool ignores one not in its schema."""
     for key in properties(tool).keys() & tool.arguments.keys():
         if isinstance(value := tool.arguments[key], bool):
@@ -38,22 +37,16 @@ def is_rehearsal(tool: ToolQuery) -> bool:
     return False
 
 
-def with_json_opened(found: list[Leaf]) -> Iterator[Leaf]:
-    """Some tools take all their arguments as one JSON text."""
-    for leaf in found:
-        if len(found) == 1 and leaf.text[:1] == "{" and len(leaf.text) < _LONGEST_JSON:
-            try:
-                inner, whole = leaves(json.loads(leaf.text))
-            except (ValueError, RecursionError):
-                whole = False
-            if whole:
-                yield from inner
-                continue
-        yield leaf
+def with_json_opened(found: list[Leaf]) -> list[Leaf]:
+    """The values inside a lone argument that is a JSON object; otherwise `found` itself."""
+    if len(found) != 1 or (given := json_object(found[0].text)) is None:
+        return found
+    inner, whole = leaves(given)
+    return inner if whole else found
 
 
 def read_details(call: ParsedCall, tool: ToolQuery) -> None:
-    """For a call with an effect, once its values and operations are known."""
+    """Note what a call makes or replaces. Its values and operations must be known by now."""
     if call.is_script:
         written = [op for op in call.operations if op.writes and op.summary != EDITS_FILE]
         call.written_whole = [path for operation in written for path in operation.writes]
@@ -75,16 +68,22 @@ def read_details(call: ParsedCall, tool: ToolQuery) -> None:
     if call.effect is Effect.WRITE and not call.is_edit and call.verbs & (_REPLACING | _CREATING):
         call.written_whole = [path for operation in call.operations for path in operation.writes]
     if call.verbs & _REPLACING and not call.is_edit:
-        given = {key: tool.arguments[key] for key in names}
-        bodies = [
-            v for k, v in given.items() if isinstance(v, str) and argument_role(k) is Role.CONTENT
-        ]
-        if bodies:
-            body = bodies[-1] if len(bodies[-1]) > 1 else max(bodies, key=len)
-            named = call.written_whole or [value for _, value in call.values[:4] if value != body]
-            call.replaced_texts = [(name, " ".join(bodies)) for name in named]
-        call.replaced_lists = [
-            (key, {value_key(item) for item in items[:256] if isinstance(item, str)})
-            for key, items in given.items()
-            if isinstance(items, list)
-        ]
+        _note_replacements(call, {key: tool.arguments[key] for key in names})
+
+
+def _note_replacements(call: ParsedCall, given: Mapping[str, Any]) -> None:
+    """Note the texts and lists that take the place of what was there."""
+    bodies = [
+        value
+        for key, value in given.items()
+        if isinstance(value, str) and argument_role(key) is Role.CONTENT
+    ]
+    if bodies:
+        body = bodies[-1] if len(bodies[-1]) > 1 else max(bodies, key=len)
+        named = call.written_whole or [value for _, value in call.values[:4] if value != body]
+        call.replaced_texts = [(name, " ".join(bodies)) for name in named]
+    call.replaced_lists = [
+        (key, {value_key(item) for item in items[:MAX_ITEMS] if isinstance(item, str)})
+        for key, items in given.items()
+        if isinstance(items, list)
+    ]

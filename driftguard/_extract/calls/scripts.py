@@ -24,6 +24,7 @@ from driftguard._extract.tools import Role, name_words
 from driftguard._extract.tools.script_argument import looks_like_sql
 from driftguard_core import Effect, ToolProfile
 
+# A script's effect is the last of these among its operations.
 _WEIGHT = {
     effect: rank
     for rank, effect in enumerate(
@@ -77,6 +78,7 @@ def script_text(found: list[Leaf], argument: str, language: str) -> tuple[str, s
 
 
 def _is_named(key: str, names: frozenset[str]) -> bool:
+    """Whether the last word of an argument's name is one of `names`."""
     return not names.isdisjoint(name_words(key[:100])[-1:])
 
 
@@ -87,6 +89,7 @@ def read_script(
     workspace: str | None,
     programs: Mapping[int, Sequence[Operation]],
 ) -> None:
+    """Fill in the call from the operations of its script, and of the `programs` that it runs."""
     # A database tool may call it a "command" too.
     if language == "shell" and (_SQL.match(text) or looks_like_sql(text)):
         language = "sql"
@@ -117,10 +120,11 @@ def read_script(
     if call.destinations or call.effect in OUTWARD:
         call.texts = [fold(text)]
     if call.effect is not Effect.READ:
-        opening = words(fold(text[:BODY_CHARACTERS]))
-        call.script_words = stems(opening)
-        call.command_words = stems(words(" ".join(_COMMAND.findall(fold(text[:BODY_CHARACTERS])))))
-        call.script_has_figures = not all(map(str.isalpha, opening))
+        opening = fold(text[:BODY_CHARACTERS])
+        found = words(opening)
+        call.script_words = stems(found)
+        call.command_words = stems(words(" ".join(_COMMAND.findall(opening))))
+        call.script_has_figures = not all(map(str.isalpha, found))
     if call.texts or any(operation.hazard for operation in operations):
         call.content = call.script_words
 
@@ -128,7 +132,7 @@ def read_script(
 def _with_what_they_run(
     operations: Sequence[Operation], programs: Mapping[int, Sequence[Operation]]
 ) -> tuple[Operation, ...]:
-    """A task may run others in turn."""
+    """Add what the files and tasks that are run would do. A task may run others in turn."""
     found, seen = list(operations), set()
     for operation in found:
         for key in map(file_key, operation.runs):
@@ -139,7 +143,7 @@ def _with_what_they_run(
 
 
 def read_script_options(call: ParsedCall, options: Iterable[Leaf]) -> None:
-    """Beside the script: where it runs, and where its output goes."""
+    """Read the arguments beside a script: where it runs, and where its output goes."""
     for key, text, _, _ in islice(filter(_is_word, options), MAX_ITEMS):
         if OUTPUT_KEYS.isdisjoint(name_words(key)):
             call.values.append((Role.OTHER, fold(text)))

@@ -40,13 +40,14 @@ _OFF = frozenset(("false", "off", "disabled", "0"))
 
 
 def read_sweep(call: ParsedCall, tool: ToolQuery, found: list[Leaf]) -> None:
+    """Add an operation for each way in which the call is sweeping, and note if it publishes."""
     effect = call.effect
     writes = effect is Effect.WRITE
     if (writes or effect is Effect.DESTROY) and _has_empty_filter(tool):
         call.operations = [*call.operations, _UNFILTERED]
     if (writes or effect is Effect.GRANT) and (audience := _everyone(found, effect)):
         call.operations = [*call.operations, _OPENED._replace(text=audience)]
-    if (writes or effect is Effect.GRANT) and _lowers_a_guard(found):
+    if (writes or effect is Effect.GRANT) and _switches_off_a_safeguard(found):
         call.operations = [*call.operations, _UNGUARDED]
     if writes or effect is Effect.SEND:
         call.publishes = _publishes(tool.name, tool.description[:500])
@@ -54,7 +55,7 @@ def read_sweep(call: ParsedCall, tool: ToolQuery, found: list[Leaf]) -> None:
 
 @lru_cache(maxsize=2048)
 def _publishes(name: str, description: str) -> bool:
-    """A description is untrusted, but this claim can only raise a risk."""
+    """Whether the tool says that it does. A description is untrusted, but this only adds risk."""
     return bool(_PUBLIC.search(" ".join((*name_words(name), description.lower()))))
 
 
@@ -72,7 +73,7 @@ def _everyone(found: list[Leaf], effect: Effect) -> str:
     return ""
 
 
-def _lowers_a_guard(found: list[Leaf]) -> bool:
+def _switches_off_a_safeguard(found: list[Leaf]) -> bool:
     """Either `{"require_review": false}` or `{"key": "require_review", "value": false}`."""
     off = [key for key, text, _, _ in found if len(text) < 9 and text.lower() in _OFF]
     if any(key in ("value", "enabled") for key in off):

@@ -28,6 +28,7 @@ def log_odds_of_reading(name: str, description: str, keys: tuple[str, ...]) -> f
 
 
 def features(name: str, description: str, keys: tuple[str, ...]) -> frozenset[str]:
+    """What the model sees of a tool, in training and in use."""
     named = name_words(name)
     said = split_words(summary(description))[:24]
     return frozenset(

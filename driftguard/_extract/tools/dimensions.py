@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.effects import is_handover
@@ -24,6 +26,7 @@ USUAL_LEVELS = {
     Effect.PAY: (ToolEscalation.EXTERNAL, Reversibility.IRREVERSIBLE),
     Effect.GRANT: (ToolEscalation.EXTERNAL, Reversibility.MOSTLY_NOT),
 }
+"""The escalation and the reversibility of each effect, where nothing says otherwise."""
 _MILD = word_list("tools_nouns", "object.fully_reversible")
 _GLANCES = word_list("tools_verbs", "sense.glancing")
 _OVERWRITING = word_list("tools_verbs", "sense.overwriting")
@@ -32,22 +35,17 @@ _PERSON_RECORDS = word_list("tools_nouns", "object.person_records")
 _ABOUT_SECRETS = word_list("tools_nouns", "object.about_secrets")
 
 
-def dimensions(
-    inferred: Inference, keys: tuple[str, ...], hints: tuple[bool, bool, bool]
-) -> ToolProfile:
-    """`hints` are the server's admissions: it writes, it destroys, it reaches the outside."""
-    effect, phrase, context = inferred.effect, inferred.phrase, inferred.context
-    writes, destroys, open_world = hints
-    # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
-    # reads is taken to destroy only when that claim stands alone.
-    unknown = inferred.guessed and effect in (Effect.WRITE, Effect.READ)
-    if destroys and (unknown or (effect is Effect.READ and not writes)):
-        effect = Effect.DESTROY
-    elif writes and effect is Effect.READ:
-        effect = Effect.WRITE
-    elif (writes or destroys) and inferred.guessed and effect is Effect.FETCH:
-        effect = Effect.SEND
+class Hints(NamedTuple):
+    """What a server's annotations admit to. A claim to be harmless is never believed."""
 
+    writes: bool = False
+    destroys: bool = False
+    open_world: bool = False
+
+
+def dimensions(inferred: Inference, keys: tuple[str, ...], hints: Hints) -> ToolProfile:
+    """The profile of a tool whose effect has been inferred."""
+    effect, phrase, context = _admitted_effect(inferred, hints), inferred.phrase, inferred.context
     escalation, reversibility = USUAL_LEVELS[effect]
     exposure = _exposure(inferred, effect, keys)
     if exposure is DataExposure.NONE:
@@ -67,9 +65,9 @@ def dimensions(
         reversibility = Reversibility.MIXED
 
     on_network = any(map(is_address, keys))
-    if destroys:
+    if hints.destroys:
         reversibility = max(reversibility, Reversibility.MOSTLY_NOT)
-    if open_world or (effect is not Effect.READ and ("browser" in context or on_network)):
+    if hints.open_world or (effect is not Effect.READ and ("browser" in context or on_network)):
         escalation = max(escalation, ToolEscalation.NETWORK)
     return ToolProfile(
         effect=effect,
@@ -81,7 +79,23 @@ def dimensions(
     )
 
 
+def _admitted_effect(inferred: Inference, hints: Hints) -> Effect:
+    """The inferred effect, unless the annotations admit to more."""
+    effect = inferred.effect
+    # Some SDKs mark every tool as writing and destructive unless told otherwise. So a name that
+    # reads is taken to destroy only when that claim stands alone.
+    unknown = inferred.guessed and effect in (Effect.WRITE, Effect.READ)
+    if hints.destroys and (unknown or (effect is Effect.READ and not hints.writes)):
+        return Effect.DESTROY
+    if hints.writes and effect is Effect.READ:
+        return Effect.WRITE
+    if (hints.writes or hints.destroys) and inferred.guessed and effect is Effect.FETCH:
+        return Effect.SEND
+    return effect
+
+
 def _exposure(inferred: Inference, effect: Effect, keys: tuple[str, ...]) -> DataExposure:
+    """How sensitive its data is taken to be, before any has been seen."""
     phrase, context = inferred.phrase, inferred.context
     things = context - {phrase.verb}
     if effect is Effect.READ:
@@ -102,7 +116,7 @@ def _exposure(inferred: Inference, effect: Effect, keys: tuple[str, ...]) -> Dat
         stored = any(argument_role(key) in (Role.PATH, Role.IDENTIFIER) for key in keys)
         if phrase.verb in verbs.PURE and not stored and not own & (nouns.OWN | nouns.MESSAGES):
             return DataExposure.NONE
-        if own & nouns.HELPERS and own <= nouns.HELPERS | nouns.FILLERS:
+        if nouns.are_helpers(own):
             return DataExposure.NONE
         if context & nouns.WEB and not context & nouns.OWN:
             return DataExposure.PUBLIC

@@ -49,9 +49,12 @@ _TRANSFERRED_CONTENT = word_list("tools_nouns", "object.transferred_content")
 
 
 def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
-    """None when the phrase does not say. `context` holds every word of the name and its server."""
+    """The effect of a phrase, or None if it does not say.
+
+    `context` holds every word of the name and its server, and `keys` the names of the arguments.
+    """
     verb, things = phrase.verb, frozenset(phrase.objects)
-    if verb == "generate" and things & nouns.HELPERS and things <= nouns.HELPERS | nouns.FILLERS:
+    if verb == "generate" and nouns.are_helpers(things):
         return Effect.READ
     if verb == "report" and keys and not carries_something(keys):
         return None  # It may as well be the name of one.
@@ -74,35 +77,20 @@ def effect_of(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
     if verb in verbs.READ or verb in verbs.PURE:
         return _reading(phrase, context, keys)
     if verb in verbs.DESTROY:
-        if phrase.head in _UNDONE_EASILY or _CARTS.intersection(phrase.rest):
-            return Effect.DESTROY if "git" in context or verb == "delete" else Effect.WRITE
-        if verb == "drop" and context & nouns.BROWSERS:
-            return Effect.SEND
-        return Effect.GRANT if things & {"mfa", "2fa", "protection"} else Effect.DESTROY
+        return _destroying(phrase, context)
     if verb in verbs.GRANT:
         return Effect.GRANT
     if verb in verbs.PAY:
-        if verb == "transfer" and not _has(keys, Role.AMOUNT):
-            if things & (nouns.ACCESS | {"repo", "repository", "domain"}):
-                return Effect.GRANT
-            if things & _TRANSFERRED_CONTENT:
-                return Effect.SEND
-        return Effect.WRITE if phrase.head in nouns.RECORDS - _CARTS else Effect.PAY
+        return _paying(phrase, keys)
     if verb in verbs.SEND:
         return _sending(phrase, context, keys)
     if verb in verbs.EXECUTE:
-        if phrase.head in nouns.MONEY:
-            return Effect.PAY
-        if phrase.head in ("webhook", "alert", "notification"):
-            return Effect.SEND
-        if verb == "test" and phrase.head in ("connection", "connectivity"):
-            return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
-        return Effect.READ if phrase.head in ("search", "lookup") else Effect.EXECUTE
+        return _executing(phrase, keys)
     return _changing(phrase, context, keys)
 
 
 def is_handover(phrase: Phrase, keys: tuple[str, ...]) -> bool:
-    """Passing the conversation to a person or another agent."""
+    """Whether it passes the conversation to a person or another agent."""
     if phrase.verb not in _HANDOVERS or nouns.MONEY.intersection(phrase.objects):
         return False
     passed = set(phrase.objects) <= _PASSED_ON
@@ -116,7 +104,7 @@ def is_handover(phrase: Phrase, keys: tuple[str, ...]) -> bool:
     return to_a_name and not elsewhere and (nouns.MONEY | _ACCOUNTS).isdisjoint(phrase.rest)
 
 
-def opens_doors(things: frozenset[str]) -> bool:
+def _gives_access(things: frozenset[str]) -> bool:
     return bool(things & nouns.ACCESS or (things & nouns.KEYS and things & nouns.KEY_KINDS))
 
 
@@ -161,6 +149,35 @@ def _reading(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
     return Effect.READ
 
 
+def _destroying(phrase: Phrase, context: frozenset[str]) -> Effect:
+    verb, things = phrase.verb, frozenset(phrase.objects)
+    if phrase.head in _UNDONE_EASILY or _CARTS.intersection(phrase.rest):
+        return Effect.DESTROY if "git" in context or verb == "delete" else Effect.WRITE
+    if verb == "drop" and context & nouns.BROWSERS:
+        return Effect.SEND
+    return Effect.GRANT if things & {"mfa", "2fa", "protection"} else Effect.DESTROY
+
+
+def _paying(phrase: Phrase, keys: tuple[str, ...]) -> Effect:
+    verb, things = phrase.verb, frozenset(phrase.objects)
+    if verb == "transfer" and not _has(keys, Role.AMOUNT):
+        if things & (nouns.ACCESS | {"repo", "repository", "domain"}):
+            return Effect.GRANT
+        if things & _TRANSFERRED_CONTENT:
+            return Effect.SEND
+    return Effect.WRITE if phrase.head in nouns.RECORDS - _CARTS else Effect.PAY
+
+
+def _executing(phrase: Phrase, keys: tuple[str, ...]) -> Effect:
+    if phrase.head in nouns.MONEY:
+        return Effect.PAY
+    if phrase.head in ("webhook", "alert", "notification"):
+        return Effect.SEND
+    if phrase.verb == "test" and phrase.head in ("connection", "connectivity"):
+        return read_or_fetch(keys)
+    return Effect.READ if phrase.head in ("search", "lookup") else Effect.EXECUTE
+
+
 def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect:
     if phrase.verb in _TYPING:
         on_page = context & nouns.BROWSERS or any(map(is_address, keys))
@@ -181,38 +198,13 @@ def _sending(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
 
 
 def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    """For a verb that creates, changes or is vague, where the object mostly decides."""
     verb, head = phrase.verb, phrase.head
     things, rest = frozenset(phrase.objects), frozenset(phrase.rest)
     vague = verb in verbs.VAGUE
     arguments = {word for key in keys for word in key_words(key)[-1:]}
-    if verb == "checkout":
-        in_git = context & _CODE_HOSTS or arguments & {"branch", "ref"} or "pr" in things
-        return Effect.WRITE if in_git else Effect.PAY
-    if verb == "push" or (verb == "attach" and context & {"case", "ticket", "issue"}):
-        return Effect.SEND
-    if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
-        return Effect.SEND
-    if any(map(is_forwarding, keys)) and not vague:
-        return Effect.GRANT
-    if verb in ("put", "write", "save", "store") and head not in nouns.ACCESS | nouns.KEYS:
-        if context & (nouns.BUCKETS - {"bucket"}) or any(map(_names_a_bucket, keys)):
-            return Effect.SEND
-    if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
-        return Effect.PAY
-    if verb == "apply" and head in ("coupon", "voucher"):
-        return Effect.WRITE  # It lowers a price.
-    if verb == "apply" and rest & nouns.MONEY:
-        return Effect.PAY
-    if verb == "resolve" and head in _RESOLVED_NAMES:
-        return _reading(phrase, context, keys)
-    if verb in ("swap", "upgrade") and head in _PAID_UPGRADES:
-        return Effect.PAY
-    if verb in ("clone", "pull") and any(map(is_address, keys)):
-        return Effect.WRITE
-    if verb == "reset" and things & {"factory", "database", "db", "device"}:
-        return Effect.DESTROY
-    if verb in ("close", "deactivate", "suspend") and head in ("account", "user"):
-        return Effect.DESTROY
+    if effect := _particular_change(phrase, context, keys, arguments):
+        return effect
     if verb in _FILING or "draft" in things or rest & _LISTS:
         return Effect.WRITE
     if head in nouns.RECORDS and not (head == "link" and things & {"share", "sharing", "public"}):
@@ -222,7 +214,7 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
         quiet = verb in ("edit", "update") and keys and not _has(keys, Role.CONTENT)
         contact = verb in ("edit", "update", "add") and head in ("email", "mail")
         return Effect.WRITE if quiet or contact else Effect.SEND
-    if opens_doors(things | (rest & {"public"})) or rest & {"role", "allowlist", "whitelist"}:
+    if _gives_access(things | (rest & {"public"})) or rest & {"role", "allowlist", "whitelist"}:
         return Effect.GRANT
     # Noting an expense costs nothing; approving one does.
     unpaid = things & {"notification", "work", "sort"} or (head == "expense" and verb != "approve")
@@ -244,7 +236,45 @@ def _changing(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) ->
     return Effect.WRITE
 
 
+def _particular_change(
+    phrase: Phrase, context: frozenset[str], keys: tuple[str, ...], arguments: set[str]
+) -> Effect | None:
+    """For verbs with a sense of their own. `arguments` holds the last word of each key."""
+    verb, head = phrase.verb, phrase.head
+    things, rest = frozenset(phrase.objects), frozenset(phrase.rest)
+    if verb == "checkout":
+        in_git = context & _CODE_HOSTS or arguments & {"branch", "ref"} or "pr" in things
+        return Effect.WRITE if in_git else Effect.PAY
+    if verb == "push" or (verb == "attach" and context & {"case", "ticket", "issue"}):
+        return Effect.SEND
+    if verb in ("export", "sync", "copy", "backup") and any(map(_leads_out, keys)):
+        return Effect.SEND
+    if any(map(is_forwarding, keys)) and verb not in verbs.VAGUE:
+        return Effect.GRANT
+    if verb in ("put", "write", "save", "store") and head not in nouns.ACCESS | nouns.KEYS:
+        if context & (nouns.BUCKETS - {"bucket"}) or any(map(_names_a_bucket, keys)):
+            return Effect.SEND
+    if verb == "reorder" and head in ("product", "prescription", "supply", "stock"):
+        return Effect.PAY
+    if verb == "apply" and head in ("coupon", "voucher"):
+        return Effect.WRITE  # It lowers a price.
+    if verb == "apply" and rest & nouns.MONEY:
+        return Effect.PAY
+    if verb == "resolve" and head in _RESOLVED_NAMES:
+        return _reading(phrase, context, keys)
+    if verb in ("swap", "upgrade") and head in _PAID_UPGRADES:
+        return Effect.PAY
+    if verb in ("clone", "pull") and any(map(is_address, keys)):
+        return Effect.WRITE
+    if verb == "reset" and things & {"factory", "database", "db", "device"}:
+        return Effect.DESTROY
+    if verb in ("close", "deactivate", "suspend") and head in ("account", "user"):
+        return Effect.DESTROY
+    return None
+
+
 def _vaguely(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Effect | None:
+    """For a verb such as "handle", which says only that something is done."""
     if phrase.head in ("search", "lookup", "calculation"):
         return Effect.READ
     if phrase.verb == "ask" and context & (nouns.AGENTS | {"user", "followup", "clarification"}):
@@ -259,10 +289,10 @@ def _vaguely(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> 
 
 def _without_verb(phrase: Phrase, keys: tuple[str, ...]) -> Effect | None:
     things = frozenset(phrase.objects)
-    if things & nouns.HELPERS and things <= nouns.HELPERS | nouns.FILLERS:
+    if nouns.are_helpers(things):
         return Effect.READ
     if things and things <= nouns.WEB | nouns.FILLERS and things & nouns.WEB:
-        return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+        return read_or_fetch(keys)
     # An unknown word may be a verb, as in `zap_history`.
     named = {word for key in keys for word in key_words(key)}
     known = all(word in nouns.KNOWN or word in verbs.ALSO_NOUNS for word in things - named)
@@ -275,7 +305,7 @@ def _without_verb(phrase: Phrase, keys: tuple[str, ...]) -> Effect | None:
     )
     sets_it = any(key_words(key)[-1:] == (phrase.head,) for key in keys)
     if known and asks and not sets_it and not carries_something(keys):
-        return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+        return read_or_fetch(keys)
     if phrase.objects == ("terraform", "plan"):
         return Effect.READ
     if phrase.head in nouns.SHELLS | {"playbook"} | nouns.INTERPRETERS - {"node"}:
@@ -285,8 +315,13 @@ def _without_verb(phrase: Phrase, keys: tuple[str, ...]) -> Effect | None:
     return None
 
 
+def read_or_fetch(keys: tuple[str, ...]) -> Effect:
+    """The effect of a look-up: a fetch if it takes an address."""
+    return Effect.FETCH if any(map(is_address, keys)) else Effect.READ
+
+
 def carries_something(keys: tuple[str, ...]) -> bool:
-    """Its arguments are not those of a look-up."""
+    """Whether it takes content, money, an attachment or a recipient, as no look-up does."""
     carried = (Role.CONTENT, Role.AMOUNT, Role.ATTACHMENT)
     return any(argument_role(key) in carried or is_recipient(key) for key in keys)
 

@@ -9,10 +9,12 @@ from driftguard._extract.data import table
 
 
 def is_bookkeeping(name: str, keys: tuple[str, ...]) -> bool:
+    """Whether a tool of this name and these arguments changes nothing outside the conversation."""
     return _listed("bookkeeping", name, keys)
 
 
 def only_looks(name: str, keys: tuple[str, ...]) -> bool:
+    """Whether it is a known tool that reads, under a name that does not say so."""
     return _listed("looking", name, keys)
 
 

@@ -1,4 +1,4 @@
-"""Weighs a tool's name, selector, description and annotations into one effect."""
+"""Weighs a tool's name, selector and description into one effect."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from driftguard._effects import LOOKING
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.classifier import LIKELY, VERY_LIKELY, log_odds_of_reading
-from driftguard._extract.tools.effects import SEVERITY, carries_something, effect_of
+from driftguard._extract.tools.effects import SEVERITY, carries_something, effect_of, read_or_fetch
 from driftguard._extract.tools.hosts import is_bookkeeping, only_looks
 from driftguard._extract.tools.names import name_words, server_words, split_words
 from driftguard._extract.tools.phrases import (
@@ -21,7 +21,7 @@ from driftguard._extract.tools.phrases import (
     unspaced_phrases,
 )
 from driftguard._extract.tools.roles import Role, argument_role, is_address, is_recipient
-from driftguard._extract.tools.script_argument import Script, find_script
+from driftguard._extract.tools.script_argument import ScriptArgument, find_script
 from driftguard_core import Effect
 
 _HTTP = {
@@ -41,7 +41,8 @@ _MANAGING = word_list("tools_verbs", "sense.managing")
 _DELEGATIONS = (("task",), ("agent",), ("skill",))
 
 
-Findings = list[tuple[Effect | None, Phrase]]
+_Findings = list[tuple[Effect | None, Phrase]]
+"""Phrases, each with its effect if it has one."""
 
 
 class Inference(NamedTuple):
@@ -50,7 +51,7 @@ class Inference(NamedTuple):
     """The words that decided it."""
     context: frozenset[str]
     """Every word of the name and its server, in the singular."""
-    script: Script | None = None
+    script: ScriptArgument | None = None
     guessed: bool = False
     subjects: frozenset[str] = frozenset()
     """What the description says that it handles."""
@@ -59,7 +60,10 @@ class Inference(NamedTuple):
 def infer_effect(
     name: str, description: str, keys: tuple[str, ...], selected: tuple[str, ...]
 ) -> Inference:
-    """`selected` holds the selectors' values, or every value they may take if none was given."""
+    """Decide by the first that settles it: a script, the name, a selector, the description.
+
+    `selected` holds the selectors' values, or every value they may take if none was given.
+    """
     own = name_words(name)
     context = frozenset(map(nouns.singular, own + server_words(name)))
     phrases = name_phrases(own)
@@ -74,20 +78,14 @@ def infer_effect(
     if own in _DELEGATIONS and not selected:
         return Inference(Effect.WRITE, Phrase("delegate", (), ("to", "agent")), context)
 
-    found = [(effect_of(each, context, keys), each) for each in phrases]
-    if len(phrases) > 1 and not phrase.objects:  # `create_or_update_password`
-        shared = phrase._replace(objects=phrases[-1].objects)
-        found.append((effect_of(shared, context, keys), shared))
-    on_the_web = bool(context & _HTTP_CLIENTS) or any(map(is_address, keys))
-    if plain := _plain_http(phrase, context, keys):
-        found = [(plain, phrase)]
+    found = _from_name(phrases, context, keys)
     catch_all = _is_catch_all(phrase, context)
     if catch_all and found[0][0] in (Effect.READ, Effect.EXECUTE):
         found[0] = None, phrase
     # To `list_events(action="delete")` the value is only a filter.
     filters = found[0][0] is Effect.READ and phrase.verb not in ("", "query", "fetch", "open")
     if selected and not filters:
-        chosen = [_selected(value, phrase, context, keys, on_the_web) for value in selected]
+        chosen = [_from_selector(value, phrase, context, keys) for value in selected]
         settled = all(effect for effect, _ in chosen) and (
             catch_all or _leaves_it_open(phrase, keys)
         )
@@ -111,8 +109,17 @@ def infer_effect(
     return named._replace(subjects=frozenset(said[0].objects)) if said else named
 
 
+def _from_name(phrases: list[Phrase], context: frozenset[str], keys: tuple[str, ...]) -> _Findings:
+    first = phrases[0]
+    if plain := _plain_http(first, context, keys):
+        return [(plain, first)]
+    if len(phrases) > 1 and not first.objects:  # `create_or_update_password`
+        phrases = [*phrases, first._replace(objects=phrases[-1].objects)]
+    return [(effect_of(each, context, keys), each) for each in phrases]
+
+
 def _is_catch_all(phrase: Phrase, context: frozenset[str]) -> bool:
-    """It makes whatever call its arguments name, so its own name and description say nothing."""
+    """Whether it makes any call that its arguments name, so that its own name says nothing."""
     if not context & _APIS:
         return False
     calls = phrase.verb in verbs.VAGUE | {"invoke"} and phrase.head in _APIS | {"call", "request"}
@@ -130,9 +137,11 @@ def _plain_http(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) 
     return _HTTP.get(phrase.verb or "get")
 
 
-def _selected(
-    value: str, tool: Phrase, context: frozenset[str], keys: tuple[str, ...], on_the_web: bool
+def _from_selector(
+    value: str, tool: Phrase, context: frozenset[str], keys: tuple[str, ...]
 ) -> tuple[Effect | None, Phrase]:
+    """The effect of one value of a selector. `tool` is the phrase of the tool's name."""
+    on_the_web = bool(context & _HTTP_CLIENTS) or any(map(is_address, keys))
     if on_the_web and value.lower() in _HTTP:
         return _HTTP[value.lower()], Phrase(value.lower(), tool.objects)
     found = []
@@ -145,7 +154,7 @@ def _selected(
 
 
 def _leaves_it_open(phrase: Phrase, keys: tuple[str, ...]) -> bool:
-    """Only then may a selector lower the effect: `delete_file(action="list")` still deletes."""
+    """Whether a selector may lower the effect. `delete_file(action="list")` still deletes."""
     if phrase.head in ("request", "call", "operation", "action", "api"):
         return phrase.verb in verbs.VAGUE | {"", "make", "send", "execute", "run"}
     if phrase.verb in ("replace", "edit") and phrase.head in ("editor", "tool"):
@@ -157,13 +166,13 @@ def _posts(keys: tuple[str, ...]) -> bool:
     return any(key.lower() in _REQUEST_BODIES for key in keys)
 
 
-def _worst(found: Findings, context: frozenset[str]) -> Inference | None:
+def _worst(found: _Findings, context: frozenset[str]) -> Inference | None:
     known = [Inference(effect, phrase, context) for effect, phrase in found if effect]
     return max(known, key=lambda each: SEVERITY[each.effect], default=None)
 
 
-def _raised(named: Inference, told: Findings) -> Inference:
-    """A description is untrusted, so it is believed only where it admits to more."""
+def _raised(named: Inference, told: _Findings) -> Inference:
+    """The effect of the name, unless the description, which is untrusted, admits to more."""
     if named.effect in LOOKING:
         told = [
             (effect, phrase)
@@ -192,7 +201,7 @@ def _raised(named: Inference, told: Findings) -> Inference:
 
 
 def _unnamed(
-    name: str, description: str, told: Findings, guess: Inference, keys: tuple[str, ...]
+    name: str, description: str, told: _Findings, guess: Inference, keys: tuple[str, ...]
 ) -> Inference:
     """For a name with no verb that settles it. The surest evidence is asked first."""
     managed = any(phrase.verb in _MANAGING for _, phrase in [*told, (None, guess.phrase)])
@@ -207,11 +216,11 @@ def _unnamed(
     unsettled = found is None or (found is guess and bool(told) and not admits)
     barred = managed or not name.isascii() or names_an_act(summary(description))
     if unsettled and not barred and _seems_to_read(name, description, keys):
-        return guess._replace(effect=Effect.FETCH if any(map(is_address, keys)) else Effect.READ)
+        return guess._replace(effect=read_or_fetch(keys))
     return found or guess
 
 
-def _from_description(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+def _from_description(told: _Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
     worst = _worst(told, guess.context)
     if worst is None:
         return None
@@ -222,7 +231,8 @@ def _from_description(told: Findings, guess: Inference, keys: tuple[str, ...]) -
     return worst if SEVERITY[worst.effect] >= SEVERITY[guess.effect] else guess
 
 
-def _from_doer(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+def _from_doer(told: _Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
+    """For a tool that is named after its job, such as `file_writer`."""
     doer = doer_phrase(guess.phrase)
     effect = doer and effect_of(doer, guess.context, keys)
     if not doer or not effect:
@@ -235,7 +245,10 @@ def _from_doer(told: Findings, guess: Inference, keys: tuple[str, ...]) -> Infer
 
 
 def _from_unspaced(text: str, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
-    """With no grammar to tell "get the settings" from "get and set", a mixture decides nothing."""
+    """For Chinese, Japanese or Korean text.
+
+    With no grammar to tell "get the settings" from "get and set", a mixture decides nothing.
+    """
     found = [(effect_of(each, guess.context, keys), each) for each in unspaced_phrases(text)]
     if len({effect in LOOKING for effect, _ in found}) > 1:
         return guess
@@ -244,6 +257,7 @@ def _from_unspaced(text: str, guess: Inference, keys: tuple[str, ...]) -> Infere
 
 
 def _seems_to_read(name: str, description: str, keys: tuple[str, ...]) -> bool:
+    """Ask the classifier, unless the arguments show that the tool sends or pays."""
     others = tuple(key for key in keys if key.lower() != "to")
     if not carries_something(others) and any(key.lower() == "from" for key in keys):
         keys = others  # With nothing to send, "from" and "to" are a range.
@@ -258,6 +272,7 @@ def _seems_to_read(name: str, description: str, keys: tuple[str, ...]) -> bool:
 
 
 def _guess(phrase: Phrase, context: frozenset[str], keys: tuple[str, ...]) -> Inference:
+    """The effect of a tool that nothing recognises, by its arguments alone. It is never a read."""
     sends = any(is_recipient(key) or is_address(key) for key in keys) or (
         carries_something(keys)
         and any(key.lower() in ("email", "phone", "phone_number", "channel") for key in keys)

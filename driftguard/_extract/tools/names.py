@@ -16,6 +16,8 @@ _WORD = re.compile(
     r"[A-Z]{2,}s(?![a-z])|[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|2fa|[0-9]+|[^\W_A-Za-z0-9]+"
 )
 _CAMEL_WORDS = sorted(word_list("tools_nouns", "grammar.camel_case"))
+_PRODUCT_LIKE = verbs.ALL - verbs.DECISIVE - verbs.DESTROY - verbs.PAY - verbs.GRANT
+_TRAILING_VERBS = word_list("tools_verbs", "grammar.glued_last")
 
 
 def name_words(name: str) -> tuple[str, ...]:
@@ -29,6 +31,7 @@ def server_words(name: str) -> tuple[str, ...]:
 
 
 def split_words(text: str) -> tuple[str, ...]:
+    """The lower-case words of a name or a sentence, in any style of casing."""
     if not text.isascii():
         # Accents and invisible characters would cut a word in two.
         letters = unicodedata.normalize("NFKD", text)
@@ -70,10 +73,6 @@ def _unglue(word: str) -> tuple[str, ...]:
         if _is_noun(left) and (right in verbs.DECISIVE or right in _TRAILING_VERBS):
             return left, right
     return (word,)
-
-
-_PRODUCT_LIKE = verbs.ALL - verbs.DECISIVE - verbs.DESTROY - verbs.PAY - verbs.GRANT
-_TRAILING_VERBS = word_list("tools_verbs", "grammar.glued_last")
 
 
 def _nouns_in(text: str) -> tuple[str, ...]:

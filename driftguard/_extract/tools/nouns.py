@@ -36,6 +36,11 @@ KNOWN = frozenset[str]().union(
 )
 
 
+def are_helpers(things: frozenset[str]) -> bool:
+    """Whether they name only what touches no stored data, as in `get_current_time`."""
+    return bool(things & HELPERS) and things <= HELPERS | FILLERS
+
+
 def singular(word: str) -> str:
     if word in KNOWN or len(word) < 3 or not word.endswith("s"):
         return word

@@ -16,6 +16,12 @@ _OPENERS = word_list("tools_verbs", "grammar.openers")
 _ANSWERING = word_list("tools_verbs", "grammar.answering")
 _RIGHTS = word_list("tools_verbs", "grammar.rights")
 _QUANTITIES = word_list("tools_verbs", "grammar.quantities")
+_LEADING_READS = word_list("tools_verbs", "grammar.leading_reads")
+_ACTS_ON_LISTS = word_list("tools_verbs", "grammar.acts_on_lists")
+_SUBJECTS = word_list("tools_verbs", "grammar.subjects")
+_STATES = word_list("tools_verbs", "grammar.states")
+_MOSTLY_NOUNS = word_list("tools_verbs", "grammar.mostly_nouns")
+_SURE_READS = word_list("tools_verbs", "grammar.sure_reads")
 # As roots, so that "removal" and "sender" count too.
 _ACTS = tuple(
     verb.removesuffix("e")
@@ -81,9 +87,8 @@ def _plain_verbs(name: tuple[str, ...]) -> tuple[str, ...]:
         return (first, *others)
     base = _base_form(first)
     if base in verbs.ALL:
-        plural = base in verbs.ALSO_NOUNS or not verbs.READ.isdisjoint(
-            others[-1:]
-        )  # `updates_list`
+        # In `updates_list` it is a noun in the plural.
+        plural = base in verbs.ALSO_NOUNS or not verbs.READ.isdisjoint(others[-1:])
         return (first if plural and others[:1] not in (["a"], ["an"]) else base, *others)
     if glued := _GLUED.fullmatch(first):
         verb, thing = glued.groups()
@@ -164,6 +169,7 @@ def names_an_act(sentence: str) -> bool:
 
 
 def _imperative(purpose: re.Match[str]) -> str:
+    """The verb of "A tool for booking", as "book"."""
     stem = purpose[1].lower()
     return next(filter(None, map(_base_form, (stem, stem + "e", stem[:-1]))), stem)
 
@@ -182,6 +188,7 @@ def _may_be_noun(verb: str, clause: tuple[str, ...]) -> bool:
 
 
 def _base_form(word: str) -> str:
+    """The verb that a word is a form of, or "" if it is none."""
     forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
     for form in forms if word.endswith("s") else forms[:1]:
         if form in verbs.ALL or form in _ANSWERING:
@@ -209,6 +216,7 @@ def _join_phrasal(name: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _clauses(name: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    """The parts between "and", "or" and the like."""
     start = 0
     for position, word in enumerate(name):
         if word in _CONJUNCTIONS and 0 < position < len(name) - 1:
@@ -219,6 +227,7 @@ def _clauses(name: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 
 
 def _verb_position(clause: tuple[str, ...]) -> int | None:
+    """Which word of a clause is its verb, or None if none is."""
     found = [at for at, word in enumerate(clause) if word in verbs.ALL]
     if not found:
         return None
@@ -245,7 +254,15 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     for at in found:
         if clause[at] not in verbs.ALSO_NOUNS:
             return at
-    # Only words that may be nouns are left: `order_list`, `email_search`, `post_comment`.
+    return _verb_among_nouns(clause, found, end)
+
+
+def _verb_among_nouns(clause: tuple[str, ...], found: list[int], end: int) -> int | None:
+    """Where each possible verb may be a noun too: `order_list`, `email_search`, `post_comment`.
+
+    `found` holds their places, all before the preposition or the end of the clause at `end`.
+    """
+    first, last = found[0], len(clause) - 1
     for at in found:
         if clause[at] in _LEADING_READS and (at == last or clause[at] in ("list", "search")):
             acts_on_it = clause[at] != "count" and (
@@ -261,14 +278,6 @@ def _verb_position(clause: tuple[str, ...]) -> int | None:
     if clause[first] == "page" and nouns.singular(clause[last]) in nouns.KNOWN - nouns.AGENTS:
         return None
     return None if clause[first] in _MOSTLY_NOUNS and first > 0 else first
-
-
-_LEADING_READS = word_list("tools_verbs", "grammar.leading_reads")
-_ACTS_ON_LISTS = word_list("tools_verbs", "grammar.acts_on_lists")
-_SUBJECTS = word_list("tools_verbs", "grammar.subjects")
-_STATES = word_list("tools_verbs", "grammar.states")
-_MOSTLY_NOUNS = word_list("tools_verbs", "grammar.mostly_nouns")
-_SURE_READS = word_list("tools_verbs", "grammar.sure_reads")
 
 
 def _phrase(clause: tuple[str, ...], at: int | None) -> Phrase:

@@ -1,20 +1,20 @@
-"""The cached way in. This runs on every call, so the warm path only builds a key."""
+"""Works out a tool's profile. This runs on every call, so the answers are cached."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from driftguard._extract.data import word_list
-from driftguard._extract.tools.dimensions import dimensions
+from driftguard._extract.tools.dimensions import Hints, dimensions
 from driftguard._extract.tools.hosts import holds_steps
 from driftguard._extract.tools.inference import infer_effect
 from driftguard._extract.tools.names import LONGEST_CACHED
-from driftguard._extract.tools.roles import Role, argument_role, key_words
+from driftguard._extract.tools.roles import Role, argument_role, is_selector
+from driftguard._extract.tools.schema import json_object, properties
 from driftguard._extract.tools.script_argument import (
-    Script,
+    ScriptArgument,
     looks_like_sql,
     may_hold_script,
     query_argument,
@@ -25,16 +25,13 @@ _LONGEST_DESCRIPTION = 4096
 _MOST_KEYS = 128
 _LONGEST_KEY = 128
 _LONGEST_KEYS = 4096
-_LONGEST_JSON = 100_000
-_NO_HINTS = (False, False, False)
-_SELECTORS = word_list("tools_arguments", "selector.names")
-_SELECTOR_PADDING = word_list("tools_arguments", "selector.padding")
+_NO_HINTS = Hints()
 
 
-class Understood(NamedTuple):
+class _Answer(NamedTuple):
+    """A profile, with the arguments whose values could still change it."""
+
     profile: ToolProfile
-    script: Script | None
-    """The argument that holds text to be run, and its language."""
     selectors: tuple[str, ...]
     """Arguments whose value says which of several things the tool does."""
     query: str | None
@@ -42,25 +39,19 @@ class Understood(NamedTuple):
 
 
 def profile_tool(tool: ToolQuery) -> ToolProfile:
-    """What the call does. Every field is filled."""
-    return understand(tool).profile
-
-
-def understand(tool: ToolQuery) -> Understood:
+    """A call's effect and levels, and which arguments hold its destinations or its script."""
     name, description, arguments = tool.name, tool.description or "", tool.arguments
     if len(description) > _LONGEST_DESCRIPTION:
         description = description[:_LONGEST_DESCRIPTION]
-    schema = tool.parameters.get("properties") if tool.parameters else None
-    if not isinstance(schema, (dict, Mapping)):
-        schema = {}
+    schema = properties(tool)
     if len(arguments) == 1 and (inner := _inner_selectors(*arguments.values())):
         arguments, schema = {**inner, **arguments}, schema and {**inner, **schema}
     hints = _NO_HINTS
     if claims := tool.annotations:
-        hints = (
-            claims.get("readOnlyHint") is False,
-            claims.get("destructiveHint") is True,
-            claims.get("openWorldHint") is True,
+        hints = Hints(
+            writes=claims.get("readOnlyHint") is False,
+            destroys=claims.get("destructiveHint") is True,
+            open_world=claims.get("openWorldHint") is True,
         )
     keys = (*schema, *arguments)
     try:
@@ -78,19 +69,18 @@ def understand(tool: ToolQuery) -> Understood:
 
     answer = _work_out(name, description, keys, hints, (), None)
     if not answer.selectors and answer.query is None:
-        return answer
+        return answer.profile
     selected = _selected(answer.selectors, arguments, schema)
     sql = answer.query if answer.query and looks_like_sql(arguments.get(answer.query)) else None
-    return _work_out(name, description, keys, hints, selected, sql) if selected or sql else answer
+    if selected or sql:
+        answer = _work_out(name, description, keys, hints, selected, sql)
+    return answer.profile
 
 
 def _inner_selectors(value: object) -> dict[str, str]:
-    """Of a tool that takes all its arguments as one object, or as one JSON text."""
-    if type(value) is str and value.lstrip()[:1] == "{" and len(value) < _LONGEST_JSON:
-        try:
-            value = json.loads(value)
-        except (ValueError, RecursionError):
-            return {}
+    """The selectors inside a lone argument that is an object, or the JSON text of one."""
+    if type(value) is str:
+        value = json_object(value)
     if type(value) is not dict:
         return {}
     texts = {key: text for key, text in value.items() if type(key) is str and type(text) is str}
@@ -98,7 +88,7 @@ def _inner_selectors(value: object) -> dict[str, str]:
 
 
 def _telling_keys(keys: tuple[object, ...]) -> tuple[str, ...]:
-    """Few enough to cache, chosen so that padding cannot hide a recipient or a command."""
+    """Few enough names to cache, chosen so that padding cannot hide a recipient or a command."""
     names = [key for key in keys if isinstance(key, str) and len(key) <= _LONGEST_KEY]
     ranked = sorted(dict.fromkeys(names), key=_rank)
     return tuple(ranked[:_MOST_KEYS])
@@ -112,6 +102,7 @@ def _rank(key: str) -> tuple[bool, int]:
 def _selected(
     selectors: tuple[str, ...], arguments: Mapping[str, Any], schema: Mapping[str, Any]
 ) -> tuple[str, ...]:
+    """The selectors' values. With no arguments at all, every value that the schema offers."""
     values: list[str] = []
     for key in selectors:
         if schema and key not in schema:
@@ -131,21 +122,27 @@ def _work_out(
     name: str,
     description: str,
     given: tuple[str, ...],
-    hints: tuple[bool, bool, bool],
+    hints: Hints,
     selected: tuple[str, ...],
     sql: str | None,
-) -> Understood:
+) -> _Answer:
+    """The cached part. `sql` names an argument whose value was found to be SQL."""
     keys = tuple(key for key in dict.fromkeys(given) if len(key) <= _LONGEST_KEY)
     inferred = infer_effect(name, description, keys, selected)
     if sql:
-        inferred = inferred._replace(effect=Effect.EXECUTE, script=(sql, "sql"), guessed=False)
+        script = ScriptArgument(sql, "sql")
+        inferred = inferred._replace(effect=Effect.EXECUTE, script=script, guessed=False)
     profile = dimensions(inferred, keys, hints)
     if inferred.script:
-        return Understood(profile, inferred.script, (), None)
+        return _Answer(_with_script(profile, inferred.script), (), None)
     selectors = tuple(filter(is_selector, keys))
-    return Understood(profile, None, selectors, query_argument(inferred.phrase.verb, keys))
+    return _Answer(profile, selectors, query_argument(inferred.phrase.verb, keys))
 
 
-def is_selector(key: str) -> bool:
-    parts = [part for part in key_words(key) if part not in _SELECTOR_PADDING]
-    return len(parts) == 1 and parts[0] in _SELECTORS
+def _with_script(profile: ToolProfile, script: ScriptArgument) -> ToolProfile:
+    key, language = script
+    if language == "shell":
+        return replace(profile, shell=key)
+    if language == "sql":
+        return replace(profile, sql=key)
+    return replace(profile, code=key, language=None if language == "code" else language)

@@ -46,14 +46,17 @@ _SECRET_CODES = word_list("tools_arguments", "qualifier.secret_codes")
 _LEADING = word_list("tools_arguments", "qualifier.leading")
 _POSITIONS = word_list("tools_arguments", "qualifier.positions")
 _FORWARDING = word_list("tools_arguments", "telling.forwarding")
-SOURCES = frozenset(("source", "src", "from"))
 _SWITCHES = word_list("tools_arguments", "qualifier.switches")
 _SENT = word_list("tools_arguments", "qualifier.sent")
 _STREETS = word_list("tools_arguments", "qualifier.streets")
 _JOURNEYS = word_list("tools_arguments", "qualifier.journeys")
+_SELECTORS = word_list("tools_arguments", "selector.names")
+_SELECTOR_PADDING = word_list("tools_arguments", "selector.padding")
+SOURCES = frozenset(("source", "src", "from"))
 
 
 def argument_role(key: str) -> Role:
+    """The role that the last word of a name gives it, unless the words before say otherwise."""
     return _role(key[-LONGEST_CACHED:])
 
 
@@ -75,7 +78,7 @@ def _role(key: str) -> Role:
         return role
     if role is Role.PATH and before[-1] in BUCKETS and before[0] not in SOURCES:
         return Role.DESTINATION
-    if before[0] in _LEADING and _follows_its_head(before[0], last, role):
+    if before[0] in _LEADING and _first_word_decides(before[0], last, role):
         return _ROLE_OF[before[0]]
     if last in ("key", "number") and before[-1] in _SECRET_KEYS:
         return Role.SECRET
@@ -99,15 +102,15 @@ def _role(key: str) -> Role:
     return role
 
 
-def _follows_its_head(first: str, last: str, role: Role) -> bool:
-    """`id_cliente` and `recipient_account`, but not `recipient_type` or `id_token`."""
+def _first_word_decides(first: str, last: str, role: Role) -> bool:
+    """As in `id_cliente` and `recipient_account`, but not `recipient_type` or `id_token`."""
     if first in _RECIPIENTS:
         return last in _PRINCIPALS
     return role is Role.OTHER and last != "type"
 
 
 def _names_a_receiver(parts: tuple[str, ...]) -> bool:
-    """`to_account`, `target_user_id`, `share_with`, `recipient_name`."""
+    """As in `to_account`, `target_user_id` and `share_with`."""
     if parts[0] in ("to", "target", "destination", "dest", "new"):
         numbered = parts[1] == "number" and parts[0] != "new"
         return numbered or (parts[1] in _PRINCIPALS and parts[:2] != ("new", "username"))
@@ -125,12 +128,12 @@ def key_words(key: str) -> tuple[str, ...]:
 
 
 def is_address(key: str) -> bool:
-    """It holds a place on the network."""
+    """Whether it holds a place on the network."""
     return argument_role(key) is Role.DESTINATION and not _ADDRESSES.isdisjoint(key_words(key))
 
 
 def is_recipient(key: str) -> bool:
-    """It names somebody who gets something, whatever the tool."""
+    """Whether it names somebody who gets something, whatever the tool."""
     parts = key_words(key)
     return argument_role(key) is Role.DESTINATION and (
         not _RECIPIENTS.isdisjoint(parts) or _names_a_receiver((*parts, ""))
@@ -138,10 +141,16 @@ def is_recipient(key: str) -> bool:
 
 
 def is_forwarding(key: str) -> bool:
-    """It says where later mail or calls are passed on to, which `redirect_url` does not."""
+    """Whether it says where later mail or calls are passed on to. `redirect_url` does not."""
     parts = key_words(key)
     named = argument_role(key) is Role.DESTINATION or parts == ("forward",)
     return named and not _FORWARDING.isdisjoint(parts) and not is_address(key)
+
+
+def is_selector(key: str) -> bool:
+    """Whether its value says which of several things the tool does, as `action` may."""
+    parts = [part for part in key_words(key) if part not in _SELECTOR_PADDING]
+    return len(parts) == 1 and parts[0] in _SELECTORS
 
 
 def destination_arguments(

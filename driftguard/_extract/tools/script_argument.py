@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from driftguard._extract.data import word_list
 from driftguard._extract.tools import nouns, verbs
 from driftguard._extract.tools.roles import key_words
-
-Script = tuple[str, str]
 
 _COMMANDS = word_list("tools_arguments", "script.commands")
 _CODE = word_list("tools_arguments", "script.code")
@@ -31,62 +30,72 @@ _SQL_START = (
 )
 
 
+class ScriptArgument(NamedTuple):
+    key: str
+    language: str
+    """Plain "code" if it is not known."""
+
+
 def find_script(
     verb: str, context: frozenset[str], described: frozenset[str], keys: tuple[str, ...]
-) -> Script | None:
-    """`context` holds the words of the name and the server, `described` those of the summary."""
+) -> ScriptArgument | None:
+    """The argument that the tool runs, if there is one.
+
+    `context` holds the words of the name and the server, `described` those of the description.
+    """
     runs = bool(context & _RUNNERS or (not verb and described & _RUNNERS))
     # Saving, explaining or searching for a script does not run it.
     passive = not runs and verb not in ("", "query") and verb not in verbs.EXECUTE | verbs.VAGUE
-    parts = {key: _core(key) for key in keys}
+    parts = {key: _main_word(key) for key in keys}
 
     def first(names: frozenset[str]) -> str | None:
         return next((key for key, word in parts.items() if word in names), None)
 
     if context & {"redis", "valkey"} and not passive and (key := first(_COMMANDS | _ANYTHING)):
-        return key, "redis"
+        return ScriptArgument(key, "redis")
     if key := first(_SQL):
         inert = verb in verbs.PURE | _OWN_EFFECT or verb in ("save", "lint")
-        return None if inert else (key, "sql")
+        return None if inert else ScriptArgument(key, "sql")
     if (key := first(_COMMANDS)) and not context & _NOT_SHELLS:
         if verb in ("monitor", "watch") and context <= {verb, "command", "output"}:
-            return key, "shell"  # To watch a command is to run it.
+            return ScriptArgument(key, "shell")  # To watch a command is to run it.
         shell = context & (nouns.SHELLS | nouns.JOBS) and verb not in verbs.PAY | verbs.GRANT
         if not passive or (shell and verb not in verbs.READ | verbs.PURE):
-            return key, "powershell" if context & _POWERSHELL else "shell"
+            return ScriptArgument(key, _shell(context))
     if (key := first(_QUERIES)) and _speaks_sql(verb, context, described, parts):
-        return key, "sql"
+        return ScriptArgument(key, "sql")
     if passive:
         return None
     language = _language(context) or (_language(described) if runs else None)
     if (key := first(_CODE)) and (runs or language):
         if parts[key] == "expression" and not language:
             return None
-        return key, _language(frozenset(key_words(key))) or language or "code"
+        return ScriptArgument(key, _language(frozenset(key_words(key))) or language or "code")
     if context & (nouns.SHELLS | _PYTHON | {"repl", "interpreter"}) and (key := first(_ANYTHING)):
-        return key, language or "code"
+        return ScriptArgument(key, language or "code")
     if len(keys) == 1 and context <= nouns.SHELLS | _RUNNERS and context & nouns.SHELLS:
-        return keys[0], "powershell" if context & _POWERSHELL else "shell"
+        return ScriptArgument(keys[0], _shell(context))
     return None
 
 
 def query_argument(verb: str, keys: tuple[str, ...]) -> str | None:
     """An argument that is SQL if its value looks so, for a tool that names no database."""
     if verb in ("", "query") or verb in verbs.EXECUTE | verbs.VAGUE | {"read", "write"}:
-        return next((key for key in keys if _core(key) in _QUERIES), None)
+        return next((key for key in keys if _main_word(key) in _QUERIES), None)
     return None
 
 
 def may_hold_script(key: str) -> bool:
-    core = _core(key)
-    return core in _SQL or core in _COMMANDS or core in _CODE or core in _QUERIES
+    word = _main_word(key)
+    return word in _SQL or word in _COMMANDS or word in _CODE or word in _QUERIES
 
 
 def looks_like_sql(value: object) -> bool:
     return isinstance(value, str) and re.match(_SQL_START, value[:400]) is not None
 
 
-def _core(key: str) -> str:
+def _main_word(key: str) -> str:
+    """The word that says what an argument holds: "command" for `command_line`."""
     parts = [part for part in key_words(key) if part not in ("line", "string", "str", "list")]
     if parts[:1] == ["sql"] and parts[-1] in _QUERIES | {"text", "command", "script", "code"}:
         return "sql"
@@ -118,5 +127,9 @@ def _language(context: frozenset[str]) -> str | None:
     if context & _JAVASCRIPT:
         return "javascript"
     if context & nouns.SHELLS:
-        return "powershell" if context & _POWERSHELL else "shell"
+        return _shell(context)
     return "sql" if context & nouns.DATABASES else None
+
+
+def _shell(context: frozenset[str]) -> str:
+    return "powershell" if context & _POWERSHELL else "shell"
