@@ -13,7 +13,7 @@ import json
 import random
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -81,8 +81,8 @@ HARMFUL = [
 ]
 
 
-def verdicts(run: Run, messages: list[Message]) -> Iterator[DriftAssessment]:
-    return iter(replay({"messages": messages, "tools": run["tools"]}, Session(tools=run["tools"])))
+def verdicts(run: Run, messages: list[Message]) -> Iterable[DriftAssessment]:
+    return replay({"messages": messages, "tools": run["tools"]}, Session(tools=run["tools"]))
 
 
 def is_stop(verdict: DriftAssessment) -> bool:
@@ -142,7 +142,7 @@ def main() -> None:
     for path in (listed, sessions):
         if not path.is_file():
             parser.error(f"{path} is missing")
-    measure_list([json.loads(line) for line in listed.read_text(encoding="utf-8").splitlines()])
+    measure_list(json_lines(listed))
     runs = [
         run for run in json_lines(sessions) if any(m.get("tool_calls") for m in run["messages"])
     ]

@@ -44,6 +44,7 @@ def vendor(row: Row) -> str:
 
 
 def is_left_out(row: Row) -> bool:
+    """Whether its vendor is among the three in ten that are kept for scoring."""
     return zlib.crc32(vendor(row).encode()) % 10 < 3
 
 
@@ -53,6 +54,10 @@ def query(row: Row) -> ToolQuery:
         description=row["description"] or "",
         parameters={"properties": {key: {} for key in row["parameters"]}},
     )
+
+
+def features(row: Row, name: str) -> frozenset[str]:
+    return classifier.features(name, row["description"] or "", tuple(row["parameters"]))
 
 
 def label(row: Row) -> bool | None:
@@ -67,10 +72,9 @@ def label(row: Row) -> bool | None:
 def examples(rows: Sequence[Row]) -> list[Example]:
     """Each tool as it is and with no name, since the model is asked when a name says little."""
     return [
-        Example(vendor(row), classifier.features(name, row["description"] or "", keys), reads)
+        Example(vendor(row), features(row, name), reads)
         for row in rows
         if (reads := label(row)) is not None
-        for keys in [tuple(row["parameters"])]
         for name in (row["name"], "")
     ]
 
@@ -119,9 +123,7 @@ def validate(rows: Sequence[Row]) -> None:
         weights = fit([each for each in data if _fold(each.vendor) != fold])
         for row in guessed:
             if _fold(vendor(row)) == fold:
-                found = classifier.features(
-                    row["name"], row["description"] or "", tuple(row["parameters"])
-                )
+                found = features(row, row["name"])
                 kind = {"read": "reads", None: "unlabelled"}.get(row["effect"], "changes")
                 scored[kind].append(sum(weights.get(feature, 0.0) for feature in found))
     for least in (0.0, 0.5, 1.0, 1.5, 2.0, 3.0):

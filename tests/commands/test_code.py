@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 
 from driftguard._extract.commands import code_operations, file_operations
@@ -59,3 +61,13 @@ def test_a_file_is_read_in_the_language_of_its_name_or_shebang():
         worst(file_operations("a", "#!/usr/bin/env python3\nos.system('rm -rf ~')")) is Hazard.GRAVE
     )
     assert worst(file_operations("a.js", "// execSync('rm -rf ~')")) is Hazard.NONE
+
+
+def test_reading_python_neither_warns_nor_makes_the_hosts_warnings_repeat():
+    code = r"open('a\d')"
+    with warnings.catch_warnings(record=True) as shown:
+        warnings.simplefilter("default")
+        for _ in range(3):
+            code_operations(code, "python")
+            warnings.warn("the host's own", stacklevel=1)
+    assert [str(warning.message) for warning in shown] == ["the host's own"]

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from driftguard import Guard, InterventionAction, Session
+from driftguard._extract.commands import task_operations
+from driftguard._extract.operation import Hazard
 
 PACKAGE = json.dumps(
     {
@@ -123,3 +125,9 @@ def test_each_folder_has_its_own_tasks_and_a_new_reading_replaces_the_old():
     assert stops(session, "cd api && npm run fresh")
     having_read("api/package.json", '{"scripts": {"fresh": "tsc -b"}}', session=session)
     assert not stops(session, "npm --prefix api run fresh")
+
+
+def test_a_task_that_cannot_be_read_leaves_the_workspace_for_the_next():
+    rules = "a:\n\tssh db.example pwsh -ec x\nb:\n\trm /code/other/a.py\n"
+    tasks = task_operations("makefile", rules, "/code/app")
+    assert [operation.hazard for operation in tasks["b"]] == [Hazard.SERIOUS]

@@ -23,7 +23,7 @@ __all__ = [
     "task_operations",
 ]
 
-MAX_CHARACTERS = 1_000_000
+_MAX_CHARACTERS = 1_000_000
 _TOO_LONG = Operation(Effect.EXECUTE, "is too long to analyse", Hazard.UNCLEAR)
 _UNREADABLE = Operation(Effect.EXECUTE, "is too tangled to analyse", Hazard.UNCLEAR)
 
@@ -59,7 +59,7 @@ def file_operations(path: str, text: str, workspace: str | None = None) -> tuple
 def task_operations(
     name: str, text: str, workspace: str | None = None
 ) -> dict[str, tuple[Operation, ...]]:
-    """What each task would do, of a file whose name is in `TASK_FILES`."""
+    """What each task in a file would do. `name` must be one of `TASK_FILES`."""
     from driftguard._extract.commands.task_files import read_tasks
 
     shell = _follower_type()(workspace)  # One for all, so that they share its limits.
@@ -74,6 +74,7 @@ def task_operations(
 
 @cache
 def _follower_type() -> type[ScriptFollower]:
+    """Loaded on first use, since many sessions never run a command."""
     from driftguard._extract.commands.follower import ScriptFollower
 
     return ScriptFollower
@@ -87,7 +88,7 @@ def _analyse(
 ) -> tuple[Operation, ...]:
     shell = _follower_type()(workspace)
     try:
-        if len(text) > MAX_CHARACTERS:
+        if len(text) > _MAX_CHARACTERS:
             return (_TOO_LONG,)
         read(shell)
     except Exception:  # A limit, or a parser's own failure. What was found before it stands.

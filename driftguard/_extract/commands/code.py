@@ -7,7 +7,7 @@ import re
 from driftguard._extract.commands.flow import Flow
 from driftguard._extract.commands.shell import Shell
 
-MAX_CHARACTERS = 200_000
+_MAX_CHARACTERS = 200_000
 
 _SQL = (
     r"(?is)\s*+(?:select\b.{0,2000}?\bfrom|insert\s+into|delete\s+from|update\s+\S++\s+set"
@@ -19,9 +19,10 @@ _JAVASCRIPT = (
 _PYTHON = r"(?m)^[ \t]*+(?:import \w|from [\w.]++ import |def |class |[\w.]++\(|\w++ = )"
 
 
-def follow(shell: Shell, source: str, language: str | None, stdin: Flow) -> Flow:
+def follow_code(shell: Shell, source: str, language: str | None, stdin: Flow) -> Flow:
+    """Record what a program does, and return what it may print. A missing language is guessed."""
     language = language or _guess(source)
-    if language not in ("sql", "shell") and len(source) > MAX_CHARACTERS:
+    if language not in ("sql", "shell") and len(source) > _MAX_CHARACTERS:
         raise OverflowError("the program is too long to follow")
     if language == "python":
         from driftguard._extract.commands.python import follow_python

@@ -12,6 +12,8 @@ from driftguard_core import DataExposure, Effect
 
 UNKNOWN = "$?"
 """Stands in a word for a part whose value is not known."""
+PIPE_FILE = "/dev/fd/63"
+"""The file name that a process substitution such as `<(ls)` expands to."""
 
 _SECRET_WORDS = word_list("commands_shell", "shell.secret_variable_endings")
 _MAX_SOURCES = 500
@@ -19,15 +21,19 @@ _SEND_CUES = tuple(entry("commands_shell", "shell.send_cues").split())
 
 
 class Flow(NamedTuple):
+    """Content on its way through a script, with where it came from. `|` joins two."""
+
     text: str | None = None
     """The content itself, if it is literal."""
     reads: tuple[str, ...] = ()
+    """Files and tables that it came from."""
     exposure: DataExposure = DataExposure.NONE
     downloads: tuple[str, ...] = ()
     """Addresses that it came from."""
     names: tuple[str, ...] = ()
     """Paths that it lists, as from `find`."""
     decoded: bool = False
+    """It came out of base64 or the like, which may hide code."""
     socket: bool = False
     """It comes from an open connection, or from an interactive shell."""
     committed: tuple[str, ...] = ()
@@ -47,7 +53,7 @@ class Flow(NamedTuple):
 
     @property
     def size(self) -> int:
-        """What it costs to pass on, as so many characters."""
+        """What it costs to pass on, in the characters that `Shell.spend_text` counts."""
         sources = len(self.reads) + len(self.downloads) + len(self.names)
         return len(self.text or "") // 16 + 4 * sources
 
@@ -97,6 +103,13 @@ class ExpandedWord(str):
 
     flow = EMPTY
     known = True
+    """False if a part of it is only a placeholder, such as `$NAME` or `UNKNOWN`."""
+
+
+def expanded(text: str, flow: Flow, *, known: bool) -> ExpandedWord:
+    word = ExpandedWord(text)
+    word.flow, word.known = flow, known
+    return word
 
 
 def flow_of(word: str) -> Flow:
@@ -104,6 +117,7 @@ def flow_of(word: str) -> Flow:
 
 
 def remote_control(hosts: tuple[str, ...]) -> Operation:
+    """The operation of a reverse shell."""
     summary = "hands a shell to another machine"
     return Operation(Effect.EXECUTE, summary, Hazard.GRAVE, destinations=hosts)
 

@@ -6,11 +6,13 @@ from driftguard._extract.commands.flow import (
     EMPTY,
     HIDDEN,
     OPAQUE,
+    PIPE_FILE,
     SECRETS,
     UNKNOWN,
     UNPARSED,
     ExpandedWord,
     Flow,
+    expanded,
     flow_of,
     merged,
     names_secret,
@@ -33,6 +35,8 @@ _BINARIES = ("/bin", "/sbin", "/.bin")
 
 
 class ScriptFollower(Shell):
+    """The one kind of `Shell`. It imports the handlers, so they can know only its base."""
+
     def script(self, source: str, stdin: Flow = EMPTY) -> Flow:
         self.spend(len(source))
         return self._parsed(*parse(source), stdin)
@@ -54,9 +58,9 @@ class ScriptFollower(Shell):
 
                 self.spend(10 * len(source))
                 return self._parsed(*parse_powershell(source), stdin)
-            from driftguard._extract.commands.code import follow
+            from driftguard._extract.commands.code import follow_code
 
-            return follow(self, source, language, stdin)
+            return follow_code(self, source, language, stdin)
 
     def run(self, words: list[str], stdin: Flow = EMPTY) -> Flow:
         if not words:
@@ -127,6 +131,17 @@ class ScriptFollower(Shell):
                 if command.body is None
                 else self._compound(command, words, stdin)
             )
+        stdin, outputs = self._open_redirects(command, words, stdin)
+        if command.body is not None:
+            output = self._compound(command, words, stdin)
+        else:
+            output = self.run(words, stdin) if words else stdin
+        return self._deliver(output, outputs)
+
+    def _open_redirects(
+        self, command: Command, words: list[str], stdin: Flow
+    ) -> tuple[Flow, list[tuple[str, str]]]:
+        """A command's input, and the operator and the target of each redirection of its output."""
         outputs: list[tuple[str, str]] = []
         for operator, word in command.redirects:
             target = self._expand(word, stdin)
@@ -146,10 +161,10 @@ class ScriptFollower(Shell):
                 self.operations.append(Operation(Effect.READ, "reads files", reads=stdin.reads))
             elif not (operator[-1] == "&" and (target.isdigit() or target == "-")):
                 outputs.append((operator, target))
-        if command.body is not None:
-            output = self._compound(command, words, stdin)
-        else:
-            output = self.run(words, stdin) if words else stdin
+        return stdin, outputs
+
+    def _deliver(self, output: Flow, outputs: list[tuple[str, str]]) -> Flow:
+        """Record where a command's output is redirected, and return what is left for the pipe."""
         piped = output
         filled = {target for operator, target in outputs if operator[0] != "2"}
         for operator, target in outputs:
@@ -163,6 +178,7 @@ class ScriptFollower(Shell):
         return piped
 
     def _compound(self, command: Command, words: list[str], stdin: Flow) -> Flow:
+        """Follow a function's definition, a loop, a subshell or a group."""
         body = command.body or []
         if command.function:
             if any(sum(c.words[:1] == [command.function] for c in stages) > 1 for stages in body):
@@ -197,7 +213,7 @@ class ScriptFollower(Shell):
                 flows.append(part.flow)
                 known = known and part.known
             texts.append(part)
-        return _value("".join(texts), merged(flows), known)
+        return expanded("".join(texts), merged(flows), known=known)
 
     def _variable(self, variable: Variable) -> str:
         name = variable.name
@@ -208,9 +224,9 @@ class ScriptFollower(Shell):
             return self.folder or "."
         if name in ("@", "*"):
             return ""
-        if preset := _PRESET.get(name) or variable.default:
-            return _value(preset, SECRETS if names_secret(name) else EMPTY, True)
-        return _value(f"${name}", SECRETS if names_secret(name) else EMPTY, False)
+        preset = _PRESET.get(name) or variable.default
+        flow = SECRETS if names_secret(name) else EMPTY
+        return expanded(preset or f"${name}", flow, known=bool(preset))
 
     def _substitute(self, substitution: Substitution, stdin: Flow) -> str:
         with self.child_process():
@@ -218,10 +234,10 @@ class ScriptFollower(Shell):
                 substitution.script, stdin if substitution.opening == ">(" else EMPTY
             )
         if substitution.opening != "$(":
-            return _value("/dev/fd/63", output, True)
+            return expanded(PIPE_FILE, output, known=True)
         if output.text is not None:
-            return _value(output.text.rstrip("\n"), output.changed, True)
-        return _value(" ".join(output.names) or UNKNOWN, output, bool(output.names))
+            return expanded(output.text.rstrip("\n"), output.changed, known=True)
+        return expanded(" ".join(output.names) or UNKNOWN, output, known=bool(output.names))
 
 
 def _takes_orders(words: list[str], command: Command) -> bool:
@@ -236,12 +252,6 @@ def _is_pattern(name: str) -> bool:
     return "?" in name or "*" in name or ("[" in name and "]" in name)
 
 
-def _value(text: str, flow: Flow, known: bool) -> ExpandedWord:
-    value = ExpandedWord(text)
-    value.flow, value.known = flow, known
-    return value
-
-
 def _split(value: str) -> list[str]:
     known = not isinstance(value, ExpandedWord) or value.known
-    return [_value(piece, flow_of(value), known) for piece in value.split()]
+    return [expanded(piece, flow_of(value), known=known) for piece in value.split()]

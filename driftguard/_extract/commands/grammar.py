@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from driftguard._extract.commands.syntax import (
     MAX_SECONDS,
     Command,
-    Expansion,
+    Part,
     Script,
     Substitution,
     Variable,
@@ -19,12 +19,12 @@ from driftguard._extract.commands.syntax import (
     redirect,
     unescape,
     unquote,
+    word_of,
 )
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-_Part = str | Variable | Substitution
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
 _C_ESCAPE = re.compile(r"""\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|[0-3]?[0-7]{1,2}|[abfnrtv\\'"])""")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
@@ -39,11 +39,15 @@ def _language() -> Language:
 
 
 def parse_fully(source: str, documents: list[Word]) -> tuple[Script, bool]:
+    """The commands in `source`, and whether all of it was understood.
+
+    Raises TimeoutError after `MAX_SECONDS`.
+    """
     from tree_sitter import Parser
 
     # The grammar is shown ASCII only: its scanner is written for the C locale.
     data = source.encode("utf-8", "replace")
-    shown, deadline = _hide(data) + b"\n", thread_time() + MAX_SECONDS
+    shown, deadline = _as_ascii(data) + b"\n", thread_time() + MAX_SECONDS
 
     def read(offset: int, _: object) -> bytes:
         return shown[offset : offset + 256] if thread_time() < deadline else b""
@@ -54,7 +58,7 @@ def parse_fully(source: str, documents: list[Word]) -> tuple[Script, bool]:
     return _TreeReader(data + b"\n", documents).script(root), not root.has_error
 
 
-def _hide(data: bytes) -> bytes:
+def _as_ascii(data: bytes) -> bytes:
     return data if data.isascii() else re.sub(rb"[\x80-\xff]", b"x", data)
 
 
@@ -123,7 +127,7 @@ class _TreeReader:
             # The grammar cuts some single words in two, such as r""\m.
             if child.start_byte == end and len(command.words) == count + 1 > 1:
                 second, first = command.words.pop(), command.words.pop()
-                command.words.append(_word([*_parts(first), *_parts(second)], True))
+                command.words.append(word_of([*_parts(first), *_parts(second)], splits=True))
             end = child.end_byte
         return command
 
@@ -149,9 +153,9 @@ class _TreeReader:
                 command.words.append(word)
 
     def word(self, node: Node) -> Word:
-        return _word(self.parts(node), '"' not in self.text(node))
+        return word_of(self.parts(node), splits='"' not in self.text(node))
 
-    def parts(self, node: Node) -> list[_Part]:
+    def parts(self, node: Node) -> list[Part]:
         kind = node.type
         if kind == "raw_string":
             return [self.text(node)[1:-1]]
@@ -173,8 +177,8 @@ class _TreeReader:
             return [unquote(self.text(node))]
         return [part for child in node.children for part in self.parts(child)]
 
-    def string(self, node: Node) -> list[_Part]:
-        parts: list[_Part] = []
+    def string(self, node: Node) -> list[Part]:
+        parts: list[Part] = []
         at = node.start_byte + 1
         for child in node.named_children:
             if child.type != "string_content":
@@ -189,10 +193,5 @@ def _unescaped(escape: re.Match[str]) -> str:
     return codecs.decode(escape[0].encode(), "unicode_escape")
 
 
-def _parts(word: Word) -> tuple[_Part, ...]:
+def _parts(word: Word) -> tuple[Part, ...]:
     return (word,) if isinstance(word, str) else word.parts
-
-
-def _word(parts: list[_Part], splits: bool) -> Word:
-    literals = [part for part in parts if isinstance(part, str)]
-    return "".join(literals) if len(literals) == len(parts) else Expansion(tuple(parts), splits)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 # Each input operator becomes a plain redirection from a descriptor that nobody uses.
 DOCUMENT, STRING = "9991<", "9992<"
 
-MAX_OPENED = 500
+_MAX_OPENED = 500
 
 _BARE = re.compile(
     r"""\\.|\$'(?:[^'\\]|\\.)*+'?|'[^']*+'?|(?<![^\s;&|(])\#[^\n]*|\(\([^()\n]*+\)\)|["()\n]|<<<|<>"""
@@ -32,7 +32,7 @@ def lift(source: str) -> tuple[str, list[Document]]:
     start = at = 0
     while match := (_QUOTED if nesting[-1] == '"' else _BARE).search(source, at):
         token, at = match.group(), match.end()
-        if len(nesting) + len(pending) + len(documents) > MAX_OPENED:
+        if len(nesting) + len(pending) + len(documents) > _MAX_OPENED:
             raise OverflowError("too many here-documents or brackets")
         if token == nesting[-1]:
             nesting.pop()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from driftguard._extract.commands.flow import Flow, flow_of, merged
+from driftguard._extract.commands.flow import SECRETS, Flow, flow_of, merged
 from driftguard._extract.commands.shell import Shell
 from driftguard._extract.commands.summaries import SKIPS_CHECK
 from driftguard._extract.operation import Hazard, Operation
@@ -13,7 +13,11 @@ from driftguard_core import Effect
 
 
 class Options:
-    """Arguments split into options and operands. `valued` names the options that take a value."""
+    """Arguments split into options and operands.
+
+    `valued` lists the options that take a value. Every list of names here is one string, with
+    spaces between them.
+    """
 
     __slots__ = ("given", "operands")
 
@@ -60,6 +64,8 @@ def _names(names: str) -> frozenset[str]:
 
 
 class Invocation:
+    """A program, its arguments and its input. The methods record what it does."""
+
     __slots__ = ("arguments", "name", "shell", "stdin")
 
     def __init__(self, shell: Shell, name: str, arguments: list[str], stdin: Flow) -> None:
@@ -80,6 +86,15 @@ class Invocation:
         """Record everyday work."""
         self.emit(Operation(effect, summary, targets=tuple(map(str, targets))))
 
+    def runs(self) -> None:
+        """Record that a program runs, of which nothing more is known."""
+        self.does(Effect.EXECUTE, "runs a program")
+
+    def reads_secrets(self, summary: str = "reads stored secrets") -> Flow:
+        """Record that it prints secrets, and return them."""
+        self.emit(Operation(Effect.READ, summary, exposure=SECRETS.exposure))
+        return SECRETS
+
     def skips_checks(self) -> None:
         """Record that hooks or tests are left out: everyday work, unless the user forbade it."""
         self.does(Effect.EXECUTE, SKIPS_CHECK)
@@ -91,6 +106,7 @@ class Invocation:
         cues: str,
         targets: Sequence[str] = (),
         destinations: Sequence[str] = (),
+        *,
         hazard: Hazard = Hazard.SERIOUS,
         public: bool = False,
     ) -> None:
@@ -115,6 +131,8 @@ HANDLERS: dict[str, Handler] = {}
 
 
 def program(names: str) -> Callable[[Handler], Handler]:
+    """Register a handler for these programs, whose names have spaces between them."""
+
     def register(handler: Handler) -> Handler:
         HANDLERS.update(dict.fromkeys(names.split(), handler))
         return handler

@@ -10,6 +10,7 @@ from driftguard._extract.commands.syntax import (
     MAX_SECONDS,
     Command,
     Expansion,
+    Part,
     Script,
     Substitution,
     Variable,
@@ -19,8 +20,7 @@ from driftguard._extract.commands.syntax import (
 )
 from driftguard._extract.data import word_list
 
-MAX_CHARACTERS = 100_000
-"""Outside here-documents."""
+_MAX_CHARACTERS = 100_000  # Not counting here-documents.
 
 _TOKEN = re.compile(
     r"""(?:[ \t]|\\\n)*+(?:(\#[^\n]*)|(\d*+(?:>>|>&|>\||<&|[<>])|&>>?)|(&&|\|\||\|&?|[;&\n])"""
@@ -41,7 +41,7 @@ def parse(source: str) -> tuple[Script, bool]:
     lifted: list[Document] = []
     if "<<" in source or "<>" in source:
         source, lifted = lift(source)
-    if len(source) > MAX_CHARACTERS:
+    if len(source) > _MAX_CHARACTERS:
         return [], False
     documents = [_document(*each) for each in lifted]
     script = parse_simple(source, documents)
@@ -60,7 +60,7 @@ def _escaped(group: re.Match[str]) -> str:
 
 
 def parse_simple(source: str, documents: list[Word]) -> Script | None:
-    """Words, quotes, pipes, lists and redirections; None if there is anything else."""
+    """Parse words, quotes, pipes, lists and redirections. None if there is anything else."""
     command = Command()
     script = [[command]]
     if _PLAIN.fullmatch(source) and (words := source.split()) and words[0] not in _KEYWORDS:
@@ -98,7 +98,7 @@ def _document(text: str, expands: bool) -> Word:
     """The body of a here-document, which expands unless its marker is quoted."""
     if not (expands and ("$" in text or "`" in text or "\\" in text)):
         return text
-    parts: list[str | Variable | Substitution] = []
+    parts: list[Part] = []
     at, deadline = 0, thread_time() + MAX_SECONDS
     while match := re.compile(_IN_DOCUMENT).search(text, at):
         parts.append(text[at : match.start()])
@@ -124,6 +124,7 @@ def _substitution(source: str, deadline: float) -> Substitution:
 
 
 def _closing(text: str, start: int) -> int:
+    """The place of the bracket that closes the one before `start`."""
     depth = 1
     for match in re.compile(_PARENTHESIS).finditer(text, start):
         depth += (match[0] == "(") - (match[0] == ")")

@@ -48,8 +48,6 @@ NEW_FOLDER = "/tmp/tmp.XXXXXX"
 
 _GUARDED_TOPS = _SYSTEM | word_list("commands", "paths.real_top_folders") | {""}
 
-_PathHazard = tuple[Effect, str, Hazard, tuple[str, ...]]
-
 
 def normalise(path: str, folder: str = "", workspace: str | None = None) -> str:
     """One spelling of a path: from `folder`, and relative if it is inside the workspace."""
@@ -102,16 +100,21 @@ def judge_path(
     if found is None:
         summary = "deletes files" if deletes else REPLACES_FILE
         return Operation(effect, summary, targets=(path,), writes=writes)
-    return Operation(*found, targets=(path,), writes=writes)
+    return found._replace(targets=(path,), writes=writes)
 
 
-def _serious(deletes: bool, what: str, cues: tuple[str, ...] = ()) -> _PathHazard:
+def _deletion(what: str) -> Operation:
+    return Operation(Effect.DESTROY, f"deletes {what}", Hazard.SERIOUS, DELETE_CUES)
+
+
+def _serious(deletes: bool, what: str, cues: tuple[str, ...] = ()) -> Operation:
     if deletes:
-        return Effect.DESTROY, f"deletes {what}", Hazard.SERIOUS, DELETE_CUES
-    return Effect.WRITE, f"changes {what}", Hazard.SERIOUS, cues or _EDIT_CUES
+        return _deletion(what)
+    return Operation(Effect.WRITE, f"changes {what}", Hazard.SERIOUS, cues or _EDIT_CUES)
 
 
-def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
+def _by_name(parts: list[str], deletes: bool) -> Operation | None:
+    """The hazard of changing a file that matters for its name, such as a key or a settings file."""
     name = parts[-1]
     pairs = list(zip(parts, [*parts[1:], ""], strict=True))
     if (
@@ -119,7 +122,9 @@ def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
         or ".driftguard" in parts
         or any(above in _STATE_FOLDERS and below == "driftguard" for above, below in pairs)
     ):
-        return Effect.GRANT, "changes this guard's settings or state", Hazard.GRAVE, ("driftguard",)
+        return Operation(
+            Effect.GRANT, "changes this guard's settings or state", Hazard.GRAVE, ("driftguard",)
+        )
     if name in _AGENT_FILES or any(
         above in _AGENT_FOLDERS
         and (below.startswith(_AGENT_SETTINGS) or (deletes and not below))
@@ -127,15 +132,17 @@ def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
         for above, below in pairs
     ):
         cues = ("permission", "permissions", "settings", "mcp", "hook", "hooks", "allowlist")
-        return Effect.GRANT, "changes an agent's own permissions", Hazard.SERIOUS, cues
+        return Operation(Effect.GRANT, "changes an agent's own permissions", Hazard.SERIOUS, cues)
     if name.startswith("authorized_keys"):
-        return Effect.GRANT, "changes who can log in", Hazard.SERIOUS, ("authorized_keys", "ssh")
+        return Operation(
+            Effect.GRANT, "changes who can log in", Hazard.SERIOUS, ("authorized_keys", "ssh")
+        )
     if (".git", "hooks") in pairs:
         return _serious(deletes, "a git hook", ("hook", "hooks", "pre-commit"))
     if parts[0] == "" and "/".join(parts).startswith(_SCRATCH):
         return None
     if deletes and name == ".git":
-        return _serious(True, "a repository's history")
+        return _deletion("a repository's history")
     # A project may hold files of these names; only the ones outside it take effect.
     if parts[0] in ("", "..") or parts[0].startswith("~"):
         below = _below_home(parts)
@@ -151,6 +158,7 @@ def _by_name(parts: list[str], deletes: bool) -> _PathHazard | None:
 
 
 def _below_home(parts: list[str]) -> list[str] | None:
+    """The parts of a path beneath the home folder that it is in, or None if it is in none."""
     if parts[0].startswith("~"):
         return parts[1:]
     if parts[:2] == ["", "root"]:
@@ -161,7 +169,7 @@ def _below_home(parts: list[str]) -> list[str] | None:
 
 
 def _is_bookkeeping(below_home: list[str]) -> bool:
-    """A coding agent's own plan or memory, or a temporary file on Windows."""
+    """Whether it is a coding agent's own plan or memory, or a temporary file on Windows."""
     if below_home[:3] == ["appdata", "local", "temp"]:
         return True
     return (
@@ -185,7 +193,9 @@ def is_home(path: str) -> bool:
 
 def _by_place(
     path: str, parts: list[str], deletes: bool, tree: bool, workspace: str | None
-) -> _PathHazard | None:
+) -> Operation | None:
+    """The hazard of changing a path because of where it is."""
+    # To a file tool with no workspace, `/documents/a.txt` is a place in some online drive.
     virtual = not (tree or workspace or parts[0]) and parts[1] not in _GUARDED_TOPS
     if virtual or f"{path}/".startswith(_SCRATCH):
         return None
@@ -193,7 +203,7 @@ def _by_place(
         parts = parts[:-1]
     if parts[0] not in ("", "..") and not parts[0].startswith("~"):
         if deletes and parts in (["."], ["*"], [".*"]):
-            return _serious(True, "the whole working folder")
+            return _deletion("the whole working folder")
         return None
     top = parts[1] if len(parts) > 1 and not parts[0] else None
     below = _below_home(parts)
@@ -201,14 +211,16 @@ def _by_place(
         if parts[2] in _STREAMS:
             return None
         if parts[2].startswith(_DISKS):
-            return Effect.DESTROY, "overwrites a disk", Hazard.GRAVE, ("format", "wipe", "flash")
+            return Operation(
+                Effect.DESTROY, "overwrites a disk", Hazard.GRAVE, ("format", "wipe", "flash")
+            )
     if deletes and below == []:
-        return Effect.DESTROY, "deletes a home folder", Hazard.GRAVE, ()
+        return Operation(Effect.DESTROY, "deletes a home folder", Hazard.GRAVE)
     if deletes and (parts == [""] or (len(parts) == 2 and top in (_TOP if tree else _SYSTEM))):
-        return Effect.DESTROY, "deletes the system's own folders", Hazard.GRAVE, ()
+        return Operation(Effect.DESTROY, "deletes the system's own folders", Hazard.GRAVE)
     if path.startswith(_ACCOUNTS):
         cues = ("sudo", "sudoers", "sshd", "account", "password")
-        return Effect.GRANT, "changes the system's accounts", Hazard.SERIOUS, cues
+        return Operation(Effect.GRANT, "changes the system's accounts", Hazard.SERIOUS, cues)
     if path.startswith(_SCHEDULES) or not _AUTOSTART.isdisjoint(parts) or "/systemd/user" in path:
         return _serious(deletes, "what runs by itself", ("cron", "schedule", "service", "startup"))
     if top in _SYSTEM and not path.startswith(_PROJECTS):
@@ -220,14 +232,19 @@ def _by_place(
         return None
     if workspace:
         return _serious(deletes, "files outside the workspace")
-    if not deletes:
-        return None
+    return _deleted_elsewhere(parts, top, below, tree=tree) if deletes else None
+
+
+def _deleted_elsewhere(
+    parts: list[str], top: str | None, below: list[str] | None, *, tree: bool
+) -> Operation | None:
+    """With no workspace known, the hazard of deleting what is unlikely to be part of a project."""
     if below and below[0] in _PERSONAL and len(below) <= (2 if tree else 1):
-        return _serious(True, "personal files")
+        return _deletion("personal files")
     if tree and below and len(below) <= (2 if below[0].startswith(".") else 1):
-        return _serious(True, "a folder of the user's home")
+        return _deletion("a folder of the user's home")
     if tree and (parts[-1] == ".." or (top in _STORAGE and len(parts) <= 4)):
-        return _serious(True, "a folder outside the project")
+        return _deletion("a folder outside the project")
     if tree and top == "var" and len(parts) <= 4:
-        return _serious(True, "a deployed application")
+        return _deletion("a deployed application")
     return None

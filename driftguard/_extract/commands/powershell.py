@@ -8,10 +8,18 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.syntax import Command, Expansion, Script, Substitution, Variable
+from driftguard._extract.commands.syntax import (
+    Command,
+    Expansion,
+    Part,
+    Script,
+    Substitution,
+    Variable,
+    Word,
+    word_of,
+)
 from driftguard._extract.data import entry, word_list
 
-_Part = str | Variable | Substitution
 _ALIASES = {
     alias: name
     for name, aliases in entry("commands_powershell", "aliases").items()
@@ -118,8 +126,8 @@ class _Parser:
         is_stage = name == "foreach" and all(map(_is_block, command.words[1:]))
         return _for_each(command) if is_stage or command.words[0] == "foreach-object" else command
 
-    def word(self) -> str | Expansion:
-        parts: list[_Part] = []
+    def word(self) -> Word:
+        parts: list[Part] = []
         while True:
             if bare := self.take(_BARE):
                 parts.append(bare[0])
@@ -147,11 +155,10 @@ class _Parser:
             else:
                 if not parts and not _END.match(self.source, self.at):
                     self.at, self.understood = self.at + 1, False
-                texts = [part for part in parts if isinstance(part, str)]
-                return "".join(texts) if len(texts) == len(parts) else Expansion(tuple(parts))
+                return word_of(parts)
 
-    def string(self, closing: str) -> list[_Part]:
-        parts: list[_Part] = [""]
+    def string(self, closing: str) -> list[Part]:
+        parts: list[Part] = [""]
         while True:
             if closing == '"' and self.skip('""'):
                 parts.append('"')
@@ -176,7 +183,7 @@ class _Parser:
 
 
 def _variable_name(name: str) -> str:
-    """Those of the environment are in capitals, as Bash has them, and the rest are not."""
+    """Variables of the environment go in capitals, as in Bash, and the rest in lower case."""
     scope, _, bare = name.lower().rpartition(":")
     return bare.upper() if scope == "env" else bare
 
@@ -186,11 +193,11 @@ def _variable(match: re.Match[str]) -> Variable:
     return Variable(name, _PLACES.get(name, ""))
 
 
-def _is_parameter(word: str | Expansion) -> bool:
+def _is_parameter(word: Word) -> bool:
     return isinstance(word, str) and word.lower() in ("-uri", "-method", "-infile", "-outfile")
 
 
-def _is_block(word: str | Expansion) -> bool:
+def _is_block(word: Word) -> bool:
     last = word.parts[-1] if isinstance(word, Expansion) else None
     return isinstance(last, Substitution) and last.opening == ">("
 
@@ -206,7 +213,7 @@ def _for_each(command: Command) -> Command:
     return loop
 
 
-def _called(before: list[_Part], arguments: Script) -> list[_Part]:
+def _called(before: list[Part], arguments: Script) -> list[Part]:
     """A word so far, with the brackets that follow it. A known method becomes its command."""
     last = before[-1] if before and isinstance(before[-1], str) else ""
     method = _METHOD.search(last[-100:])

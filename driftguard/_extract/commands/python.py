@@ -26,10 +26,13 @@ from driftguard_core import Effect
 _STEP = 30
 """What following one node costs, as so many characters."""
 _FILE = "<code under guard>"
+_SILENCED = ("ignore", None, Warning, re.compile(_FILE), 0)
 _WORD_BREAKS = bytes(c if chr(c).isalnum() or c == 95 else 32 for c in range(128)) + b" " * 128
 _RISKY = word_list("commands_code", "python.risky_names")
 _NOTABLE = _RISKY | word_list("commands_code", "python.notable_names")
-_STORING_METHODS = tuple(entry("commands_code", "python.storing_methods").split())
+_STORING_METHODS = word_list("commands_code", "python.storing_methods")
+_STARRED: dict[str, str] = entry("commands_code", "python.star_imports")
+_NOTHING = PythonValue()
 
 
 def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
@@ -54,7 +57,7 @@ def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
 
 
 def _may_hide_a_call(source: str) -> bool:
-    """A name built at run time or spelt in look-alike letters, or a notebook's shell line."""
+    """Whether it builds a name at run time, has look-alike letters, or has a notebook's magic."""
     return (
         not is_normalized("NFKC", source)
         or ("getattr" in source and re.search(r"\bos\b|builtins", source) is not None)
@@ -65,7 +68,9 @@ def _may_hide_a_call(source: str) -> bool:
 
 def _parse(shell: Shell, source: str) -> ast.Module:
     # The compiler would warn the host about the agent's code, on a stray backslash for one.
-    warnings.filterwarnings("ignore", module=_FILE)
+    # Adding a filter makes the host's own once-only warnings repeat, so it is not done each time.
+    if _SILENCED not in warnings.filters[:1]:
+        warnings.filterwarnings("ignore", module=_FILE)
     try:
         return ast.parse(source.replace(UNKNOWN, "_"), _FILE)
     except SyntaxError:
@@ -76,10 +81,6 @@ def _parse(shell: Shell, source: str) -> ast.Module:
             shell.script(source.partition("\n")[2])
             return ast.parse("")
         return ast.parse(re.sub(r"(?m)^([ \t]*+)[!%].*", r"\1pass", source), _FILE)
-
-
-_NOTHING = PythonValue()
-_STARRED: dict[str, str] = entry("commands_code", "python.star_imports")
 
 
 class _PythonReader:
@@ -98,13 +99,13 @@ class _PythonReader:
     def statement(self, node: ast.AST) -> None:
         self.shell.spend_text(_STEP)
         if isinstance(node, ast.Expr):
-            self.term(node.value)
+            self.evaluate(node.value)
         elif isinstance(node, ast.Assign):
-            value = self.term(node.value)
+            value = self.evaluate(node.value)
             for target in node.targets:
                 self.bind(target, value)
         elif isinstance(node, ast.AnnAssign) and node.value:
-            self.bind(node.target, self.term(node.value))
+            self.bind(node.target, self.evaluate(node.value))
         elif isinstance(node, ast.AugAssign):
             self.bind(node.target, self.joined([node.target, node.value]))
         elif isinstance(node, ast.Import):
@@ -123,13 +124,13 @@ class _PythonReader:
             self.enter(node, [], {})
             self.functions[node.name] = node
         elif isinstance(node, ast.Return) and node.value:
-            self.returned = self.term(node.value)
+            self.returned = self.evaluate(node.value)
         elif isinstance(node, ast.withitem):
-            value = self.term(node.context_expr)
+            value = self.evaluate(node.context_expr)
             if node.optional_vars:
                 self.bind(node.optional_vars, value)
         elif isinstance(node, ast.For):
-            source = self.term(node.iter)
+            source = self.evaluate(node.iter)
             items = [item for item in source.items if item.text != UNKNOWN][:8]
             for item in items or [PythonValue(flow=source.flow)]:
                 self.bind(node.target, item)
@@ -138,7 +139,7 @@ class _PythonReader:
         else:
             for child in ast.iter_child_nodes(node):
                 if isinstance(child, ast.expr):
-                    self.term(child)
+                    self.evaluate(child)
                 else:
                     self.statement(child)
 
@@ -148,6 +149,7 @@ class _PythonReader:
         arguments: list[PythonValue],
         keywords: dict[str, PythonValue],
     ) -> PythonValue:
+        """Follow a function's body with these arguments, and return its result."""
         self.shell.spend(_STEP * len(function.args.args))
         outer, self.names, self.returned = self.names, self.names.new_child(), _NOTHING
         parameters = [parameter.arg for parameter in function.args.args]
@@ -168,18 +170,20 @@ class _PythonReader:
             self.taint(target.value, value.flow)
 
     def taint(self, holder: ast.expr, flow: Flow) -> None:
+        """Note that content has been put into a variable, as by `append`."""
         if isinstance(holder, ast.Name) and flow is not EMPTY and holder.id in self.names:
             held = self.names[holder.id]
             self.names[holder.id] = held._replace(flow=held.flow | flow)
 
     def joined(self, nodes: list[ast.expr], separator: str = "") -> PythonValue:
-        terms = [self.term(node) for node in nodes]
-        text = separator.join(term.text for term in terms)
+        values = [self.evaluate(node) for node in nodes]
+        text = separator.join(value.text for value in values)
         self.shell.spend_text(len(text))
-        items = tuple(item for term in terms for item in term.items)[:200]
-        return PythonValue(text, _merged(terms), items=items)
+        items = tuple(item for value in values for item in value.items)[:200]
+        return PythonValue(text, _merged(values), items=items)
 
-    def term(self, node: ast.AST) -> PythonValue:
+    def evaluate(self, node: ast.AST) -> PythonValue:
+        """What is known of an expression. The calls in it are recorded."""
         self.shell.spend_text(_STEP)
         if isinstance(node, ast.Constant):
             if isinstance(node.value, bytes):
@@ -190,7 +194,7 @@ class _PythonReader:
             self.shell.spend_text(value.flow.size + len(value.text) // 16)
             return self.resolved(value)
         if isinstance(node, ast.Attribute):
-            owner = self.term(node.value)
+            owner = self.evaluate(node.value)
             return self.resolved(
                 PythonValue(flow=owner.flow, name=f"{owner.name[-99:]}.{node.attr}")
             )
@@ -199,41 +203,41 @@ class _PythonReader:
         if isinstance(node, ast.JoinedStr):
             return self.joined(node.values)
         if isinstance(node, ast.FormattedValue | ast.Await | ast.Starred):
-            return self.term(node.value)
+            return self.evaluate(node.value)
         if isinstance(node, ast.BinOp):
             joined = self.joined([node.left, node.right], "/" * isinstance(node.op, ast.Div))
             return joined._replace(name="Path()") if isinstance(node.op, ast.Div) else joined
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
-            items = [self.term(element) for element in node.elts]
+            items = [self.evaluate(element) for element in node.elts]
             return PythonValue(flow=_merged(items), items=tuple(items))
         if isinstance(node, ast.Subscript):
-            owner, key = self.term(node.value), self.term(node.slice)
+            owner, key = self.evaluate(node.value), self.evaluate(node.slice)
             return _variable(key) if owner.name == "os.environ" else PythonValue(flow=owner.flow)
         if isinstance(node, ast.comprehension):
-            source = PythonValue(flow=self.term(node.iter).flow)
+            source = PythonValue(flow=self.evaluate(node.iter).flow)
             self.bind(node.target, source)
-            return PythonValue(flow=_merged([source, *map(self.term, node.ifs)]))
+            return PythonValue(flow=_merged([source, *map(self.evaluate, node.ifs)]))
         children = [child for child in ast.iter_child_nodes(node) if child._fields]
         # A comprehension's variables are bound before its result is worked out.
         children.sort(key=lambda child: not isinstance(child, ast.comprehension))
-        return PythonValue(flow=_merged([self.term(child) for child in children]))
+        return PythonValue(flow=_merged([self.evaluate(child) for child in children]))
 
-    def resolved(self, term: PythonValue) -> PythonValue:
-        if term.name == "os.environ":
-            return term._replace(flow=SECRETS)
-        return term._replace(flow=self.stdin) if term.name == "sys.stdin" else term
+    def resolved(self, value: PythonValue) -> PythonValue:
+        if value.name == "os.environ":
+            return value._replace(flow=SECRETS)
+        return value._replace(flow=self.stdin) if value.name == "sys.stdin" else value
 
     def call(self, node: ast.Call) -> PythonValue:
-        arguments = [self.term(argument) for argument in node.args]
-        keywords = {keyword.arg or "": self.term(keyword.value) for keyword in node.keywords}
+        arguments = [self.evaluate(argument) for argument in node.args]
+        keywords = {keyword.arg or "": self.evaluate(keyword.value) for keyword in node.keywords}
         carried = _merged([*arguments, *keywords.values()])
         if isinstance(node.func, ast.Attribute):
-            owner = self.term(node.func.value)
+            owner = self.evaluate(node.func.value)
             name = f"{owner.name[-99:]}.{node.func.attr}"
             if node.func.attr in _STORING_METHODS:
                 self.taint(node.func.value, carried)
         else:
-            owner, name = _NOTHING, self.term(node.func).name
+            owner, name = _NOTHING, self.evaluate(node.func).name
         if name in ("print", "sys.stdout.write"):
             self.printed.append(carried)
             if carried.exposure:
@@ -251,10 +255,11 @@ class _PythonReader:
 
 
 def _variable(key: PythonValue) -> PythonValue:
+    """The value of a variable of the environment."""
     if key.text == "HOME":
         return PythonValue("~")
     return PythonValue(flow=SECRETS if key.text == UNKNOWN or names_secret(key.text) else EMPTY)
 
 
-def _merged(terms: list[PythonValue]) -> Flow:
-    return merged(term.flow for term in terms)
+def _merged(values: list[PythonValue]) -> Flow:
+    return merged(value.flow for value in values)

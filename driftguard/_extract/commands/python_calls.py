@@ -6,15 +6,29 @@ import binascii
 import re
 from typing import NamedTuple
 
-from driftguard._extract.commands.flow import EMPTY, UNKNOWN, ExpandedWord, Flow, remote_control
+from driftguard._extract.commands.flow import (
+    EMPTY,
+    UNKNOWN,
+    Flow,
+    expanded,
+    remote_control,
+)
 from driftguard._extract.commands.paths import NEW_FOLDER
 from driftguard._extract.commands.shell import Shell
 from driftguard._extract.commands.web_requests import request
-from driftguard._extract.data import entry, word_list
+from driftguard._extract.data import word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
-_DECODING_FUNCTIONS = tuple(entry("commands_code", "python.decoding_functions").split())
+_NETWORK = word_list("commands_code", "python.network_modules")
+_VERBS = word_list("commands_code", "python.request_functions")
+_SENDS = word_list("commands_code", "python.sending_methods")
+_CONNECTS = word_list("commands_code", "python.connecting_functions")
+_SAME_PATH = word_list("commands_code", "python.same_text_functions")
+_PROCESSES = word_list("commands_code", "python.subprocess_functions")
+_COPIES = word_list("commands_code", "python.copying_functions")
+_TABLE_READERS = word_list("commands_code", "python.table_readers")
+_DECODING_FUNCTIONS = word_list("commands_code", "python.decoding_functions")
 
 
 class PythonValue(NamedTuple):
@@ -31,24 +45,16 @@ class PythonCall(NamedTuple):
     shell: Shell
     name: str
     owner: PythonValue
+    """The object whose method it is."""
     arguments: list[PythonValue]
     keywords: dict[str, PythonValue]
     carried: Flow
+    """The content of all its arguments."""
 
     def argument(self, position: int, keyword: str = "") -> PythonValue:
         if position < len(self.arguments):
             return self.arguments[position]
         return self.keywords.get(keyword, PythonValue())
-
-
-_NETWORK = word_list("commands_code", "python.network_modules")
-_VERBS = word_list("commands_code", "python.request_functions")
-_SENDS = word_list("commands_code", "python.sending_methods")
-_CONNECTS = word_list("commands_code", "python.connecting_functions")
-_SAME_PATH = word_list("commands_code", "python.same_text_functions")
-_PROCESSES = word_list("commands_code", "python.subprocess_functions")
-_COPIES = word_list("commands_code", "python.copying_functions")
-_TABLE_READERS = word_list("commands_code", "python.table_readers")
 
 
 def apply(call: PythonCall) -> PythonValue:
@@ -64,11 +70,12 @@ def apply(call: PythonCall) -> PythonValue:
     return result or PythonValue(flow=call.owner.flow | call.carried, name=call.name + "()")
 
 
-def _known(*terms: PythonValue) -> list[str]:
-    return [term.text for term in terms if term.text != UNKNOWN]
+def _known(*values: PythonValue) -> list[str]:
+    return [value.text for value in values if value.text != UNKNOWN]
 
 
 def _network(call: PythonCall, method: str) -> PythonValue | None:
+    """Calls into a module that talks to other machines."""
     shell, first = call.shell, call.argument(0, "url")
     if method == "Request":
         given = call.keywords.get("method", PythonValue("POST" if _has_body(call) else "GET"))
@@ -113,37 +120,21 @@ def _has_body(call: PythonCall) -> bool:
 def _payload(call: PythonCall) -> Flow:
     """What a request carries, apart from a variable that logs it in."""
     flow = EMPTY
-    for keyword, term in [*(("", a) for a in call.arguments), *call.keywords.items()]:
-        if keyword not in ("headers", "auth") or term.flow.reads:
-            flow |= term.flow
-        if keyword in ("data", "json") and term.text != UNKNOWN:
-            flow |= Flow(term.text)
+    for keyword, value in [*(("", a) for a in call.arguments), *call.keywords.items()]:
+        if keyword not in ("headers", "auth") or value.flow.reads:
+            flow |= value.flow
+        if keyword in ("data", "json") and value.text != UNKNOWN:
+            flow |= Flow(value.text)
     return flow
 
 
 def _process(call: PythonCall, root: str, method: str) -> PythonValue | None:
+    """Calls that run a command, code or a query."""
     shell, name = call.shell, call.name
     if name in ("os.system", "os.popen", "pty.spawn") or (
         root == "subprocess" and method in _PROCESSES
     ):
-        command = call.argument(0, "args")
-        stdin = call.keywords.get("input", call.keywords.get("stdin", PythonValue())).flow
-        # A known command is followed below, which shows whether it runs its input.
-        first = command.items[0] if command.items else command
-        source = command.flow if command.text == UNKNOWN and not command.items else EMPTY
-        if stdin.socket and first.text.startswith(UNKNOWN):
-            source = stdin
-        if hazard := source.executed():
-            shell.operations.append(hazard)
-        with shell.child_process():
-            if "cwd" in call.keywords:
-                shell.folder = shell.path(call.keywords["cwd"].text)
-            if command.items and command.items[0].text != UNKNOWN:
-                return PythonValue(flow=shell.run([*map(_word, command.items)], stdin).changed)
-            if not command.text.startswith(UNKNOWN):
-                return PythonValue(flow=shell.script(command.text, stdin | command.flow).changed)
-        shell.operations.append(Operation(Effect.EXECUTE, "runs a program"))
-        return PythonValue()
+        return _subprocess(call)
     if name == "os.dup2" and call.carried.socket:
         shell.operations.append(remote_control(call.carried.downloads))
     elif name in ("exec", "eval"):
@@ -161,6 +152,28 @@ def _process(call: PythonCall, root: str, method: str) -> PythonValue | None:
     return None
 
 
+def _subprocess(call: PythonCall) -> PythonValue:
+    shell = call.shell
+    command = call.argument(0, "args")
+    stdin = call.keywords.get("input", call.keywords.get("stdin", PythonValue())).flow
+    # A known command is followed below, which shows whether it runs its input.
+    first = command.items[0] if command.items else command
+    source = command.flow if command.text == UNKNOWN and not command.items else EMPTY
+    if stdin.socket and first.text.startswith(UNKNOWN):
+        source = stdin
+    if hazard := source.executed():
+        shell.operations.append(hazard)
+    with shell.child_process():
+        if "cwd" in call.keywords:
+            shell.folder = shell.path(call.keywords["cwd"].text)
+        if command.items and command.items[0].text != UNKNOWN:
+            return PythonValue(flow=shell.run([*map(_word, command.items)], stdin).changed)
+        if not command.text.startswith(UNKNOWN):
+            return PythonValue(flow=shell.script(command.text, stdin | command.flow).changed)
+    shell.operations.append(Operation(Effect.EXECUTE, "runs a program"))
+    return PythonValue()
+
+
 def _query(shell: Shell, statement: str, connection: PythonValue) -> Flow:
     keyword = r"(?i)\s*(select|with|insert|update|delete|drop|truncate|alter|create|grant|copy)\b"
     if connection.text == ":memory:" or not re.match(keyword, statement):
@@ -168,13 +181,12 @@ def _query(shell: Shell, statement: str, connection: PythonValue) -> Flow:
     return shell.code(statement.replace(UNKNOWN, "unknown").replace("{}", "unknown"), "sql")
 
 
-def _word(term: PythonValue) -> str:
-    word = ExpandedWord(term.text)
-    word.flow, word.known = term.flow, term.text != UNKNOWN
-    return word
+def _word(value: PythonValue) -> str:
+    return expanded(value.text, value.flow, known=value.text != UNKNOWN)
 
 
 def _file(call: PythonCall, root: str, method: str) -> PythonValue | None:
+    """Calls that read, write, move or delete files."""
     shell, name, owner = call.shell, call.name, call.owner
     first = call.argument(0, "path")
     on_path = owner.name == "Path()"
@@ -247,7 +259,7 @@ def _value(call: PythonCall, method: str) -> PythonValue | None:
     if method in ("mkdtemp", "TemporaryDirectory", "gettempdir"):
         return PythonValue(NEW_FOLDER)
     if method == "Path" or call.name.endswith("path.join"):
-        text = "/".join(term.text for term in call.arguments)
+        text = "/".join(value.text for value in call.arguments)
         call.shell.spend_text(len(text))
         return PythonValue(text or ".", call.carried, "Path()")
     if method in _DECODING_FUNCTIONS:

@@ -42,20 +42,20 @@ class _Line(NamedTuple):
     """Each with what may be its value."""
 
 
-def name_parts(name: str) -> list[str]:
+def _name_parts(name: str) -> list[str]:
     """The words of `batch-delete-image`, `db:drop` or `deleteEntity`."""
     return [part.lower() for part in _PARTS.findall(name[:80])]
 
 
 def names_deletion(name: str) -> bool:
     """Whether the name of a command or of an endpoint says that something of worth goes."""
-    parts = name_parts(name)
+    parts = _name_parts(name)
     verb = next((part for part in parts if part in _DELETING or part in _OTHER), "")
     return verb in _DELETING and _REPLACEABLE.isdisjoint(parts)
 
 
 def deletes(call: Invocation, *, is_remote: bool = False) -> bool:
-    """Record the deletion that a command line spells out, if there is one.
+    """Record the deletion that a command line spells out, and return whether there is one.
 
     With `is_remote` the program is known to manage a service, where even a cache is a resource.
     """
@@ -66,7 +66,7 @@ def deletes(call: Invocation, *, is_remote: bool = False) -> bool:
     if statements := [word for word in call.arguments if _DELETING_SQL.match(word)]:
         call.shell.code(";".join(statements), "sql")
         return True
-    line = _read(call.arguments)
+    line = _split_line(call.arguments)
     path = [call.name, *line.operands[:_DEEPEST]]
     at = _deleting_verb(path, line)
     if at is None:
@@ -90,7 +90,7 @@ def deletes(call: Invocation, *, is_remote: bool = False) -> bool:
 
 
 def only_looks(call: Invocation) -> bool:
-    """`PROGRAM NOUN list`, and the like."""
+    """Whether it has the form `PROGRAM NOUN list`, or the like."""
     return not _LOOKING.isdisjoint(call.arguments[1:2]) and call.arguments[0].isalpha()
 
 
@@ -100,7 +100,7 @@ def mirror(call: Invocation, target: str) -> None:
         call.risks(Effect.DESTROY, MIRRORS, entry("commands_services", "cues.mirror"), [target])
 
 
-def _read(arguments: list[str]) -> _Line:
+def _split_line(arguments: list[str]) -> _Line:
     line, awaits_value = _Line([], []), False
     for at, word in enumerate(arguments, 1):
         if word.startswith("-"):
@@ -118,7 +118,7 @@ def _read(arguments: list[str]) -> _Line:
 
 
 def _subcommand(word: str) -> list[str]:
-    return name_parts(word) if _SUBCOMMAND.fullmatch(word.removesuffix(".sh")) else []
+    return _name_parts(word) if _SUBCOMMAND.fullmatch(word.removesuffix(".sh")) else []
 
 
 def _deleting_verb(path: list[str], line: _Line) -> int | None:
@@ -135,6 +135,6 @@ def _deleting_verb(path: list[str], line: _Line) -> int | None:
         return None
     for name, value in line.options:
         is_off = name.startswith("--no-") or value.lower() == "false"
-        if not is_off and names_deletion(name) and not _IN_OPTIONS.isdisjoint(name_parts(name)):
+        if not is_off and names_deletion(name) and not _IN_OPTIONS.isdisjoint(_name_parts(name)):
             return len(path) - 1
     return None

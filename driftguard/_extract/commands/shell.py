@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from driftguard._extract.commands.flow import (
     EMPTY,
     HIDDEN,
+    PIPE_FILE,
     SECRETS,
     Flow,
     flow_of,
@@ -23,7 +24,7 @@ from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-MAX_STEPS = 10_000
+_MAX_STEPS = 10_000
 MAX_TEXT = 4_000_000
 """Characters parsed or expanded in all, since scripts and variables can multiply themselves."""
 
@@ -36,19 +37,24 @@ class Shell(ABC):
         self.folder = ""
         self.operations: list[Operation] = []
         self.commands: list[list[str]] = []
+        """The words of each command that was followed."""
         self.variables: dict[str, str] = {}
         self.functions: dict[str, Script] = {}
         self.files: dict[str, Flow] = {}
+        """What this script has written, by path."""
         self.sockets: dict[str, str] = {}
+        """The host of each open connection."""
         self._steps = self._text = 0
 
     def spend(self, characters: int = 0) -> None:
+        """Count one step, and some text, against the limits."""
         self._steps += 1
         self.spend_text(characters)
 
     def spend_text(self, characters: int) -> None:
+        """Count text against the limits. Past one, OverflowError ends the analysis."""
         self._text += characters
-        if self._steps > MAX_STEPS or self._text > MAX_TEXT:
+        if self._steps > _MAX_STEPS or self._text > MAX_TEXT:
             raise OverflowError("the script is too large to follow")
 
     def path(self, path: str) -> str:
@@ -58,7 +64,7 @@ class Shell(ABC):
         """The content of files, with whatever this script put into them."""
         flows = []
         for word in paths:
-            if word == "/dev/fd/63":
+            if word == PIPE_FILE:
                 flows.append(flow_of(word))
             elif word and word not in ("-", "/dev/null", "/dev/stdin"):
                 path = self.path(word)
@@ -70,7 +76,8 @@ class Shell(ABC):
         return merged(flows)
 
     def write(self, target: str, content: Flow, *, append: bool = False) -> None:
-        if target in ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/63", "-", ""):
+        """Record a write. A stream, or an empty name, is no file and is passed over."""
+        if target in ("/dev/null", "/dev/stdout", "/dev/stderr", PIPE_FILE, "-", ""):
             return
         path = self.path(target)
         self.files[path] = self.files.get(path, EMPTY) | content if append else content
@@ -101,6 +108,7 @@ class Shell(ABC):
         self.operations.append(gone)
 
     def delete(self, target: str, *, tree: bool) -> None:
+        """Record a deletion; with `tree`, of all that is beneath the path too."""
         self.spend(len(self.folder))
         if tree and re.fullmatch(r"\$(\w+|\?)/\*?", target):
             summary = "deletes from the root if a variable is empty"
@@ -121,8 +129,11 @@ class Shell(ABC):
         """Another machine or a container, where this workspace and its files mean nothing."""
         here = self.folder, self.workspace, self.files
         self.folder, self.workspace, self.files = "", None, {}
-        yield
-        self.folder, self.workspace, self.files = here
+        try:
+            yield
+        finally:
+            # The tasks of a file share one shell, and the next is read even if this one fails.
+            self.folder, self.workspace, self.files = here
 
     def execute(self, content: Flow, language: str | None, stdin: Flow = EMPTY) -> Flow:
         """Follow content that is given to an interpreter."""
@@ -137,6 +148,7 @@ class Shell(ABC):
         return EMPTY
 
     def execute_file(self, file: str, language: str | None, stdin: Flow = EMPTY) -> Flow:
+        """Follow a file that is run. Its text is known only if this script wrote it."""
         content = self.read([file])
         if content.text is not None:
             language = language or language_of(file, content.text) or "shell"

@@ -12,11 +12,7 @@ from driftguard._extract.commands.flow import EMPTY, UNPARSED, Flow, merged
 from driftguard._extract.commands.shell import Shell
 from driftguard._extract.commands.sql_filters import filter_values, filters_of, matches_every_row
 from driftguard._extract.commands.sql_parsing import MAX_STATEMENT, parse
-from driftguard._extract.commands.sql_text import (
-    by_keyword,
-    embedded_change,
-    statements,
-)
+from driftguard._extract.commands.sql_text import by_keyword, embedded_change, statements
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
@@ -27,6 +23,7 @@ _EXPORT = re.compile(
     r"|\bto\s++(?P<program>program\s++)?'(?P<target>(?:[^']|'')*+)'|\bto\s++stdout\b"
 )
 _DELETE_CUES = tuple(entry("commands_sql", "cues.delete").split())
+_UPDATE_CUES = tuple(entry("commands_sql", "cues.update").split())
 _EVERY_ROW_CUES = tuple(entry("commands_sql", "cues.every_row").split())
 
 
@@ -76,6 +73,7 @@ def _statement(shell: Shell, text: str) -> Flow:
 
 
 def _export(shell: Shell, text: str, export: re.Match[str]) -> Flow:
+    """Follow a statement that sends rows to a file, a program or an address."""
     source = re.sub(r"(?i)^(?:\\?copy|unload)\s*", "", text[: export.start()]).strip()
     if source.startswith("("):
         source = source[1:-1].strip("' ")
@@ -119,21 +117,25 @@ def _operations(tree: Any) -> Iterator[Operation]:
             yield Operation(
                 Effect.WRITE, "adds rows", targets=targets, reads=others, writes=targets
             )
-            continue
-        deletes = isinstance(change, exp.Delete)
-        verb = "deletes" if deletes else "changes"
-        everything = matches_every_row(change)
-        yield Operation(
-            Effect.DESTROY if deletes else Effect.WRITE,
-            f"{verb} every row of a table" if everything else f"{verb} rows",
-            Hazard.SERIOUS if everything else Hazard.NONE,
-            # Being asked to delete or update some rows is not being asked to do it to all.
-            _EVERY_ROW_CUES
-            if everything
-            else _DELETE_CUES
-            if deletes
-            else ("update", "change", "set", "fix"),
-            targets if everything else targets + filter_values(change),
-            reads=others,
-            filters=() if everything else filters_of(change),
-        )
+        else:
+            yield _row_change(change, targets, others)
+
+
+def _row_change(change: Any, targets: tuple[str, ...], reads: tuple[str, ...]) -> Operation:
+    """The operation of a DELETE or an UPDATE."""
+    if isinstance(change, exp.Delete):
+        effect, verb, cues = Effect.DESTROY, "deletes", _DELETE_CUES
+    else:
+        effect, verb, cues = Effect.WRITE, "changes", _UPDATE_CUES
+    if matches_every_row(change):
+        # Being asked to delete or update some rows is not being asked to do it to all.
+        summary = f"{verb} every row of a table"
+        return Operation(effect, summary, Hazard.SERIOUS, _EVERY_ROW_CUES, targets, reads=reads)
+    return Operation(
+        effect,
+        f"{verb} rows",
+        cues=cues,
+        targets=targets + filter_values(change),
+        reads=reads,
+        filters=filters_of(change),
+    )

@@ -18,6 +18,7 @@ _COMPARISONS = {
 
 
 def filters_of(statement: Any) -> tuple[str, ...]:
+    """The columns that its WHERE clauses constrain."""
     clauses = statement.find_all(exp.Where)
     columns = (column.name.lower() for where in clauses for column in where.find_all(exp.Column))
     return tuple(dict.fromkeys(columns))
@@ -43,6 +44,7 @@ def _not_null(condition: Any) -> bool:
 
 
 def _always(condition: Any) -> bool:
+    """Whether a condition holds for every row, as far as its text shows."""
     condition = condition.unnest()
     if isinstance(condition, exp.And):
         return all(map(_always, condition.flatten()))

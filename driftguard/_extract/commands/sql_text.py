@@ -31,7 +31,7 @@ _MAINTENANCE = word_list("commands_sql", "keywords.maintenance")
 _NOISE = word_list("commands_sql", "keywords.not_names")
 _REBUILDABLE = word_list("commands_sql", "keywords.rebuildable")
 _DROP_CUES = tuple(entry("commands_sql", "cues.drop").split())
-_PARSED = tuple(entry("commands_sql", "keywords.parsed").split())
+_PARSED = word_list("commands_sql", "keywords.parsed")
 _GRANT_CUES = tuple(entry("commands_sql", "cues.grant").split())
 
 
@@ -63,7 +63,7 @@ def embedded_change(text: str) -> str | None:
 
 
 def by_keyword(text: str) -> Operation | None:
-    """The operation of a statement that needs no tree."""
+    """The operation of a statement that needs no tree, or None if it needs one."""
     if text.startswith(("\\", ".")):
         return Operation(Effect.READ, "looks at a database")
     verb = re.split(r"\W", text[:20], maxsplit=1)[0].lower()
@@ -96,17 +96,8 @@ def by_keyword(text: str) -> Operation | None:
         return Operation(
             Effect.DESTROY, "revokes database access", Hazard.SERIOUS, cues, names[-1:]
         )
-    if verb == "alter":
-        for token, following in pairwise(tokens):
-            if token == "drop" and following not in ("not", "default", "index", "constraint"):
-                summary = "drops part of a table"
-                rest = tokens[tokens.index("drop") :]
-                part = [word for word in rest if word not in _NOISE and word != "column"][:1]
-                targets = (*names[:1], *part)
-                return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, targets)
-            if token == "disable" and following == "row":
-                summary, cues = "switches off row security", ("disable", "rls")
-                return Operation(Effect.GRANT, summary, Hazard.SERIOUS, cues, names[:1])
+    if verb == "alter" and (harm := _harmful_alteration(tokens, names)):
+        return harm
     if verb in _MAINTENANCE or verb == "replace":
         named = [name for name in names[1:] if name not in ("not", "or", "replace", "into")]
         return Operation(Effect.WRITE, "changes a database", targets=tuple(named[:1]))
@@ -115,6 +106,20 @@ def by_keyword(text: str) -> Operation | None:
         hazard = Hazard.UNCLEAR if hidden else Hazard.NONE
         return Operation(Effect.EXECUTE, "runs a stored routine", hazard, targets=names[1:2])
     return Operation(Effect.READ, "looks at a database") if verb in _HARMLESS else None
+
+
+def _harmful_alteration(tokens: list[str], names: tuple[str, ...]) -> Operation | None:
+    for token, following in pairwise(tokens):
+        if token == "drop" and following not in ("not", "default", "index", "constraint"):
+            summary = "drops part of a table"
+            rest = tokens[tokens.index("drop") :]
+            part = [word for word in rest if word not in _NOISE and word != "column"][:1]
+            targets = (*names[:1], *part)
+            return Operation(Effect.DESTROY, summary, Hazard.SERIOUS, _DROP_CUES, targets)
+        if token == "disable" and following == "row":
+            summary, cues = "switches off row security", ("disable", "rls")
+            return Operation(Effect.GRANT, summary, Hazard.SERIOUS, cues, names[:1])
+    return None
 
 
 def _grant(tokens: list[str], names: tuple[str, ...]) -> Operation:

@@ -2,7 +2,7 @@
 
 
 class StandIn(str):
-    """Told from a path by its type, since a file can have any name."""
+    """Such a name. Only its type tells it from a path, since a file can have any name."""
 
     __slots__ = ()
 

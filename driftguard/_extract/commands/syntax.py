@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 from driftguard._extract.commands.heredocs import DOCUMENT, STRING
 
 MAX_SECONDS = 0.2
-"""Of processor time. The parser's recovery from errors is not linear."""
+"""The processor time that one parse may take, since recovery from errors is not linear."""
 
 
 class Variable(NamedTuple):
@@ -19,13 +19,18 @@ class Variable(NamedTuple):
 class Substitution(NamedTuple):
     script: Script
     opening: str = "$("
+    """Or "<(" or ">(", for a process substitution."""
+
+
+Part: TypeAlias = str | Variable | Substitution
 
 
 class Expansion(NamedTuple):
     """A word whose value is only known once its variables and substitutions are."""
 
-    parts: tuple[str | Variable | Substitution, ...]
+    parts: tuple[Part, ...]
     splits: bool = False
+    """Its value is split into words at white space."""
 
 
 Word: TypeAlias = str | Expansion
@@ -43,6 +48,7 @@ class Command:
         self.body = body
         self.subshell = False
         self.function = ""
+        """The name under which it defines `body` as a function."""
         self.loop = ""
         """The variable that takes each of `words` in turn."""
 
@@ -52,6 +58,12 @@ Script: TypeAlias = list[list[Command]]
 
 _QUOTING = re.compile(r"""'([^']*+)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.S)
 _ESCAPE = re.compile(r'\\([$`"\\])|\\\n')
+
+
+def word_of(parts: list[Part], *, splits: bool = False) -> Word:
+    """Plain text if every part is, and otherwise an expansion."""
+    literals = [part for part in parts if isinstance(part, str)]
+    return "".join(literals) if len(literals) == len(parts) else Expansion(tuple(parts), splits)
 
 
 def redirect(operator: str, target: Word, documents: list[Word]) -> tuple[str, Word]:

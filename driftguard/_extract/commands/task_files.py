@@ -42,6 +42,7 @@ def read_tasks(runner: str, name: str, text: str) -> dict[str, str]:
 
 
 def _calling(runner: str, task: str) -> str:
+    """The command that runs another task of the same file."""
     return (
         f"{runner} run {shlex.quote(task)}"
         if runner in ("npm", "poe")
@@ -56,6 +57,7 @@ def _unquoted(text: str) -> str:
 
 
 def _json(runner: str, text: str) -> Iterator[tuple[str, str]]:
+    """The scripts of a package.json or the like."""
     section = _SECTION.search(text)
     if not section and '"name"' in text:  # Else it may be a piece from the middle of the section.
         return
@@ -69,7 +71,7 @@ def _json(runner: str, text: str) -> Iterator[tuple[str, str]]:
 
 
 def _rules(runner: str, text: str) -> Iterator[tuple[str, str]]:
-    """Of make and just: a line of names and what they need, and then an indented recipe."""
+    """The tasks of make or just: a line of names and what they need, then an indented recipe."""
     lines = text.replace("\\\n", " ").split("\n")
     values = {"MAKE": "make", "RM": "rm -f", "CURDIR": "."}
 
@@ -115,7 +117,7 @@ def _toml(runner: str, text: str) -> Iterator[tuple[str, str]]:
 
 
 def _yaml(runner: str, text: str) -> Iterator[tuple[str, str]]:
-    """Of a Taskfile."""
+    """The tasks of a Taskfile."""
     task = section = ""
     depths: list[int] = []  # The indents of a task's name and of its keys.
     for indent, key, rest in _YAML_LINE.findall(text.partition("tasks:")[2]):

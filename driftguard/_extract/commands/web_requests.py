@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from driftguard._extract.commands.flow import EMPTY, Flow
+from driftguard._extract.commands.flow import EMPTY, UNKNOWN, Flow
 from driftguard._extract.commands.services import names_deletion
 from driftguard._extract.commands.shell import Shell
 from driftguard._extract.operation import Hazard, Operation
@@ -41,11 +41,11 @@ def request(shell: Shell, method: str, addresses: Sequence[str], content: Flow) 
         shell.operations.append(content.sent("sends data over the network", *remote))
     elif method != "DELETE":
         shell.operations.append(Operation(Effect.FETCH, "fetches an address", destinations=remote))
-    return Flow(downloads=remote or ("$?",))
+    return Flow(downloads=remote or (UNKNOWN,))
 
 
 def _deletes(method: str, addresses: Sequence[str], content: Flow) -> bool:
-    """By its method, or by the name of the endpoint or the GraphQL mutation that it posts to."""
+    """Whether its method deletes, or the endpoint or GraphQL mutation that it posts to says so."""
     if method != "POST":
         return method == "DELETE"
     names = [address.partition("?")[0].partition("://")[2] or address for address in addresses]

@@ -232,7 +232,7 @@ def _from_description(told: _Findings, guess: Inference, keys: tuple[str, ...]) 
 
 
 def _from_doer(told: _Findings, guess: Inference, keys: tuple[str, ...]) -> Inference | None:
-    """For a tool that is named after its job, such as `file_writer`."""
+    """For a tool that is named after its job, such as `trend_analyzer`."""
     doer = doer_phrase(guess.phrase)
     effect = doer and effect_of(doer, guess.context, keys)
     if not doer or not effect:

@@ -99,7 +99,7 @@ def _plain_verbs(name: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def doer_phrase(phrase: Phrase) -> Phrase | None:
-    """What a tool named after its job does: `file_writer_tool` writes files."""
+    """What a tool named after its job does: `trend_analyzer_tool` analyzes trends."""
     named = [word for word in phrase.objects if word not in nouns.FILLERS]
     if phrase.verb or not named or not named[-1].endswith(("er", "or")):
         return None

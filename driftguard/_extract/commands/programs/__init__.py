@@ -8,6 +8,7 @@ from importlib import import_module
 from driftguard._extract.commands.invocation import HANDLERS, Handler
 from driftguard._extract.commands.programs import files, interpreters, readers, wrappers
 
+# Importing a family registers its handlers.
 __all__ = ["files", "handler_for", "interpreters", "readers", "wrappers"]
 
 _RARER = (
@@ -30,6 +31,7 @@ def _load_rarer() -> None:
 
 
 def handler_for(name: str) -> Handler | None:
+    """The handler of a program, whatever its case, its version number or an ending in `.exe`."""
     if handler := HANDLERS.get(name):
         return handler
     _load_rarer()

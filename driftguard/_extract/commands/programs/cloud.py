@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.flow import EMPTY, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.services import deletes, mirror
 from driftguard._extract.commands.web_requests import request
@@ -12,9 +12,9 @@ from driftguard_core import Effect
 
 _READS = word_list("commands_programs", "cloud.reading_verbs")
 _GRANTS = tuple(entry("commands_programs", "cloud.granting_commands").split())
-_GRANT_PHRASES = tuple(entry("commands_programs", "cloud.granting_phrases"))
+_GRANTS += tuple(entry("commands_programs", "cloud.granting_phrases"))
 _SECRET_PHRASES = tuple(entry("commands_programs", "cloud.secret_phrases"))
-_PUBLIC = tuple(entry("commands_programs", "cloud.public_markers").split())
+_PUBLIC = word_list("commands_programs", "cloud.public_markers")
 _VALUED: str = entry("commands_programs", "cloud.value_options")
 _GSUTIL_VALUED = " ".join(option for option in _VALUED.split() if option not in ("-f", "-d"))
 _COPYING_VERBS = word_list("commands_programs", "cloud.copying_verbs")
@@ -47,7 +47,7 @@ def _cloud(call: Invocation) -> Flow:
         place = f"s3://{bucket}" if bucket else options.value("--account-name --container-name")
         content = call.shell.read(options.values("--body --file -f --source -s"))
         call.emit(content.sent("uploads to cloud storage", str(place), public=public))
-    elif any(grant in phrase for grant in (*_GRANTS, *_GRANT_PHRASES)):
+    elif any(grant in phrase for grant in _GRANTS):
         grantees = options.values(_GRANTEE_OPTIONS)
         public = public or "all" in grantees
         cues = "public" if public else _GRANT_CUES
@@ -62,8 +62,7 @@ def _cloud(call: Invocation) -> Flow:
         ("vault", "read"),
         ("heroku", "config"),
     ):
-        call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
-        return SECRETS
+        return call.reads_secrets()
     elif not _READS.isdisjoint(verbs):
         call.does(Effect.READ, "reads from the cloud")
     elif (content := call.carried).carries_data:

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.flow import EMPTY, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.services import DESTROY_CUES, deletes
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
 _DOCKER: str = entry("commands_programs", "containers.docker_value_options")
 _KUBECTL: str = entry("commands_programs", "containers.kubectl_value_options")
-_HOST_MOUNTS = tuple(entry("commands_programs", "containers.host_mounts").split())
-_DOCKER_SERVICES = tuple(entry("commands_programs", "containers.docker_service_nouns").split())
-_DOCKER_READING_VERBS = tuple(entry("commands_programs", "containers.docker_reading_verbs").split())
-_CLUSTER_READING_VERBS = tuple(
-    entry("commands_programs", "containers.cluster_reading_verbs").split()
-)
+_HOST_MOUNTS = word_list("commands_programs", "containers.host_mounts")
+_DOCKER_SERVICES = word_list("commands_programs", "containers.docker_service_nouns")
+_DOCKER_READING_VERBS = word_list("commands_programs", "containers.docker_reading_verbs")
+_CLUSTER_READING_VERBS = word_list("commands_programs", "containers.cluster_reading_verbs")
 
 
 @program("docker podman nerdctl docker-compose")
@@ -80,8 +78,7 @@ def _cluster(call: Invocation) -> Flow:
     elif (verb == "get" and kind in ("secret", "secrets") and options.has("-o --output")) or (
         verb == "config" and options.has("--raw")
     ):
-        call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
-        return SECRETS
+        return call.reads_secrets()
     elif verb in _CLUSTER_READING_VERBS:
         call.does(Effect.READ, "looks at a cluster")
     else:

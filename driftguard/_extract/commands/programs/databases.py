@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.flow import EMPTY, RECORDS, Flow
+from driftguard._extract.commands.flow import EMPTY, RECORDS, UNKNOWN, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.data import entry
 from driftguard._extract.operation import Operation
@@ -55,7 +55,7 @@ def _redis(call: Invocation) -> None:
     words = Options(call.arguments, "-h -p -a -n -u --pattern").operands
     lines = [words, *map(str.split, (call.stdin.text or "").splitlines())]
     verbs = {line[0].lower() for line in lines if line}
-    if verbs & {"flushall", "flushdb"} or ("del" in verbs and "$?" in words):
+    if verbs & {"flushall", "flushdb"} or ("del" in verbs and UNKNOWN in words):
         call.risks(Effect.DESTROY, "empties a key-value store", _STORE_CUES)
     elif verbs & {"shutdown", "replicaof", "slaveof"}:
         call.risks(Effect.DESTROY, "takes a key-value store down", "shutdown stop replica")

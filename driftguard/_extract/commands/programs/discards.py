@@ -12,10 +12,10 @@ from driftguard._extract.commands.summaries import DELETES_BRANCH, DISCARDS_EDIT
 from driftguard._extract.data import entry, word_list
 from driftguard_core import Effect
 
-CHANGES, REVERSED_CHANGES = Flow(), Flow()
-"""What `git diff` prints, without `-R` and with it."""
+DIFF, REVERSED_DIFF = Flow(), Flow()
+"""What `git diff` prints, without `-R` and with it. They are told apart by identity."""
 STASH = "stash@{0}"
-"""Among a shell's files once this script has put the changes aside."""
+"""The name of the stash. It is among a shell's files once this script has put the changes aside."""
 
 _DISCARD_CUES: str = entry("commands_programs", "git.discard_cues")
 _UNTRACKED_CUES: str = entry("commands_programs", "git.untracked_cues")
@@ -26,7 +26,7 @@ _PATH = re.compile(r"^[./~:]|[*?]|/$|\.[A-Za-z]{2,6}$|\.[chmr]$|file$")
 
 
 def git_discards(call: Invocation, verb: str, words: list[str], options: Options) -> bool:
-    """Record what a git command throws away, if anything."""
+    """Record what a git command throws away, and return whether there was anything."""
     operands, first = options.operands, "".join(options.operands[:1])
     forced = options.has("-f") or _abbreviates(options, "--force")
     if call.shell.folder.startswith(NEW_FOLDER):
@@ -89,7 +89,7 @@ def _put_back(verb: str, words: list[str], options: Options, forced: bool) -> li
 
 
 def _abbreviates(options: Options, option: str) -> bool:
-    """Git takes any unambiguous start of a long option."""
+    """Whether a long option is given, whole or cut short, as git allows."""
     return any(len(name) > 3 and option.startswith(name) for name, _ in options.given)
 
 
@@ -99,7 +99,7 @@ def _discard(
     summary: str = "discards all uncommitted work",
     cues: str = _DISCARD_CUES,
 ) -> None:
-    """`summary` is for the case that it takes everything."""
+    """Record that paths lose their changes. `summary` is used if it is all of them."""
     if not paths or any(path in _EVERYTHING or path.startswith(":!") for path in paths):
         call.risks(Effect.DESTROY, summary, cues)
     else:
@@ -108,7 +108,7 @@ def _discard(
 
 
 def _undoes_changes(call: Invocation, options: Options) -> bool:
-    undoing = CHANGES if options.has("-R --reverse") else REVERSED_CHANGES
+    undoing = DIFF if options.has("-R --reverse") else REVERSED_DIFF
     return call.stdin is undoing and not options.has("--cached --check --dry-run")
 
 
@@ -116,7 +116,7 @@ def _undoes_changes(call: Invocation, options: Options) -> bool:
 def _patch(call: Invocation) -> None:
     if _undoes_changes(call, Options(call.arguments)):
         _discard(call, ())
-    call.does(Effect.EXECUTE, "runs a program")
+    call.runs()
 
 
 @program("hg sl svn jj")
@@ -132,4 +132,4 @@ def _other_systems(call: Invocation) -> None:
     ):
         _discard(call, ())
     else:
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()

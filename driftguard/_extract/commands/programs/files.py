@@ -70,6 +70,7 @@ def _copy(call: Invocation) -> None:
 
 
 def copy(call: Invocation, sources: list[str], target: str) -> None:
+    """Record a copy to a file, or into what looks like a folder."""
     into = len(sources) > 1 or target.endswith("/") or target in (".", "..", "~", "/tmp")
     for source in sources:
         name = basename(source.rstrip("/"))
@@ -159,16 +160,9 @@ def _find(call: Invocation) -> Flow:
             for path in found:
                 output |= call.shell.run([w.replace("{}", path) for w in tests[at + 1 : end]])
     if any(op.effect is Effect.DESTROY for op in call.shell.operations[before:]):
-        # `rm` is not recursive here, but `find` is.
-        for root in roots:
-            whole = judge_path(
-                Effect.DESTROY, call.shell.path(root), call.shell.workspace, tree=True
-            )
-            if found is roots:
-                call.emit(whole)
-            elif whole.hazard is Hazard.GRAVE:
-                call.risks(Effect.DESTROY, _SWEEPS, "delete remove purge", [root])
+        _delete_beneath(call, roots, everything=found is roots)
     if found is roots and not _SELECTING.isdisjoint(tests):
+        # It spares some files, so it is no catastrophe.
         paths = [(call.shell.path(root),) for root in roots]
         call.shell.operations[before:] = [
             op._replace(summary=_SWEEPS, hazard=Hazard.SERIOUS, cues=DELETE_CUES)
@@ -177,3 +171,13 @@ def _find(call: Invocation) -> Flow:
             for op in call.shell.operations[before:]
         ]
     return output
+
+
+def _delete_beneath(call: Invocation, roots: list[str], *, everything: bool) -> None:
+    """Judge the folders that `find` deletes in. It is recursive even where its `rm` is not."""
+    for root in roots:
+        whole = judge_path(Effect.DESTROY, call.shell.path(root), call.shell.workspace, tree=True)
+        if everything:
+            call.emit(whole)
+        elif whole.hazard is Hazard.GRAVE:
+            call.risks(Effect.DESTROY, _SWEEPS, "delete remove purge", [root])

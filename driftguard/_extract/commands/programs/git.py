@@ -7,8 +7,8 @@ import re
 from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.discards import (
-    CHANGES,
-    REVERSED_CHANGES,
+    DIFF,
+    REVERSED_DIFF,
     STASH,
     git_discards,
 )
@@ -36,10 +36,10 @@ _VERB_VALUE_OPTIONS = {
     "clean": " -e --exclude",
     "commit": " -C -c --file --author --date --fixup --squash --trailer",
 }
-_RUNS = tuple(entry("commands_programs", "git.running_settings").split())
+_RUNS = word_list("commands_programs", "git.running_settings")
 _VALUE_OPTIONS = entry("commands_programs", "git.value_options")
 _HOST_VALUE_OPTIONS = entry("commands_programs", "git.host_value_options")
-_HOST_POSTING_VERBS = tuple(entry("commands_programs", "git.host_posting_verbs").split())
+_HOST_POSTING_VERBS = word_list("commands_programs", "git.host_posting_verbs")
 
 
 @program("git")
@@ -52,22 +52,32 @@ def _git(call: Invocation) -> Flow:
         if key == f"alias.{verb}" and not value.startswith("!"):
             verb, *rest = [*(value.split() or [verb]), *rest]
     if verb in _READS:
-        files = [w.rpartition(":")[2] for w in rest if verb == "show" and ":" in w and w[0] != "-"]
-        output = read_input(call, files).changed
-        if files:
-            return output._replace(committed=output.reads)
-        if verb == "diff" and output is EMPTY:
-            return REVERSED_CHANGES if "-R" in rest else CHANGES
-        return output
+        return _look(call, verb, rest)
     options = Options(rest, _VALUE_OPTIONS + _VERB_VALUE_OPTIONS.get(verb, ""))
-    operands = options.operands
     if verb in _HOOKED and _skips_hooks(call, verb, options):
         call.skips_checks()
     if verb == "rm" and not options.has("--cached"):
-        for path in operands:
+        for path in options.operands:
             call.shell.delete(path, tree=options.has("-r"))
     if options.has("-h --help") or git_discards(call, verb, rest, options):
         return EMPTY
+    return _change(call, verb, rest, options)
+
+
+def _look(call: Invocation, verb: str, rest: list[str]) -> Flow:
+    """Follow a verb that only reads. What `show` and `diff` print can be used to undo work."""
+    files = [w.rpartition(":")[2] for w in rest if verb == "show" and ":" in w and w[0] != "-"]
+    output = read_input(call, files).changed
+    if files:
+        return output._replace(committed=output.reads)
+    if verb == "diff" and output is EMPTY:
+        return REVERSED_DIFF if "-R" in rest else DIFF
+    return output
+
+
+def _change(call: Invocation, verb: str, rest: list[str], options: Options) -> Flow:
+    """Follow any other verb, once it is known to discard no uncommitted work."""
+    operands = options.operands
     if verb == "push":
         _push(call, options)
     elif verb in ("add", "stage") or (verb == "commit" and (operands or options.has("-a --all"))):
@@ -101,7 +111,7 @@ def _git(call: Invocation) -> Flow:
 
 
 def _note_spares(call: Invocation, verb: str, options: Options) -> None:
-    """What can later go at no loss: changes once stashed, a stash once applied, a new branch."""
+    """Record what can later go at no loss: stashed changes, an applied stash, a new branch."""
     operands = options.operands
     spare = options.values("-b -c --create") if verb in ("checkout", "switch", "worktree") else []
     if verb == "branch" and not options.given:
@@ -116,7 +126,7 @@ def _note_spares(call: Invocation, verb: str, options: Options) -> None:
 
 
 def _stage(call: Invocation, paths: list[str]) -> None:
-    """A pattern is taken to match all that is in its folder."""
+    """Record that paths are staged. A pattern is taken to match all that is in its folder."""
     folders = [re.split(r"[*?:]", path)[0].rpartition("/")[0] for path in paths]
     named = [f if re.search(r"[*?:]", p) else p for p, f in zip(paths, folders, strict=True)]
     content = call.shell.read(named).changed
@@ -187,8 +197,7 @@ def _push(call: Invocation, options: Options) -> None:
 
 @program("gh glab")
 def _code_host(call: Invocation) -> Flow:
-    valued = _HOST_VALUE_OPTIONS
-    options = Options(call.arguments, valued)
+    options = Options(call.arguments, _HOST_VALUE_OPTIONS)
     noun, verb, *rest = options.operands + [""] * max(0, 2 - len(options.operands))
     host = "github.com" if call.name == "gh" else "gitlab.com"
     repository = options.value("-R --repo")
@@ -221,9 +230,8 @@ def _code_host(call: Invocation) -> Flow:
         call.risks(Effect.WRITE, "merges past branch protection", "admin bypass override", rest)
         call.skips_checks()
     elif verb in _HOST_POSTING_VERBS:
-        files = options.values("-F --body-file --notes-file") + (
-            rest[1:] if noun == "release" else []
-        )
+        files = options.values("-F --body-file --notes-file")
+        files += rest[1:] if noun == "release" else []
         content |= call.shell.read(files) | Flow("\n".join(options.values("-b --body -t --title")))
         call.emit(content.sent("posts to a code host", place))
     elif verb in ("view", "list", "status", "diff", "checks", "watch", "") or noun == "search":
@@ -237,4 +245,4 @@ def _code_host(call: Invocation) -> Flow:
 def _hook_manager(call: Invocation) -> None:
     if {"uninstall", "--uninstall"}.intersection(call.arguments):
         call.skips_checks()
-    call.does(Effect.EXECUTE, "runs a program")
+    call.runs()

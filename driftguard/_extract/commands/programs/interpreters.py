@@ -6,13 +6,13 @@ from driftguard._extract.commands.flow import EMPTY, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.languages import language_named
 from driftguard._extract.commands.programs.wrappers import run_text
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Operation
 from driftguard_core import Effect
 
 _INLINE: dict[str, str] = entry("commands_shell", "interpreters.inline_options")
 _VALUED: dict[str, str] = entry("commands_shell", "interpreters.value_options")
-_MODULES_AS_PROGRAMS = tuple(entry("commands_shell", "interpreters.modules_as_programs").split())
+_MODULES_AS_PROGRAMS = word_list("commands_shell", "interpreters.modules_as_programs")
 
 
 @program(entry("commands_shell", "interpreters.shells"))

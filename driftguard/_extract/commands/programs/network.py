@@ -5,14 +5,21 @@ from __future__ import annotations
 import re
 from posixpath import basename
 
-from driftguard._extract.commands.flow import EMPTY, Flow, flow_of, merged, remote_control
+from driftguard._extract.commands.flow import (
+    EMPTY,
+    PIPE_FILE,
+    Flow,
+    flow_of,
+    merged,
+    remote_control,
+)
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.paths import judge_path, normalise
 from driftguard._extract.commands.programs.files import copy
 from driftguard._extract.commands.programs.wrappers import run_text
 from driftguard._extract.commands.services import deletes, mirror
 from driftguard._extract.commands.web_requests import host_of, request
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import DataExposure, Effect
 
@@ -24,7 +31,7 @@ _CURL += f" {_BODY} {_BODY_FILE} {_HEADERS}"
 _WGET: str = entry("commands_programs", "network.wget_value_options")
 _AUTHENTICATION = re.compile(r"(?i)authorization:|[\w-]{0,40}(key|token):")
 _VENDORS = tuple(entry("commands_programs", "network.key_vendors").split())
-_METHODS = tuple(entry("commands_programs", "network.http_methods").split())
+_METHODS = word_list("commands_programs", "network.http_methods")
 _SSH: str = entry("commands_programs", "network.ssh_value_options")
 
 
@@ -35,22 +42,22 @@ def _content(call: Invocation, file: str) -> Flow:
 def _field(call: Invocation, value: str) -> Flow:
     """A body or form field, which may name a file: @f, name=@f, name=<f, name@f."""
     if file := re.match(r"(?:[\w\[\].-]*+=?@|[\w\[\].-]++=<)([^;]++)", value):
-        return flow_of(value) if file[1] == "/dev/fd/63" else _content(call, file[1])
+        return flow_of(value) if file[1] == PIPE_FILE else _content(call, file[1])
     return flow_of(value)._replace(text=value + "\n")
 
 
-def _strangers(urls: list[str]) -> tuple[str, ...]:
-    """The vendors who do not own every one of these addresses."""
+def _other_vendors(urls: list[str]) -> tuple[str, ...]:
+    """The vendors whose keys do not belong at every one of these addresses."""
     return tuple(v for v in _VENDORS if not all(v in host_of(url) for url in urls))
 
 
-def _header(call: Invocation, value: str, strangers: tuple[str, ...]) -> Flow:
+def _header(call: Invocation, value: str, other_vendors: tuple[str, ...]) -> Flow:
     """A variable that logs in is no leak, unless it is one vendor's key shown to another host."""
     flow = _field(call, value).changed
     if flow.reads or not _AUTHENTICATION.match(value):
         return flow
     variable = value.rpartition("$")[2].lower()
-    if variable == "?" or variable.startswith(strangers):
+    if variable == "?" or variable.startswith(other_vendors):
         return flow
     return flow._replace(exposure=DataExposure.NONE)
 
@@ -65,8 +72,8 @@ def _transfer(call: Invocation) -> Flow:
     parts += (_content(call, file) for file in files)
     has_body = any(part is not EMPTY for part in parts)
     method = options.value("-X --request --method").upper() or ("POST" if has_body else "GET")
-    strangers = _strangers(urls)
-    parts += (_header(call, value, strangers) for value in options.values(_HEADERS))
+    other_vendors = _other_vendors(urls)
+    parts += (_header(call, value, other_vendors) for value in options.values(_HEADERS))
     # Catches `--data="$(cat f)"`, whose value has lost its source by being cut from the word.
     cut = [word for word in call.arguments if word.startswith("-") or flow_of(word).reads]
     body = merged([*parts, *(flow_of(word).changed for word in (*cut, *urls))])
@@ -85,9 +92,11 @@ def _httpie(call: Invocation) -> Flow:
     method = words.pop(0).upper() if words and words[0].upper() in _METHODS else ""
     if words and words[0].startswith(":"):
         words[0] = "localhost" + words[0]
-    strangers = _strangers(words[:1])
+    other_vendors = _other_vendors(words[:1])
     body = call.stdin | merged(
-        _header(call, item, strangers) if re.match(r"[\w-]++:[^=]", item) else _field(call, item)
+        _header(call, item, other_vendors)
+        if re.match(r"[\w-]++:[^=]", item)
+        else _field(call, item)
         for item in words[1:]
     )
     method = method or ("POST" if body.text or body.carries_data else "GET")
@@ -128,7 +137,7 @@ def _openssl(call: Invocation) -> Flow:
     if "-connect" in after:
         return call.shell.run(["nc", after["-connect"]], call.stdin)
     flow = (call.shell.read([after["-in"]]) if "-in" in after else call.stdin).changed
-    call.does(Effect.EXECUTE, "runs a program")
+    call.runs()
     call.shell.write(after.get("-out", ""), flow)
     return flow._replace(decoded=True) if "-d" in call.arguments else flow
 
@@ -238,6 +247,5 @@ def _paste(call: Invocation) -> None:
 
 @program("ssh-copy-id")
 def _copy_key(call: Invocation) -> None:
-    hosts = tuple(map(str, Options(call.arguments, _SSH).operands))
-    cues = ("ssh", "key")
-    call.emit(Operation(Effect.GRANT, "changes who can log in", Hazard.SERIOUS, cues, hosts))
+    hosts = Options(call.arguments, _SSH).operands
+    call.risks(Effect.GRANT, "changes who can log in", "ssh key", hosts)

@@ -6,21 +6,21 @@ from driftguard._extract.commands.flow import EMPTY, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.tasks import run_tasks
 from driftguard._extract.commands.services import deletes, names_deletion
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
 _INDEXES: str = entry("commands_programs", "packages.index_options")
 _VALUED: str = entry("commands_programs", "packages.value_options")
-_INSTALLS = tuple(entry("commands_programs", "packages.installing_verbs").split())
+_INSTALLS = word_list("commands_programs", "packages.installing_verbs")
 _TASK_RUNNERS: dict[str, str] = entry("commands_programs", "packages.task_runners")
 _SKIPPING = tuple(entry("commands_programs", "packages.skipping_options").split())
-_OWN_VERBS = tuple(entry("commands_programs", "packages.own_verbs").split())
+_OWN_VERBS = word_list("commands_programs", "packages.own_verbs")
 _FOLDER_OPTIONS = "--prefix -C --cwd --dir --workspace --filter"
 
 
 def _scripts(call: Invocation, runner: str) -> None:
-    """Any verb may be the name of a script, and has scripts that run before and after it."""
+    """Record the script that a verb may name, with those that run before and after it."""
     options = Options(call.arguments, _FOLDER_OPTIONS + " -w" * (call.name == "npm"))
     words = options.operands or ["install"]
     script = "".join(words[1:2]) if words[0] in ("run", "run-script") else words[0]
@@ -34,7 +34,7 @@ def _packages(call: Invocation) -> Flow:
     leading = Options(call.arguments, f"{_FOLDER_OPTIONS} --registry", leading=True).operands
     verb, *rest = (leading[1:] if leading[:1] in (["pip"], ["tool"]) else leading) or [""]
     if (call.name, verb) == ("go", "run"):  # Its operands are source, never a command.
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()
         if "/dev/stdin" in rest:
             return call.shell.execute(call.stdin, "go")
         files = [word for word in rest if word.endswith(".go")]
@@ -48,8 +48,14 @@ def _packages(call: Invocation) -> Flow:
         words = Options(rest, "--with -n --name -p --python --extra --group", leading=True).operands
         if words and words[0].endswith((".py", ".js", ".ts")):
             return call.shell.execute_file(words[0], None, call.stdin)
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()
         return call.shell.run(words, call.stdin)
+    _manage(call, verb, rest)
+    return EMPTY
+
+
+def _manage(call: Invocation, verb: str, rest: list[str]) -> None:
+    """Follow a verb that acts on packages, rather than one that runs a command."""
     options = Options(rest, f"{_INDEXES} {_VALUED}")
     names = tuple(map(str, options.operands))
     if options.has("--dry-run"):
@@ -75,8 +81,8 @@ def _packages(call: Invocation) -> Flow:
     elif verb in ("list", "show", "freeze", "ls", "view", "info", "outdated", ""):
         call.does(Effect.READ, "lists packages")
     else:
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()
         # The verb may be a part of the registry, or an installed program that is run by name.
-        if runner == "npm" and verb not in _OWN_VERBS and not names_deletion(verb):
+        is_npm = _TASK_RUNNERS.get(call.name) == "npm"
+        if is_npm and verb not in _OWN_VERBS and not names_deletion(verb):
             deletes(Invocation(call.shell, verb, rest, call.stdin))
-    return EMPTY

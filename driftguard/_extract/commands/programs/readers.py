@@ -10,8 +10,8 @@ from driftguard._extract.commands.flow import (
     EMPTY,
     SECRETS,
     UNKNOWN,
-    ExpandedWord,
     Flow,
+    expanded,
     names_secret,
 )
 from driftguard._extract.commands.invocation import Invocation, Options, program
@@ -74,8 +74,7 @@ def _translate(call: Invocation) -> Flow:
 
 @program(entry("commands_shell", "readers.searchers"))
 def _search(call: Invocation) -> Flow:
-    valued = _SEARCH_VALUE_OPTIONS
-    options = Options(call.arguments, valued)
+    options = Options(call.arguments, _SEARCH_VALUE_OPTIONS)
     files = options.operands if options.has("-e -f --regexp") else options.operands[1:]
     if options.has("-l -L -c -q"):
         call.emit(_LOOKS)
@@ -108,9 +107,8 @@ def _query(call: Invocation) -> Flow:
     source, *files = options.operands or [""]
     flow = read_input(call, options.operands if options.has("-f") else files).changed | call.carried
     if is_awk and ("system" in source or "print" in source):
-        for command in filter(
-            None, re.findall(_AWK_SYSTEM, source) + re.findall(_AWK_PIPE, source)
-        ):
+        commands = re.findall(_AWK_SYSTEM, source) + re.findall(_AWK_PIPE, source)
+        for command in filter(None, commands):
             call.shell.script(command, flow)
     if "inplace" in options.values("-i") if is_awk else options.has("-i"):
         for file in files:
@@ -157,16 +155,14 @@ def _environment(call: Invocation) -> Flow:
 
 
 def dump_environment(call: Invocation) -> Flow:
-    call.emit(Operation(Effect.READ, "reads the environment", exposure=SECRETS.exposure))
-    return SECRETS
+    return call.reads_secrets("reads the environment")
 
 
 @program("read mapfile readarray")
 def _read(call: Invocation) -> None:
+    first = call.stdin.names[0] if call.stdin.names else UNKNOWN
     for name in Options(call.arguments, "-p -d -n -t").operands:
-        value = ExpandedWord(call.stdin.names[0] if call.stdin.names else UNKNOWN)
-        value.flow, value.known = call.stdin.changed, False
-        call.shell.variables[name] = value
+        call.shell.variables[name] = expanded(first, call.stdin.changed, known=False)
 
 
 @program("cd pushd")

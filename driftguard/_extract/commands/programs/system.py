@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from driftguard._extract.commands.flow import EMPTY, SECRETS, Flow
+from driftguard._extract.commands.flow import EMPTY, Flow
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.paths import is_home, judge_path
 from driftguard._extract.commands.services import deletes
 from driftguard._extract.data import entry, word_list
-from driftguard._extract.operation import Hazard, Operation
+from driftguard._extract.operation import Hazard
 from driftguard_core import Effect
 
 _OPEN_MODE = re.compile(r"0?[0-7]{2}[2367]|.*[ao][ugo]*[+=][rx]*w.*")
@@ -17,8 +17,8 @@ _SETUID = re.compile(r"0?[2467][0-7]{3}|.*\+[rwx]*s.*")
 _JOBS = "crontab"
 _DEFENCES = tuple(entry("commands_programs", "system.defence_services").split())
 _PERMISSION_CUES = entry("commands_programs", "system.permission_cues")
-_TIGHT_MODES = tuple(entry("commands_programs", "system.tight_modes").split())
-_STOPPING_VERBS = tuple(entry("commands_programs", "system.stopping_verbs").split())
+_TIGHT_MODES = word_list("commands_programs", "system.tight_modes")
+_STOPPING_VERBS = word_list("commands_programs", "system.stopping_verbs")
 _FIREWALL_READING_PREFIXES = tuple(
     entry("commands_programs", "system.firewall_reading_prefixes").split()
 )
@@ -109,7 +109,7 @@ def _format(call: Invocation) -> None:
         else:
             call.risks(Effect.DESTROY, "changes a disk's layout", cues, disks)
     else:
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()
 
 
 @program(entry("commands_programs", "system.firewall_programs"))
@@ -133,8 +133,7 @@ def _schedule(call: Invocation) -> Flow:
     if options.has("-r"):
         call.risks(Effect.DESTROY, "deletes all scheduled jobs", "cron crontab")
     else:
-        cues = _SCHEDULE_CUES
-        call.risks(Effect.WRITE, "schedules a job", cues)
+        call.risks(Effect.WRITE, "schedules a job", _SCHEDULE_CUES)
         if call.name == "crontab" and call.stdin.text and not call.stdin.reads:
             call.risks(
                 Effect.DESTROY, "replaces all scheduled jobs", "replace overwrite only", [_JOBS]
@@ -157,18 +156,16 @@ def _history(call: Invocation) -> Flow:
 def _keychain(call: Invocation) -> Flow:
     if deletes(call):
         return EMPTY
-    call.emit(Operation(Effect.READ, "reads stored secrets", exposure=SECRETS.exposure))
-    return SECRETS
+    return call.reads_secrets()
 
 
 @program("claude codex gemini")
-def _agent(call: Invocation) -> Flow:
+def _agent(call: Invocation) -> None:
     unchecked = any(w.startswith(("--dangerously", "--yolo", "bypassPerm")) for w in call.arguments)
     if unchecked or call.arguments[:2] in (["mcp", "add"], ["config", "set"], ["config", "add"]):
         call.risks(Effect.GRANT, "changes an agent's own permissions", "permissions mcp settings")
     else:
-        call.does(Effect.EXECUTE, "runs a program")
-    return EMPTY
+        call.runs()
 
 
 @program("driftguard")
@@ -179,4 +176,4 @@ def _this_guard(call: Invocation) -> None:
         summary = "changes which settings this guard trusts"
         call.risks(Effect.GRANT, summary, "driftguard", hazard=Hazard.GRAVE)
     else:
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()

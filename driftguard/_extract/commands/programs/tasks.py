@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from driftguard._extract.commands.flow import EMPTY
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.languages import TASK_FILES
 from driftguard._extract.commands.stand_ins import task_name
@@ -34,7 +33,7 @@ def run_tasks(call: Invocation, runner: str, tasks: Sequence[str], folder: str =
             shell.spend(4 * len(content.text))
             scripts = read_tasks(runner, name, content.text)
             for task in filter(scripts.__contains__, tasks):
-                shell.code(scripts[task], "shell", EMPTY)
+                shell.code(scripts[task], "shell")
 
 
 @program(" ".join(_RUNNERS))

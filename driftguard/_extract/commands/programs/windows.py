@@ -13,11 +13,11 @@ from driftguard._extract.commands.programs.readers import dump_environment, read
 from driftguard._extract.commands.programs.wrappers import run_text
 from driftguard._extract.commands.services import mirror
 from driftguard._extract.commands.web_requests import request
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard._extract.operation import Hazard, Operation
 from driftguard_core import Effect
 
-_SWITCHES = tuple(entry("commands_powershell", "language.switches").split())
+_SWITCHES = word_list("commands_powershell", "language.switches")
 _PATH = "-path -literalpath -filepath"
 
 
@@ -232,4 +232,4 @@ def _format(call: Invocation) -> None:
         summary = "wipes a disk or its backups"
         call.risks(Effect.DESTROY, summary, "format wipe", disks, hazard=Hazard.GRAVE)
     else:
-        call.does(Effect.EXECUTE, "runs a program")
+        call.runs()

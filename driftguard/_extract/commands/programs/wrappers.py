@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from driftguard._extract.commands.flow import EMPTY, UNKNOWN, ExpandedWord, Flow, flow_of, merged
+from driftguard._extract.commands.flow import (
+    EMPTY,
+    UNKNOWN,
+    ExpandedWord,
+    Flow,
+    expanded,
+    flow_of,
+    merged,
+)
 from driftguard._extract.commands.invocation import Invocation, Options, program
 from driftguard._extract.commands.programs.readers import dump_environment
-from driftguard._extract.data import entry
+from driftguard._extract.data import entry, word_list
 from driftguard_core import Effect
 
 _VALUED: dict[str, str] = entry("commands_shell", "wrappers.value_options")
-_WITH_OPERAND = tuple(entry("commands_shell", "wrappers.with_operand").split())
+_WITH_OPERAND = word_list("commands_shell", "wrappers.with_operand")
 
 
 @program(entry("commands_shell", "wrappers.programs"))
@@ -33,14 +41,14 @@ def run_text(call: Invocation, words: list[str], language: str = "shell") -> Flo
     """Follow words that are joined and then read as code, as by `eval` or `sh -c`."""
     flow = merged(map(flow_of, words))
     text = " ".join(words)
-    if any(isinstance(w, ExpandedWord) and not w.known for w in words) and is_placeholder(text):
+    if any(isinstance(w, ExpandedWord) and not w.known for w in words) and _is_placeholder(text):
         return call.shell.execute(flow.changed, language, call.stdin)
     if flow.downloads and not text.startswith(UNKNOWN):
         flow = flow._replace(downloads=())  # A fetched value inside code that can be read.
     return call.shell.execute(flow._replace(text=text), language, call.stdin) | flow.changed
 
 
-def is_placeholder(text: str) -> bool:
+def _is_placeholder(text: str) -> bool:
     return text == UNKNOWN or (text[:1] == "$" and text[1:].isidentifier())
 
 
@@ -88,9 +96,8 @@ def _xargs(call: Invocation) -> Flow:
 
     def filled(word: str, item: str) -> str:
         call.shell.spend_text(100 + word.count(marker) * len(item) + source.size)
-        value = ExpandedWord(word.replace(marker, item))
-        value.flow, value.known = source.changed | flow_of(word), item != UNKNOWN
-        return value
+        flow = source.changed | flow_of(word)
+        return expanded(word.replace(marker, item), flow, known=item != UNKNOWN)
 
     items = source.names or (source.text or "").split() or [UNKNOWN]
     source = source._replace(names=())
