@@ -28,9 +28,11 @@ from driftguard._history.state import SessionState
 from driftguard._storage.forking import RenewedLock
 from driftguard._storage.schema import load_event, store_event
 from driftguard._storage.snapshot import from_snapshot, to_snapshot
+from driftguard_core import PolicyConfig
 
 _LARGE = 150_000
-_RARELY = 1_000
+"""In bytes of the result's pickle."""
+_RARE_COLLECTIONS = 1_000
 _usual_thresholds: list[tuple[int, int, int]] = []
 """The garbage collector's, once for each result that is being read."""
 _collector_lock = RenewedLock()
@@ -43,7 +45,7 @@ def reading_apart(call_id: str, output: object, settings: Settings) -> Iterator[
     with ExitStack() as stack:
         process = None
         if (data := _if_large(output)) and _can_be_read_apart(settings):
-            stack.enter_context(_turns(os.getpid()))
+            stack.enter_context(_reader_slots(os.getpid()))
             with suppress(OSError):
                 process = stack.enter_context(_reader())
                 stack.enter_context(_few_full_collections())
@@ -63,9 +65,7 @@ class _FarResult(Result):
         if self._process:
             with suppress(Exception):
                 call = state.open.get(state.by_id.get(self._call_id, 0))
-                config = self._settings.config
-                disabled = [name for name in config.disabled if name in BUILT_IN]
-                config = replace(config, approval_callback=None, disabled=disabled, reviewer=None)
+                config = _built_in_only(self._settings.config)
                 tool = call.record.tool if call else tool
                 self._ask(self._call_id, self._data, config, tool, self._settings.keeps_text)
                 return
@@ -103,6 +103,12 @@ def serve() -> None:
 class _PlainPickler(pickle.Pickler):
     def reducer_override(self, obj: object) -> Any:
         raise TypeError("only text, numbers and the built-in containers mean the same elsewhere")
+
+
+def _built_in_only(config: PolicyConfig) -> PolicyConfig:
+    """The settings for the other process, which runs none of the user's code."""
+    disabled = [name for name in config.disabled if name in BUILT_IN]
+    return replace(config, approval_callback=None, disabled=disabled, plugins=(), reviewer=None)
 
 
 def _if_large(output: object) -> bytes:
@@ -156,7 +162,7 @@ def _few_full_collections() -> Iterator[None]:
     with _collector_lock:
         usual = _usual_thresholds[0] if _usual_thresholds else gc.get_threshold()
         _usual_thresholds.append(usual)
-        gc.set_threshold(*usual[:2], max(usual[2], _RARELY))
+        gc.set_threshold(*usual[:2], max(usual[2], _RARE_COLLECTIONS))
     try:
         yield
     finally:
@@ -167,6 +173,6 @@ def _few_full_collections() -> Iterator[None]:
 
 
 @cache
-def _turns(process: int) -> threading.Semaphore:
+def _reader_slots(process: int) -> threading.Semaphore:
     """Each reader takes a core, and some hundred megabytes. A forked child counts its own."""
     return threading.Semaphore(min(os.cpu_count() or 1, 4))

@@ -92,3 +92,15 @@ def test_it_is_read_here_if_it_cannot_be_read_apart(read_here, monkeypatch, tmp_
 def test_a_plugin_that_hears_results_hears_it_here(read_here):
     asyncio.run(waiting(plugins=[listener := Listener()]).aobserve("c", TEXT))
     assert listener.process == os.getpid()
+
+
+def test_a_named_plugin_is_not_loaded_in_the_other_process(read_here, tmp_path):
+    plugin, loads = tmp_path / "plugin.py", tmp_path / "loads"
+    plugin.write_text(
+        f"import driftguard; open({str(loads)!r}, 'a').write('x')\n"
+        "@driftguard.hookimpl\n"
+        "def driftguard_inspect_content(): raise RuntimeError('it is switched off')"
+    )
+    session = waiting(config=PolicyConfig(plugins=[str(plugin)], disabled=[str(plugin)]))
+    asyncio.run(session.aobserve("c", TEXT))
+    assert (read_here, loads.read_text(), session.gate("list_files").error) == ([], "x", None)
