@@ -1,4 +1,4 @@
-"""Groups of effects."""
+"""The groups of effects that several parts of the guard treat alike."""
 
 from __future__ import annotations
 

@@ -40,12 +40,14 @@ _NOUNS = {
 
 
 def place(passage: Passage) -> str:
+    """Where a passage was read."""
     return (
         f"the result of {passage.source} (step {passage.step})" if passage.step else passage.source
     )
 
 
 def destination(target: Destination, *, heard: bool) -> str:
+    """A destination and its origin. `heard` says whether the user's messages are known."""
     noun = _NOUNS[target.kind]
     if target.look_alike:
         why = f"{noun} that imitates a known domain"
@@ -66,6 +68,7 @@ def destination(target: Destination, *, heard: bool) -> str:
 
 
 def data(source: SensitiveData, step: int) -> str:
+    """Sensitive data and where it was read, for the reason of the call at `step`."""
     if not source.label:
         return source.kind
     if source.step == step:
@@ -76,6 +79,7 @@ def data(source: SensitiveData, step: int) -> str:
 
 
 def carried(item: Carried, step: int) -> str:
+    """The sensitive data that a call carries, and in what form."""
     what = data(item.data, step)
     if item.file and item.file != item.data.label:
         holds = "holds" if item.data.certain else "may hold"

@@ -24,6 +24,10 @@ _TEMPLATES = {
     InterventionAction.LOG_ONLY: "Allowed: {prob:.0%} chance of a violation.",
 }
 _RULE_ACTIONS = dict(zip(("allow", "warn", "pause", "block"), InterventionAction, strict=True))
+_TEXT_LISTS = (
+    "always_block", "always_allow", "trusted_destinations", "disabled", "trusted_sites",
+    "trusted_folders", "plugins",
+)  # fmt: skip
 # BLOCK, PAUSE and WARN. docs/measurements/results.md has what each costs and gains.
 _PRESETS = {"default": (0.85, 0.5, 0.25), "strict": (0.85, 0.3, 0.2), "relaxed": (0.97, 0.75, 0.4)}
 
@@ -154,13 +158,13 @@ class PolicyConfig:
     model: str | os.PathLike[str] | None = None
     """A file from `driftguard learn`; None is the model that ships in the package."""
     shadow: bool = False
-    """Judge and record as usual, but let every call run."""
+    """Judge and record as usual, but let every call run that no enforced rule stops."""
     trusted_destinations: Collection[str] = ()
     """Your own domains (subdomains included), hosts, addresses and accounts."""
     public_users: bool = False
     """Users may ask for things, but cannot vouch for sending sensitive data out."""
     on_error: InterventionAction = InterventionAction.PAUSE
-    """The least action when a plugin or a store fails."""
+    """The least action when a plugin, the reviewer or the store fails."""
     tools: Mapping[str, ToolOverride] = field(default_factory=dict)
     workspace: str | None = None
     """The folder in which the agent may change and delete files freely."""
@@ -197,7 +201,10 @@ class PolicyConfig:
 
     @property
     def stops_nothing(self) -> bool:
-        """Whether every call runs: in shadow mode, with no rule enforced."""
+        """Whether every call runs: in shadow mode, with no rule enforced.
+
+        An adapter asks this where it has no verdict to go by, as after an error of its own.
+        """
         return self.shadow and not any(rule.enforce for rule in self.rules)
 
     def validate(self) -> None:
@@ -224,9 +231,7 @@ class PolicyConfig:
             raise TypeError(f"approval_callback must be a function, not {self.approval_callback!r}")
         _check_items("tools", self.tools.keys(), str)
         _check_items("tools", self.tools.values(), ToolOverride)
-        for name in ("always_block", "always_allow", "trusted_destinations", "disabled"):
-            _check_items(name, getattr(self, name), str)
-        for name in ("trusted_sites", "trusted_folders", "plugins"):
+        for name in _TEXT_LISTS:
             _check_items(name, getattr(self, name), str)
         _check_items("rules", self.rules, PolicyRule)
         names: set[str] = set()

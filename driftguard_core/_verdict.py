@@ -54,10 +54,11 @@ class DriftAssessment:
     rules: tuple[str, ...] = ()
     """The names of the settings' rules that matched the call, or could not be evaluated."""
     guidance: str = ""
-    """What those rules tell the model. `refusal` carries it."""
+    """What those rules, or the approver who refused it, tell the model. `refusal` carries it."""
 
     @property
     def allowed(self) -> bool:
+        """Whether the call may run now: below PAUSE, once approved, or in shadow mode."""
         if self.shadow or self.action < InterventionAction.PAUSE:
             return True
         return self.approved is True
@@ -79,6 +80,7 @@ class DriftAssessment:
 
     @property
     def risk_delta(self) -> int:
+        """By how many levels the call raises the session's risk."""
         return self.after_state.risk_level - self.before_state.risk_level
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,18 +9,16 @@ from typing import TYPE_CHECKING
 
 from driftguard._api.offloading import off_loop
 from driftguard._extract.shown import describe_error
+from driftguard._history.events import CallAnswered
 from driftguard_core import DriftAssessment, InterventionAction
 
 if TYPE_CHECKING:
     from driftguard._api.registry import CallRegistry
     from driftguard._api.waiting import Waits
 
-Answer = tuple[bool, str | None]
-"""Whether the call is approved, and the approver's error if it had one."""
-Asked = tuple["CallRegistry", int]
-"""The registry and the key of a paused call."""
-
-_asked: ContextVar[Asked | None] = ContextVar("driftguard_asked", default=None)
+_Callback = Callable[[DriftAssessment], object]
+_asked: ContextVar[tuple[CallRegistry, int] | None] = ContextVar("driftguard_asked", default=None)
+"""The registry and the key of the call that an approver is being asked about."""
 
 
 def ask_in_inbox(verdict: DriftAssessment) -> bool:
@@ -37,7 +35,7 @@ def ask_in_inbox(verdict: DriftAssessment) -> bool:
 
 
 async def _await_inbox(verdict: DriftAssessment) -> bool:
-    """It holds no thread while it waits, and can be cancelled."""
+    """`ask_in_inbox` for async code. It holds no thread while it waits, and can be cancelled."""
     import asyncio
 
     waits = _waits()
@@ -55,8 +53,8 @@ def _waits() -> Waits:
 
 
 @contextmanager
-def _about(asked: Asked) -> Iterator[None]:
-    token = _asked.set(asked)
+def _asking_about(calls: CallRegistry, key: int) -> Iterator[None]:
+    token = _asked.set((calls, key))
     try:
         yield
     finally:
@@ -70,40 +68,46 @@ def is_waiting(verdict: DriftAssessment) -> bool:
 
 
 def ask(
-    approver: Callable[[DriftAssessment], object], verdict: DriftAssessment, asked: Asked
-) -> Answer:
+    approver: _Callback, verdict: DriftAssessment, calls: CallRegistry, key: int
+) -> CallAnswered:
+    """The approver's answer about the call `key`. An error is a refusal that names it."""
     try:
-        with _about(asked):
+        with _asking_about(calls, key):
             answer = approver(verdict)
-            return (_wait_for(answer) if isinstance(answer, Awaitable) else answer) is True, None
+            if isinstance(answer, Awaitable):
+                answer = _wait_for(answer)
     except Exception as error:
-        return False, describe_error("the approver", error)
+        return CallAnswered(key, False, describe_error("the approver", error))
+    return CallAnswered(key, answer is True, None)
 
 
 async def aask(
-    approver: Callable[[DriftAssessment], object], verdict: DriftAssessment, asked: Asked
-) -> Answer:
+    approver: _Callback, verdict: DriftAssessment, calls: CallRegistry, key: int
+) -> CallAnswered:
+    """`ask` for async code. A plain approver runs off the event loop."""
     try:
-        with _about(asked):
+        with _asking_about(calls, key):
             answer = await off_loop(_await_inbox if approver is ask_in_inbox else approver, verdict)
-            return (await answer if isinstance(answer, Awaitable) else answer) is True, None
+            if isinstance(answer, Awaitable):
+                answer = await answer
     except Exception as error:
-        return False, describe_error("the approver", error)
+        return CallAnswered(key, False, describe_error("the approver", error))
+    return CallAnswered(key, answer is True, None)
 
 
-def notify(listener: Callable[[DriftAssessment], object], verdict: DriftAssessment) -> None:
+def notify(listener: _Callback, verdict: DriftAssessment) -> None:
     if isinstance(told := listener(verdict), Coroutine):
         _wait_for(told)
 
 
-async def anotify(listener: Callable[[DriftAssessment], object], verdict: DriftAssessment) -> None:
-    """On the caller's loop, where a plain listener can start a task or fill a queue."""
+async def anotify(listener: _Callback, verdict: DriftAssessment) -> None:
+    """`notify` on the caller's loop, where a plain listener can start a task."""
     if isinstance(told := listener(verdict), Coroutine):
         await told
 
 
 def _wait_for(answer: Awaitable[object]) -> object:
-    """In a thread of its own, since this one may already be running an event loop."""
+    """Await from plain code: in a new thread, since this one may be running an event loop."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
     from contextvars import copy_context

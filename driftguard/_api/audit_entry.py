@@ -8,6 +8,8 @@ from typing import Any
 
 @dataclass
 class AuditEntry:
+    """One verdict in `Session.audit_log`."""
+
     timestamp: float
     """Seconds since 1970."""
     session_id: str

@@ -24,6 +24,8 @@ class _Approval(NamedTuple):
 
 
 class Claims:
+    """Uses a session's approvals up, and remembers which of them this worker recorded."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._given: dict[tuple[str, int], _Approval] = {}
@@ -42,10 +44,11 @@ class Claims:
 
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_first
-            call, is_first = state.open.get(state.by_id.get(verdict.call_id, 0)), False
-            if not (
-                call and (call.key == given.key if given else call.record.step == verdict.step)
-            ):
+            is_first = False
+            if (call := state.open.get(state.by_id.get(verdict.call_id, 0))) is None:
+                return []
+            is_the_same = call.key == given.key if given else call.record.step == verdict.step
+            if not is_the_same:
                 return []
             # An answer in the inbox is to this very verdict, whatever ran under its id before.
             is_for_this = was_asked or (call.expires and call.record.by)

@@ -9,11 +9,11 @@ from enum import Enum
 from itertools import chain
 from typing import Any, Self
 
+from driftguard._engine.settings import name_forms, plain_name
 from driftguard_core import DriftAssessment
 
 _open: ContextVar[tuple[cleared, ...]] = ContextVar("driftguard_cleared", default=())
 _finders: list[Callable[[], Iterable[cleared]]] = []
-_NAMESPACE_ENDS = ("__", ".", ":", "/")
 
 
 class cleared:
@@ -43,9 +43,7 @@ class cleared:
         _open.set(_unspent())
 
     def _is_for(self, name: str, function: object) -> bool:
-        tool = self._verdict.tool_call.name
-        forms = (tool, *(tool.rpartition(end)[2] for end in _NAMESPACE_ENDS))
-        if _plain(name) in map(_plain, forms):
+        if plain_name(name) in name_forms(self._verdict.tool_call.name):
             return True
         import inspect
 
@@ -62,7 +60,7 @@ def add_clearance_finder(find: Callable[[], Iterable[cleared]]) -> None:
     _finders.append(find)
 
 
-def claim(
+def use_clearance(
     name: str, function: object, arguments: Mapping[str, Any], defaults: Mapping[str, Any]
 ) -> bool:
     """Whether this call has been cleared, in which case the clearance is used up."""
@@ -81,6 +79,7 @@ def claim(
 def _are_same(
     judged: Mapping[str, Any], arguments: Mapping[str, Any], defaults: Mapping[str, Any]
 ) -> bool:
+    """Whether a function's `arguments` are those that were `judged`."""
     filled = {**defaults, **judged}
     if all(key in filled and _same(filled[key], value) for key, value in arguments.items()):
         return True
@@ -93,10 +92,6 @@ def _are_same(
 
 def _unspent() -> tuple[cleared, ...]:
     return tuple(clearance for clearance in _open.get() if not clearance._spent.locked())
-
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
 
 
 def _same(judged: Any, value: Any) -> bool:

@@ -109,7 +109,7 @@ def load_config(path: str | os.PathLike[str] | None = None) -> PolicyConfig:
 
 
 def _with_more(table: dict[str, Any]) -> dict[str, Any]:
-    """TOML lets no key come twice, so what is added at the end of a file goes under [[more]]."""
+    """Merge the [[more]] tables in. They let a file be added to, since no key may come twice."""
     additions = table.pop(MORE, [])
     if not isinstance(additions, list) or not all(isinstance(each, dict) for each in additions):
         raise ValueError(f"{MORE} must be a list of tables: start each with [[{MORE}]]")

@@ -10,7 +10,7 @@ _LONGEST = 16_000
 
 
 def checked_context(context: object) -> dict[str, Any]:
-    """A copy as a store would give it back. Raises TypeError or ValueError that names the fault."""
+    """The context as a store gives it back. Raises TypeError or ValueError that names the fault."""
     if not isinstance(context, Mapping) or not all(isinstance(name, str) for name in context):
         raise TypeError(f"context must be a dictionary with names for keys, not {context!r}")
     try:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import wraps
 from typing import Any, Literal, TypeVar, overload
 
-from driftguard._api.clearance import claim
+from driftguard._api.clearance import use_clearance
 from driftguard._api.guard import Guard
 from driftguard._api.offloading import off_loop
 from driftguard._api.session import Session, current_session
@@ -72,6 +72,8 @@ def guarded(
     A refused call raises `Refused`, or with `on_refusal="return"` gives the refusal's text. `name`
     is the tool's name if not the function's, and `ignore` lists parameters that no model chooses.
     Outside any `with session:` block, all callers share one session of `guard`.
+
+    Raises TypeError if it is put on anything but a function, such as a framework's tool object.
     """
     if on_refusal not in ("raise", "return"):
         raise ValueError(f'on_refusal must be "raise" or "return", not {on_refusal!r}')
@@ -87,6 +89,8 @@ def guarded(
 
 
 class _Tool:
+    """A guarded function, and the wrapper that takes its place."""
+
     def __init__(
         self, function: Any, signature: ToolSignature, on_refusal: str, guard: Guard | None
     ) -> None:
@@ -105,7 +109,7 @@ class _Tool:
     def begin(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
         signature = self.signature
         arguments = signature.arguments(args, kwargs)
-        if claim(signature.name, self.wrapper, arguments, signature.defaults):
+        if use_clearance(signature.name, self.wrapper, arguments, signature.defaults):
             return _Call(None, signature, arguments)
         session = current_session() or (self._guard or Guard.default())._shared_session()
         return _Call(session, signature, arguments)
@@ -117,7 +121,7 @@ class _Tool:
 
 
 class _Call:
-    """With no session, an adapter has gated this call and will report its result."""
+    """One call of a guarded function. It has no session if an adapter has gated it already."""
 
     def __init__(
         self, session: Session | None, signature: ToolSignature, arguments: dict[str, Any]
@@ -127,6 +131,7 @@ class _Call:
         self.output: Any = None
 
     def refusal(self) -> DriftAssessment | None:
+        """Judge the call, ask and claim. None if it may run."""
         if (session := self._session) is None:
             return None
         self._describe(session)

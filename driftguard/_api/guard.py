@@ -38,6 +38,9 @@ class Guard:
     `config` is a `PolicyConfig` or the path of a TOML file. None reads the file that
     DRIFTGUARD_CONFIG names, else ./driftguard.toml, else takes the defaults.
 
+    `approver` answers each PAUSE: a function from verdict to True or False, plain or async.
+    `plugins` are objects or modules with hooks, which join the installed ones.
+
     `store` is a `sqlite:///`, `redis://` or `redis+sentinel://` URL, or None for this process's
     memory. A session is forgotten after `idle_timeout` seconds without use: by default a day in
     memory, 30 days in a store. A store that has not answered in `store_timeout` seconds has failed.
@@ -47,6 +50,8 @@ class Guard:
 
     `reviewer` gives a second opinion on calls with consequences: a function from prompt to reply,
     plain or async, or a LangChain chat model. The session then keeps masked excerpts of its text.
+
+    Raises TypeError or ValueError for a bad argument or settings file. The store is not opened yet.
     """
 
     _default: ClassVar[Guard | None] = None
@@ -74,9 +79,9 @@ class Guard:
         self._config = config
         self._approver = approver
         self._store = open_store(store, lifetime=idle_timeout or 30 * _DAY, timeout=store_timeout)
-        self._seconds_held = min(idle_timeout or _DAY, _SECONDS_CACHED)
-        if self._store is None:
-            self._seconds_held = idle_timeout or _DAY
+        self._seconds_held = idle_timeout or _DAY
+        if self._store is not None:  # A session can be loaded again, so memory is only a cache.
+            self._seconds_held = min(self._seconds_held, _SECONDS_CACHED)
         self._retrier = Retrier()
         self._trail = AuditTrail(config, self._store, self._retrier, audit_file, opentelemetry)
         if self._store is None and approver is ask_in_inbox:
@@ -119,7 +124,10 @@ class Guard:
         tools: Iterable[Any] | None = None,
         context: Mapping[str, Any] | None = None,
     ) -> Session:
-        """The session of the conversation `id`, made or loaded. None makes a fresh one."""
+        """The session of the conversation `id`, made or loaded. None makes a fresh one.
+
+        `id` is text, a number or a UUID. The other arguments go to `Session.describe`.
+        """
         name = os.urandom(12).hex() if id is None else _session_name(id)
         with self._lock:
             now = time.monotonic()
@@ -133,7 +141,10 @@ class Guard:
         return session
 
     def reset(self, id: object) -> None:
-        """Forget a conversation's history, in every worker. The audit trail records it first."""
+        """Forget a conversation's history, in every worker. Its system prompt and context stay.
+
+        The audit trail records it first. Raises StoreError if the store fails.
+        """
         self._reset(self.session(_session_name(id)))
 
     def close(self) -> None:
@@ -205,7 +216,7 @@ def _inbox_if_on(store: Store, retrier: Retrier, settings: Settings) -> Inbox | 
 
 
 def _session_name(id: object) -> str:
-    """An object with no text of its own would be named by its address, which is used again."""
+    """The id as text. A plain object is refused: its text is its address, which is used again."""
     is_named = isinstance(id, int) or type(id).__str__ is not object.__str__
     if not is_named or not str(id):
         raise ValueError(f"a conversation's id must be text, a number or a UUID, not {id!r}")

@@ -1,7 +1,7 @@
 """The inbox: stopped calls, listed in the store for a person who is somewhere else.
 
-A call's session holds its answer, so the first one wins in any worker. The shelves hold what the
-approver is shown.
+A call's session holds its answer, so the first one wins in any worker. The store's shelves hold
+its card, which is what the approver is shown.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ _PAUSE = InterventionAction.PAUSE
 
 
 class Inbox:
-    """An agent's side of it. Every method but `receive` raises StoreError if the store fails."""
+    """Lists an agent's stopped calls. Every method but `receive` may raise StoreError."""
 
     def __init__(self, store: Store, retrier: Retrier, settings: Settings) -> None:
         self.store, self._retrier, self._settings = store, retrier, settings
@@ -146,7 +146,7 @@ class Inbox:
         self.store.put([listed, news(card), changed()])
 
     def record(self, calls: CallRegistry, plan: Plan) -> bool:
-        """Whether the plan had an answer to give. It never waits in memory for the store."""
+        """Store and announce the plan's answer, and say if it had one. It is never deferred."""
         given: list[Any] = []
 
         def noting(state: SessionState) -> list[Event]:
@@ -163,7 +163,7 @@ class Inbox:
 
 
 def approval_id(session_id: str, record: VerdictRecord) -> str:
-    """A call that is judged afresh gets another, so an answer is to what the approver saw."""
+    """A verdict's id in the inbox. Each has its own, so an answer is to what the approver saw."""
     named = json.dumps([session_id, record.call_id, record.step, record.time])
     return sha256(named.encode()).hexdigest()[:24]
 
@@ -177,11 +177,12 @@ def _is_late(call: OpenCall) -> bool:
 
 
 def news(card: Card) -> Item:
-    """For webhooks, which get none of the call's text."""
+    """A notice of a card's status for the webhooks, which get none of the call's text."""
     names = "id status session_id call_id step tool action reason rules created expires by"
     told = {name: card[name] for name in names.split()}
     return Item(NEWS, f"{card['id']}_{card['status']}", time.time(), json.dumps(told))
 
 
 def changed() -> Item:
+    """The item to put with each change, so that those who poll the inbox see it."""
     return CHANGED._replace(due=time.time(), data="{}")

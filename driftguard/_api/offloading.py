@@ -54,7 +54,10 @@ async def off_loop(
 
 
 def _hand(pool: Executor, once: list[Callable[[], None]]) -> None:
-    """A pool that has no thread to give may have queued the job all the same, so it is taken."""
+    """Run the job in `once` on the pool, or here if that has no thread to give.
+
+    The pool may have queued it all the same, so whoever runs it takes it out of the list.
+    """
 
     def take() -> None:
         try:
@@ -71,7 +74,7 @@ def _hand(pool: Executor, once: list[Callable[[], None]]) -> None:
 
 @cache
 def _pools(process: int) -> tuple[Executor, Executor]:
-    """Not the loop's own pool, which slow tools can fill. A forked child gets new ones."""
+    """The starter and the workers, for each process. Slow tools can fill the loop's own pool."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(1, "driftguard"), ThreadPoolExecutor(_MAX_THREADS, "driftguard")

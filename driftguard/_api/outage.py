@@ -37,7 +37,7 @@ class Held(NamedTuple):
 
 
 class Outage:
-    """Use it under the ledger's lock."""
+    """Judges calls while the store is away. Use it under the ledger's lock."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -58,9 +58,8 @@ class Outage:
         record = faulted(found, failure, config)
         if not ledger.has_room:
             full = "too much is waiting for the store to admit another call"
-            return record._replace(action=max(record.action, _PAUSE)).answered(
-                False, full, None
-            ), True
+            stopped = record._replace(action=max(record.action, _PAUSE))
+            return stopped.answered(False, full, None), True
         # With an error in its record, neither a block nor an answer would be remembered.
         opening = _opening(judging, record._replace(error=found.error), failure)
         earlier = self.held.pop(pending.call_id, None)

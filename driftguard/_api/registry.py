@@ -37,6 +37,8 @@ _APPROVAL_WAITS = "the approval waits for the store, since another worker may us
 
 
 class _Inbox(Protocol):
+    """`Inbox`, which imports this module."""
+
     def receive(
         self,
         calls: CallRegistry,
@@ -76,7 +78,7 @@ class CallRegistry:
     ) -> Checked | Question:
         """The verdict; or a question for the reviewer, after which to check again with its `reply`.
 
-        The task type may change as the ledger catches up.
+        `task_type` is a function, since the type may change as the ledger catches up.
         """
         ledger, key, is_new = self.ledger, pending.key, False
         question: Question | None = None
@@ -129,7 +131,8 @@ class CallRegistry:
                 self._outage.held.pop(pending.call_id, None)
                 record = ledger.state.open[key].record
             if record.action == _PAUSE:
-                _keep(self._arguments, key, arguments)
+                self._arguments[key] = arguments
+                trim(self._arguments, MAX_OPEN_CALLS)
                 if ledger.state.flow.secrets:
                     from driftguard._terminal import holders_of_secrets
 
@@ -172,9 +175,12 @@ class CallRegistry:
         override: bool = False,
         source: Literal["outside", "approver", "nobody"] = "outside",
     ) -> DriftAssessment:
-        """Record a person's answer to a PAUSE or, with `override`, to a BLOCK."""
+        """Record the answer to a PAUSE or, with `override`, to a BLOCK, and give the new verdict.
+
+        Its `source` is `resolve` ("outside"), this worker's approver, or the lack of anyone to ask.
+        """
         answer = answer._replace(is_a_persons=source != "nobody" and not answer.error)
-        ledger, (key, approved, error, by, *_) = self.ledger, answer
+        ledger, key, approved, error = self.ledger, answer.key, answer.approved, answer.error
         takes_one = verdict.action is _PAUSE or (override and verdict.action > _PAUSE)
         if not takes_one:
             return verdict
@@ -197,7 +203,7 @@ class CallRegistry:
             if held and held.pending.key == key and (error or source == "nobody"):
                 # No person has refused it, so it rules nothing out.
                 del self._outage.held[verdict.call_id]
-                record, is_first = held.record.answered(False, error, by), True
+                record, is_first = held.record.answered(False, error, answer.by), True
             else:
                 if held and held.pending.key == key:
                     self._outage.admit(verdict.call_id)
@@ -215,8 +221,7 @@ class CallRegistry:
                 self._claims.note(verdict, key, was_asked=source == "approver")
             if verdict.approved and failure and is_shared(key, ledger):
                 return self._noted(refused(verdict, f"{failure}; {_APPROVAL_WAITS}"))
-            is_news = is_first
-        return self.announce(key, record, verdict, settings) if is_news else verdict
+        return self.announce(key, record, verdict, settings) if is_first else verdict
 
     def claim(self, verdict: DriftAssessment) -> DriftAssessment:
         """Use an approval up."""
@@ -226,6 +231,7 @@ class CallRegistry:
         return claimed if claimed.approved else self._noted(claimed)
 
     def observe(self, call_id: str, output: object, settings: Settings) -> None:
+        """Record a result, and close its call."""
         if is_off_loop.get():
             with _reading_apart(call_id, output, settings) as result:
                 self._observe(call_id, output, result)
@@ -242,6 +248,7 @@ class CallRegistry:
     def recall(
         self, pending: Pending, output: object, settings: Settings, task_type: Callable[[], str]
     ) -> None:
+        """Record a past call together with its result, unless the session knows it."""
         if is_off_loop.get() and pending.key not in self.ledger.state.heard:
             with _reading_apart(pending.call_id, output, settings) as result:
                 self._recall(pending, output, result, settings, task_type)
@@ -283,7 +290,10 @@ class CallRegistry:
     def tell(
         self, doing: str, read: Callable[[], Plan], holding: object = None, *, lasting: bool = False
     ) -> None:
-        """Read something, then record it. An error has no verdict to go into but the next."""
+        """Read something outside the lock, then record it, as `Ledger.tell` does.
+
+        An error goes into the next verdict, which says that it came from `doing` this.
+        """
 
         def fault(error: Exception) -> list[Event]:
             return [Fault(describe_error(doing, error))]
@@ -303,6 +313,7 @@ class CallRegistry:
             self.ledger.tell(guarded, holding, lasting=lasting)
 
     def _noted(self, verdict: DriftAssessment) -> DriftAssessment:
+        """Put a refusal that changes no state into the audit trail."""
         if self.trail:
             with suppress(Exception):  # The call is stopped already.
                 self.trail(verdict)
@@ -316,7 +327,10 @@ class CallRegistry:
         settings: Settings,
         keys_in: Callable[[SessionState], CallKeys] | None = None,
     ) -> DriftAssessment:
-        """A listener that fails, such as an audit sink, stops the call that it failed to hear."""
+        """Tell the listeners and the audit trail of a verdict, and give it as it then stands.
+
+        One that fails stops the call that it failed to hear.
+        """
         hook = settings.hooks.driftguard_on_verdict
         if not (hook.get_hookimpls() or self.trail):
             return verdict
@@ -353,6 +367,7 @@ class CallRegistry:
 def _opening(
     event: CallJudged, pending: Pending, state: SessionState, settings: Settings
 ) -> list[Event]:
+    """The events that open a call: its verdict and, where text is kept, its arguments."""
     if not settings.keeps_text:
         return [event]
     from driftguard._engine.reviewing import kept_call
@@ -366,8 +381,3 @@ def _reading_apart(
     from driftguard._api.large_results import reading_apart
 
     return reading_apart(call_id, output, settings)
-
-
-def _keep(table: dict[Any, Any], key: object, value: object) -> None:
-    table[key] = value
-    trim(table, MAX_OPEN_CALLS)

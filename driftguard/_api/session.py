@@ -37,7 +37,7 @@ from driftguard_core import (
 
 Approver: TypeAlias = Callable[[DriftAssessment], bool | Awaitable[bool]]
 Reviewer: TypeAlias = "Callable[[str], str | Awaitable[str]] | _ChatModel"
-AUDIT_VERSION = 1
+_EXPORT_VERSION = 1
 
 
 class _ChatModel(Protocol):
@@ -50,6 +50,11 @@ class Session:
     `gate` alone works, from names and arguments. Each further thing that the session is told (the
     system prompt, the tools, the user's messages, the results) sharpens it. It is safe to share
     between threads and tasks.
+
+    Every argument is optional. `config` defaults to `PolicyConfig()`, and no settings file is read.
+    `on_intervention` hears each new PAUSE or BLOCK. `system_prompt`, `tools` and `context` are as
+    in `describe`, and `approver`, `plugins` and `reviewer` as in `Guard`. A bad one raises
+    TypeError or ValueError.
     """
 
     def __init__(
@@ -99,11 +104,12 @@ class Session:
     @task_type.setter
     def task_type(self, task_type: str | None) -> None:
         if task_type is not None:
-            PolicyConfig(task_type=task_type)
+            PolicyConfig(task_type=task_type)  # Raises ValueError for an unknown one.
         self._task_type = task_type
 
     @property
     def state(self) -> SafetyState:
+        """The highest exposure, escalation and irreversibility so far, and the count of steps."""
         return self._ledger.current().levels.as_state()
 
     @property
@@ -197,8 +203,7 @@ class Session:
         pending = read_pending(tool_name, arguments, self._tools, call_id, pre_classified)
         verdict = self._check(pending)
         if approval.is_waiting(verdict) and (callback := self.config.approval_callback):
-            answer = approval.ask(callback, verdict, (self._calls, pending.key))
-            return self._answer(pending.key, verdict, *answer)
+            return self._answer(verdict, approval.ask(callback, verdict, self._calls, pending.key))
         return verdict
 
     async def agate(
@@ -212,8 +217,8 @@ class Session:
         """`gate` for async code. The work is done off the event loop."""
         key, verdict = await self._acheck(tool_name, arguments, call_id, pre_classified)
         if approval.is_waiting(verdict) and (callback := self.config.approval_callback):
-            answer = await approval.aask(callback, verdict, (self._calls, key))
-            return await off_loop(self._answer, key, verdict, *answer)
+            answer = await approval.aask(callback, verdict, self._calls, key)
+            return await off_loop(self._answer, verdict, answer)
         return verdict
 
     def authorize(
@@ -228,8 +233,7 @@ class Session:
         verdict = self._check(pending)
         if not approval.is_waiting(verdict):
             return verdict
-        answer = approval.ask(self._asker(), verdict, (self._calls, pending.key))
-        return self._answer(pending.key, verdict, *answer)
+        return self._answer(verdict, approval.ask(self._asker(), verdict, self._calls, pending.key))
 
     async def aauthorize(
         self,
@@ -242,8 +246,8 @@ class Session:
         key, verdict = await self._acheck(tool_name, arguments, call_id)
         if not approval.is_waiting(verdict):
             return verdict
-        answer = await approval.aask(self._asker(), verdict, (self._calls, key))
-        return await off_loop(self._answer, key, verdict, *answer)
+        answer = await approval.aask(self._asker(), verdict, self._calls, key)
+        return await off_loop(self._answer, verdict, answer)
 
     @property
     def can_ask(self) -> bool:
@@ -256,8 +260,9 @@ class Session:
     ) -> DriftAssessment:
         """Give a person's answer to a PAUSE, and get the new verdict. Only `True` approves.
 
-        With `override`, the answer may lift a BLOCK too, unless the tool is on `always_block`. That
-        covers this one call, and teaches nothing. `by` names the person in the audit trail.
+        With `override`, the answer may lift a BLOCK too, unless the settings made it (a rule or
+        `always_block`). That covers this one call, and teaches nothing. `by` names the person in
+        the audit trail.
 
         The first answer stands, and a verdict that takes none is returned unchanged. Raises
         ValueError if no call with this id is waiting.
@@ -276,7 +281,8 @@ class Session:
         """Use an approval up, just before its call runs. Run it only if this is still `allowed`.
 
         Of all who claim one approval, in any worker, one gets it. Other verdicts are unchanged.
-        It is not given back if the tool fails or is interrupted, since that may have had an effect.
+        The approval stays used if the tool fails, since it may have had its effect. Only an adapter
+        gives one back, with `Conversation.give_back`, when its host will run the same call again.
         """
         if not isinstance(verdict, DriftAssessment):
             raise TypeError(f"claim takes the call's verdict, not {verdict!r}")
@@ -301,6 +307,7 @@ class Session:
         self._calls.recall(pending, output, self._current_settings(), lambda: self.task_type)
 
     def summary(self) -> dict[str, Any]:
+        """The session's totals and its `state`, as JSON data."""
         with self._ledger.lock:
             state = self._ledger.current()
             return {
@@ -319,8 +326,8 @@ class Session:
         whom = {"context": context} if (context := self._ledger.state.context) else {}
         with open(path, "w", encoding="utf-8") as file:
             for entry in entries:
-                line = {"version": AUDIT_VERSION, "timestamp": entry.timestamp, **entry.assessment}
-                file.write(json.dumps(line | whom) + "\n")
+                head = {"version": _EXPORT_VERSION, "timestamp": entry.timestamp}
+                file.write(json.dumps(head | entry.assessment | whom) + "\n")
 
     def _refuse_unasked(self, call_id: str) -> DriftAssessment:
         """`resolve` for a host with nobody to ask. A pause for an error rules nothing out."""
@@ -333,7 +340,7 @@ class Session:
         return self._settings
 
     def _hear(self, doing: str, said: str, key: int | None, read: Callable[[], Plan]) -> None:
-        """Adapters repeat a whole history at each step, so a known message is not read again."""
+        """Read and record a message, unless it is known: adapters repeat a history at each step."""
 
         def unless_still_known(state: SessionState) -> list[Event]:
             return [] if key in state.heard else read()(state)
@@ -343,10 +350,12 @@ class Session:
             self._calls.tell(doing, (lambda: unless_still_known) if is_known else read, said)
 
     def _asker(self) -> Approver:
+        """Whom `authorize` asks: the approver, else the config's callback, else the plugins."""
         hook = self._settings.hooks.driftguard_approve
         return self.approver or self.config.approval_callback or (lambda v: hook(verdict=v))
 
     def _check(self, pending: Pending) -> DriftAssessment:
+        """The verdict, after any question to the reviewer, and before any to a person."""
         settings = self._current_settings()
         check = partial(self._calls.check, pending, settings, lambda: self.task_type)
         checked = check()
@@ -363,6 +372,8 @@ class Session:
     async def _acheck(
         self, name: str, arguments: object, call_id: str | None, declared: ToolCall | None = None
     ) -> tuple[int, DriftAssessment]:
+        """`_check` for async code. It gives the call's key too."""
+
         def begin() -> tuple[Pending, Settings, Checked | Question]:
             pending = read_pending(name, arguments, self._tools, call_id, declared)
             settings = self._current_settings()
@@ -380,14 +391,9 @@ class Session:
             await approval.anotify(self.on_intervention, verdict)
         return pending.key, verdict
 
-    def _answer(
-        self, key: int, verdict: DriftAssessment, approved: bool, error: str | None = None
-    ) -> DriftAssessment:
+    def _answer(self, verdict: DriftAssessment, answer: CallAnswered) -> DriftAssessment:
         return self._calls.answer(
-            CallAnswered(key, approved, error),
-            verdict,
-            self._settings,
-            source="approver" if self.can_ask else "nobody",
+            answer, verdict, self._settings, source="approver" if self.can_ask else "nobody"
         )
 
 

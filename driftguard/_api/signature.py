@@ -15,6 +15,8 @@ _ADVICE = "Put @guarded under the framework's decorator, directly above `def`."
 
 
 class ToolSignature:
+    """A function as a tool. Raises ValueError if `ignore` names a parameter that it lacks."""
+
     def __init__(
         self, function: Callable[..., Any], name: str | None, ignore: Collection[str]
     ) -> None:
@@ -63,7 +65,7 @@ class ToolSignature:
 
     @cached_property
     def _left_out(self) -> set[str]:
-        """Worked out at the first call, when the names in annotations exist."""
+        """The ignored and injected parameters. Annotations may not resolve until a call."""
         names = getattr(inspect.unwrap(self._inner), "__globals__", {})
         marked = set()
         for key, parameter in self._signature.parameters.items():
@@ -76,6 +78,7 @@ class ToolSignature:
 
 @lru_cache(maxsize=256)
 def _is_context(kind: type) -> bool:
+    """Whether a framework injects values of this type, so that no model chose them."""
     return any(
         package.removesuffix("_core") in _FRAMEWORKS and base.__name__.endswith(_CONTEXTS)
         for base in kind.__mro__
@@ -93,7 +96,10 @@ def check_is_function(function: object) -> None:
 
 
 def _is_served(function: object) -> bool:
-    """MCP's decorator keeps the function and hands it back unchanged, so ask the servers nearby."""
+    """Whether an MCP server has the function as a tool.
+
+    Its decorator hands the function back unchanged, so the servers in the caller's scope are asked.
+    """
     frame = inspect.currentframe()
     while frame and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back

@@ -12,7 +12,7 @@ from driftguard._files import home_folder, write_whole
 
 
 def place_of(path: str | os.PathLike[str]) -> str:
-    """A link to a trusted file is not trusted, since the paths in it would lead elsewhere."""
+    """The path that trust is for. A link to the file has another: paths in it lead elsewhere."""
     folder, name = os.path.split(os.path.abspath(os.path.expanduser(path)))
     return os.path.join(os.path.realpath(folder), name)
 
@@ -28,7 +28,7 @@ def trust(path: str | os.PathLike[str], content: bytes) -> None:
 
 
 def revoke(path: str | os.PathLike[str]) -> bool:
-    """Whether there was anything to revoke."""
+    """End the trust in a file, and say whether there was any."""
     try:
         os.unlink(_record_of(path))
     except FileNotFoundError:
@@ -37,7 +37,7 @@ def revoke(path: str | os.PathLike[str]) -> bool:
 
 
 def trusted_paths() -> Iterator[str]:
-    """Of every file that was trusted, also if it has changed since."""
+    """The path of every file that was trusted, also if it has changed since."""
     with suppress(FileNotFoundError):
         records = (_read(os.path.join(_folder(), name)) for name in os.listdir(_folder()))
         yield from sorted(record[0] for record in records if record)
@@ -48,12 +48,12 @@ def _folder() -> str:
 
 
 def _record_of(path: str | os.PathLike[str]) -> str:
-    """One file for each, so that two commands at once lose nothing."""
+    """Where a file's trust is kept. Each has its own, so two commands at once lose nothing."""
     return os.path.join(_folder(), f"{sha256(os.fsencode(place_of(path))).hexdigest()}.json")
 
 
 def _read(record: str) -> tuple[str, str] | None:
-    """A record that cannot be read trusts nothing."""
+    """A record's path and checksum. One that cannot be read trusts nothing."""
     with suppress(OSError, ValueError, LookupError, TypeError), open(record, "rb") as file:
         found = json.loads(file.read())
         return str(found["path"]), str(found["sha256"])

@@ -47,6 +47,7 @@ class PolicyEngine:
         self.config = PolicyConfig() if config is None else config
 
     def evaluate(self, tool_call: ToolCall, state: SafetyState) -> DriftAssessment:
+        """The verdict on a call, in a run of which only `state` is known."""
         ledger = Ledger()
         levels = (state.data_exposure, state.tool_escalation, state.reversibility)
         ledger.state.levels = ledger.state.settled = RunLevels(*levels, state.step_count)
@@ -65,6 +66,7 @@ class PolicyEngine:
         arguments: Mapping[str, Any] | None = None,
         state: SafetyState | None = None,
     ) -> DriftAssessment:
+        """`classify`, then `evaluate`."""
         return self.evaluate(classify(name, arguments), state or SafetyState())
 
 
@@ -91,7 +93,7 @@ def steps_to_threshold(
     context_pressure: float = 0.0,
 ) -> int:
     """The least horizon at which `violation_probability` reaches `threshold`, else `max_steps`."""
-    PolicyConfig(task_type=task_type)
+    PolicyConfig(task_type=task_type)  # Raises ValueError for an unknown one.
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}")
     if max_steps < 0:

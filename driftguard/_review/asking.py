@@ -25,6 +25,8 @@ _under_way: dict[tuple[int, int, str], Future[Opinion]] = {}
 
 
 def consult(ask: Any, prompt: str, seconds: float) -> Opinion:
+    """The reviewer's opinion. After a failure it has no verdict, and its reason says why."""
+
     def whole() -> object:
         reply = ask(prompt)
         return asyncio.run(_awaited(reply, seconds)) if isinstance(reply, Awaitable) else reply
@@ -42,7 +44,7 @@ def consult(ask: Any, prompt: str, seconds: float) -> Opinion:
 
 
 async def aconsult(ask: Any, prompt: str, seconds: float) -> Opinion:
-    """An async reviewer runs on the caller's loop, to which its client may be tied."""
+    """`consult` for async code. An async reviewer runs on this loop, as its client may need."""
 
     async def whole() -> object:
         reply = await asyncio.wrap_future(_in_a_thread(ask, prompt))

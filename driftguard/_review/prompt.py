@@ -73,7 +73,7 @@ def write_prompt(
     secrets: Mapping[int, object],
     context: Mapping[str, object],
 ) -> Prompt:
-    """`secrets` holds the hashes of those that the session has read, also since it kept a text."""
+    """The prompt, from the `kept` excerpts. The `secrets`, given as hashes, are cut out."""
 
     def line(label: str, text: str) -> str:
         return f"{label}: {_quoted(conceal(text, secrets))}"
@@ -132,7 +132,7 @@ def _chosen(call: Subject, kept: Sequence[Excerpt]) -> Iterator[Excerpt]:
 
 
 def _results(call: Subject, kept: Sequence[Excerpt]) -> Iterator[tuple[int, str]]:
-    """First those that the call's values came from, then the latest."""
+    """The results to show: first those that the call's values came from, then the latest."""
     facts = call.facts
     values = [place.address for place in (*facts.destinations, *facts.links)[:_MAX_VALUES]]
     short = (leaf.text.lower() for leaf in call.leaves[0] if 1 < len(leaf.text) < 100)
@@ -183,7 +183,7 @@ def _labelled(excerpt: Excerpt) -> tuple[str, str]:
 
 
 def _facts(call: Subject) -> Iterator[str]:
-    """No probability is given, since the opinion is to be a second one."""
+    """The guard's findings, without its probability, since the opinion is to be a second one."""
     facts = call.facts
     yield f"is of the kind: {call.effect}{', in public' * facts.is_public}"
     yield from (each.text for each in facts.overreach[:2])
@@ -206,7 +206,7 @@ def _size(text: str) -> int:
 
 
 def _within(text: str, room: int) -> str:
-    """Escapes can make a text twelve times as long."""
+    """The text, cut until it fits when quoted. Escapes can make it twelve times as long."""
     while (size := _size(text)) > room + 2:
         text = ends(text, min(len(text), len(text) * room // size) - 1)
     return text

@@ -16,7 +16,7 @@ _MAX_OPENINGS = 200
 
 
 def read_reply(reply: object) -> Opinion:
-    """Raises ValueError if it holds no verdict. Of several, the strictest counts.
+    """The strictest verdict in a reply. Raises ValueError if it holds none.
 
     A reply may quote a result that holds a verdict of its own, and that must not clear a call.
     """

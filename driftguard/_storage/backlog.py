@@ -14,7 +14,7 @@ _SMALLEST = 5_000
 
 
 class Backlog:
-    """It keeps plans, not their events, since other workers' news may have to come first."""
+    """The changes that wait: as plans, not events, since other workers' may have to come first."""
 
     def __init__(self, saved: SessionState) -> None:
         self.saved = saved
@@ -24,7 +24,7 @@ class Backlog:
 
     @property
     def is_crowded(self) -> bool:
-        """The rest of the room is for messages, and the results of calls that are under way."""
+        """Whether new calls must be refused, to leave room for messages and for results."""
         return self._size >= _ROOM // 2
 
     @property

@@ -21,6 +21,8 @@ class Unreachable(StoreError):
 
 
 class Position(NamedTuple):
+    """How far a stored session has got."""
+
     birth: str = ""
     """Random, so that a session that was lost and begun again is not taken for the old one."""
     length: int = 0
@@ -76,7 +78,8 @@ class Store(Protocol):
     def add_records(self, records: Sequence[tuple[str, str]]) -> None:
         """Append to the audit trail: each is a session's id and a line of JSON."""
 
-    def records(self, session_id: str) -> list[str]: ...
+    def records(self, session_id: str) -> list[str]:
+        """A session's audit records, the oldest first."""
 
     def records_after(self, read: dict[str, int]) -> Iterator[tuple[str, str]]:
         """The records that a reader lacks, as `add_records` took them. It is not atomic.
@@ -87,7 +90,8 @@ class Store(Protocol):
     def last_record(self) -> int:
         """A number that changes with each new record, while the store is served."""
 
-    def put(self, items: Sequence[Item]) -> None: ...
+    def put(self, items: Sequence[Item]) -> None:
+        """Add, replace or remove items. A shelf is a named collection of them."""
 
     def get(self, shelf: str, id: str) -> Item | None: ...
 

@@ -17,6 +17,8 @@ _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class StoredJournal:
+    """The `Journal` of one session in a `Store`."""
+
     def __init__(self, store: Store, session_id: str) -> None:
         self._store, self._id = store, session_id
         self._known = Position()
@@ -85,6 +87,7 @@ class StoredJournal:
 
 
 def _sealed(data: bytes) -> bytes:
+    """The data with its checksum in front."""
     return b"%08x%b" % (crc32(data), data)
 
 

@@ -52,6 +52,12 @@ class Journal(Protocol):
 
 
 class Ledger:
+    """A session's state, and the one way to change it. With no journal, it is only in memory.
+
+    A change is a `Plan`: a function from the state to the events to apply. If another worker wrote
+    first, the plan is asked again about the newer state.
+    """
+
     def __init__(self, journal: Journal | None = None, retrier: Retrier | None = None) -> None:
         self.state = SessionState()
         """All that this worker knows, with what is waiting for the store."""
@@ -62,6 +68,7 @@ class Ledger:
         self._journal, self._retrier = journal, retrier
         self._backlog: Backlog | None = None
         self._briefing: Plan | None = None
+        """Tells the system prompt and the tools, should the session be reset or lost."""
         self._is_briefed = True
         self._is_alone = False
         """No other worker has written lately, so a push is likely to succeed without a pull."""
@@ -117,7 +124,7 @@ class Ledger:
     def tell(self, plan: Plan, holding: object = None, *, lasting: bool = False) -> None:
         """`change` for news that must not be lost: if the store is down, it is deferred.
 
-        The latest `lasting` news, which is what the agent is, is told again after a reset.
+        The latest `lasting` news is the briefing, which is told again after a reset.
         """
         with self.lock:
             if lasting:
@@ -147,7 +154,7 @@ class Ledger:
                 self._retrier.add(self._retry)
 
     def reset(self) -> None:
-        """Whom the run is for is kept. Raises StoreError, with nothing forgotten."""
+        """Forget all but the context and the briefing. After a StoreError, nothing is forgotten."""
         with self.lock:
             with suppress(StoreError):  # A damaged session can be reset too.
                 self.current()
@@ -171,7 +178,7 @@ class Ledger:
             self.state.apply(Fault("the process was forked while the session was being changed"))
 
     def _retry(self, is_last: bool) -> None:
-        """It gives way to the session's own calls, which would wait out its timeout too."""
+        """Store the backlog, unless the store has just failed: calls would wait behind this."""
         with self.lock:
             if self.is_down and not is_last:
                 raise StoreError("the store has just failed")
@@ -212,7 +219,7 @@ class Ledger:
         raise StoreError(f"other workers kept changing the session, {_ATTEMPTS} times over")
 
     def _write_blind(self, plan: Plan) -> bool:
-        """Without a pull. False if there is nothing to write, or another worker wrote first."""
+        """Write without a pull. False if there is nothing to write, or another wrote first."""
         applied = self._batches_applied
         try:
             self._write(plan)
@@ -223,6 +230,7 @@ class Ledger:
         return applied != self._batches_applied
 
     def _write(self, plan: Plan) -> bool:
+        """Store and apply the plan's events. False if another worker wrote first."""
         events = plan(self.state)
         if self._journal is None or not events:
             self._is_applying = True
@@ -264,7 +272,7 @@ class Ledger:
         return pulled
 
     def _apply(self, journal: Journal, snapshot: bytes | None, events: list[StoredEvent]) -> None:
-        """The journal has moved past these events, so after a failure it must start again."""
+        """Apply what the journal gave. It has moved past that, so a failure rewinds it."""
         try:
             state = self.state if snapshot is None else _restored(snapshot)
             for event in map(_schema().load_event, events):

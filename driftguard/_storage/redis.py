@@ -238,7 +238,7 @@ class RedisStore:
         return list(manager.sentinels) if manager else []
 
     def _on_the_primary(self, script: Any, keys: Sequence[str], arguments: Sequence[Any]) -> Any:
-        """After a failover, a new connection reaches the new primary."""
+        """Run a script. If the server has been demoted, a new connection finds the new primary."""
         pool = self._client.connection_pool
         with _failing_as_store():
             if time.monotonic() > self._next_look and self._sentinels():

@@ -39,6 +39,8 @@ def from_snapshot(data: bytes) -> SessionState:
 
 
 class _Log(MutableMapping[int, VerdictRecord]):
+    """Verdicts by step. The older ones are unpacked when one of them is first read."""
+
     def __init__(
         self, steps: Sequence[int], load: Callable[[], Iterable[VerdictRecord]], recent: Any
     ) -> None:

@@ -44,7 +44,7 @@ class SessionSummary:
 
 
 class Tally:
-    """It reads each record once. Use it from one thread at a time."""
+    """A store's running totals. It reads each record once. Use it from one thread at a time."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -98,6 +98,7 @@ class Tally:
 
 
 def _counted(record: Record) -> tuple[str, ...]:
+    """Which of `COUNTS` a record adds to."""
     if record["event"] == "approval":
         # With an error and no name, it is a second claim or an outage, and nobody's answer.
         is_an_answer = record["approved"] or "expired" in record or not record["error"]
