@@ -78,6 +78,8 @@ class Questions:
 
     def use_approval(self, identity: str, judged: Judged) -> bool:
         """Whether the user said yes to this call, and nothing new speaks against it."""
+        if judged.case.refused and self._an_approver_refused():
+            return False
         approvals, grounds = self._approved.read() or [], set(self._grounds(judged))
         for each in approvals:
             if each["call"] == digest(identity) and grounds.issubset(each["grounds"]):
@@ -85,6 +87,11 @@ class Questions:
                     self._approved.write([other for other in approvals if other is not each])
                 return True
         return False
+
+    def _an_approver_refused(self) -> bool:
+        """Whether a named person refused a call. The refusals of --pause-as-block have no name."""
+        records = self._session._ledger.state.log.values()
+        return any(record.approved is False and record.by for record in records)
 
     def _grounds(self, judged: Judged) -> list[int]:
         """What the call would do, and the bans in force."""

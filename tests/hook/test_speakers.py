@@ -4,6 +4,8 @@ import tomllib
 
 import pytest
 
+from driftguard import Guard
+from driftguard._storage import home_store
 from driftguard_hook._prompts import split_prompt
 
 PUSH = "git push --force origin main"
@@ -126,6 +128,14 @@ def test_another_yes_is_not(claude, words, replies):
     for reply in replies:
         claude.say(reply, after=words)
     assert claude.bash(RESET) == "ask"
+
+
+def test_a_typed_yes_lifts_no_approvers_refusal(claude, own_settings):
+    own_settings.write_text("inbox = true")
+    assert claude.bash(RESET, **UNATTENDED) == "deny"
+    Guard(store=home_store()).session("s1").resolve("t1", False, by="ann")
+    claude.say("yes")
+    assert claude.bash(RESET) == "deny"
 
 
 def test_a_result_is_no_approval_and_leaves_no_question_open(claude):
