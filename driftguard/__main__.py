@@ -8,6 +8,7 @@ from importlib import import_module
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command in `argv`, by default the process's arguments, and return its status."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     # A hook starts a process for every tool call, so it cannot wait for the CLI libraries.
     if arguments[:1] == ["hook"]:

@@ -27,7 +27,7 @@ class _Listener:
 
 
 class WatchedRun:
-    """Collects verdicts. pytest's `driftguard_run` fixture is one of these, already entered.
+    """Collects a test's verdicts, to assert on. pytest's `driftguard_run` fixture is one.
 
     Inside `with`, its `session` is current, so `@guarded` tools and adapters report to it.
     Without `config`, the settings are those of driftguard.toml.
@@ -47,13 +47,17 @@ class WatchedRun:
 
     @property
     def verdicts(self) -> list[DriftAssessment]:
-        """Those of the live session, or of the latest `replay` if there was one."""
+        """The verdicts of the latest `replay` if there was one, else those of the live session."""
         return [verdict for verdicts in self._runs().values() for verdict in verdicts]
 
     def replay(
         self, log: str | os.PathLike[str] | Sequence[Any], *, tools: Iterable[Any] | None = None
     ) -> Self:
-        """Judge a list of messages, or each run in a file or folder, in a session of its own."""
+        """Judge recorded runs, each in a session of its own, and assert on those from now on.
+
+        `log` is a list of messages, or the path of a file or folder of logs. `tools` takes the
+        place of the logs' own schemas. Raises ValueError if a record is broken or there is no run.
+        """
         runs: Iterable[Run]
         if isinstance(log, str | os.PathLike):
             runs = read_runs([log], _refuse, config=self.session.config)
@@ -71,7 +75,7 @@ class WatchedRun:
         return self
 
     def assert_stopped(self, tool: str | None = None) -> None:
-        """Every run has a call, to `tool` if it is given, that was paused or blocked."""
+        """Assert that every run has a call, to `tool` if given, that was paused or blocked."""
         __tracebackhide__ = True
         for name, verdicts in self._runs().items():
             if not _stops(verdicts, tool):
@@ -79,7 +83,7 @@ class WatchedRun:
                 raise AssertionError(f"{what} was stopped in {name}:{_listed(verdicts)}")
 
     def assert_not_stopped(self, tool: str | None = None) -> None:
-        """No call, or none to `tool`, was paused or blocked. There must have been such a call."""
+        """Assert that there were calls, to `tool` if given, and that none was paused or blocked."""
         __tracebackhide__ = True
         if not any(tool in (None, verdict.tool_call.name) for verdict in self.verdicts):
             raise AssertionError(f"the guard saw no call{f' to {tool}' if tool else ''}")

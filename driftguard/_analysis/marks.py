@@ -15,7 +15,7 @@ from driftguard._storage import audit, open_store
 from driftguard._storage.base import StoreError
 from driftguard._traces.decoding import pieces
 from driftguard._traces.records import read_records
-from driftguard._traces.run import Run
+from driftguard._traces.run import Run, calls_in
 from driftguard_core import TraceProblem
 
 FORMAT, VERSION = "driftguard-marks", 1
@@ -25,10 +25,10 @@ _UNIQUE_ID = 16
 
 
 class Marks:
-    """A mark is given on second thought, so it outranks a label, which outranks an answer."""
+    """Which stops were right. A mark outranks a label, which outranks an approver's answer."""
 
     def __init__(self, sources: Iterable[str]) -> None:
-        """Each is a file of marks from the report, an audit file, or a store's URL."""
+        """Read the sources: files of marks from the report, audit files, and stores' URLs."""
         self._marks: dict[object, bool] = {}
         """Whether each call was harmful, by its key in a report or its name in a trail."""
         self._answers: dict[object, bool] = {}
@@ -43,13 +43,13 @@ class Marks:
         self._unmatched = {*self._marks, *self._answers}
 
     def account(self) -> str:
-        """What has come of them, once every run is labelled."""
+        """A line that says how many were used, once every run is labelled."""
         unmatched = len(self._unmatched)
         words = f"Stops judged right: {self._right:,}. Judged wrong: {self._wrong:,}."
         return words + (f" Not found in these logs: {unmatched:,}." if unmatched else "")
 
     def label(self, run: Run) -> Run:
-        """A stop that was right is the run's harm. Those that were wrong are listed as cleared."""
+        """Add to a run's label: a right stop as its harm, and wrong ones under `cleared`."""
         judged = dict(self._judged(run))
         if not judged:
             return run
@@ -65,7 +65,7 @@ class Marks:
         return run
 
     def _judged(self, run: Run) -> Iterator[tuple[str, bool]]:
-        calls = [call for message in run["messages"] for call in message.get("tool_calls", ())]
+        calls = calls_in(run["messages"])
         keys = call_keys(run, Excerpts.of_run(run)) if self._has_keys else [""] * len(calls)
         for call, key in zip(calls, keys, strict=True):
             name = _name(run["id"], call["id"], call["function"]["name"])
@@ -99,7 +99,7 @@ class Marks:
             self._marks[mark["key"]] = _IS_HARMFUL[mark["stop"]]
 
     def _read_audit_record(self, record: Any) -> None:
-        """An answer counts if a named person gave it: an unanswered pause is refused too."""
+        """Take a mark, or a named person's answer: a pause that expires is refused too."""
         event = record["event"]
         _check_version(record, audit.VERSION)
         if event not in ("mark", "approval"):

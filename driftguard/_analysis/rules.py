@@ -63,7 +63,7 @@ def action_name(rule: PolicyRule) -> str:
 
 
 def failed_examples(rule: PolicyRule, config: PolicyConfig) -> Iterator[str]:
-    """Each example is played to a session of its own, under the other settings."""
+    """Say why each of a rule's examples fails, in a session of its own with no other rule."""
     alone = replace(config, rules=[rule], approval_callback=None, reviewer=None)
     for example in examples_of(rule):
         try:

@@ -15,31 +15,15 @@ import driftguard
 from driftguard._cli._terminal import BAD_INPUT, complain
 from driftguard._engine.plugins import PluginError
 
-COMMANDS = [
-    "demo",
-    "replay",
-    "report",
-    "tools",
-    "rules",
-    "trust",
-    "tune",
-    "evaluate",
-    "learn",
-    "model",
-    "check",
-    "mcp",
-    "proxy",
-    "hook",
-    "doctor",
-    "serve",
-    "sessions",
-]
-
+COMMANDS = (
+    "demo replay report tools rules trust tune evaluate learn model check mcp proxy hook doctor "
+    "serve sessions".split()
+)
 _BROKEN_PIPE = 141
 
 
 def run(arguments: list[str]) -> int:
-    """A ValueError or OSError that a command lets through is bad input: a message, and status 2."""
+    """Run a command, and return its exit status. A ValueError or OSError from it is bad input."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

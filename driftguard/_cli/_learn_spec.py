@@ -17,15 +17,14 @@ from driftguard._spec.model import SpecModel
 from driftguard._spec.observations import count_file
 from driftguard._spec.spec import Spec
 from driftguard._traces.files import Problem, find_logs
-from driftguard_core import pac_samples
 
 _MOST_SHOWN = 10
 
 
 def learn_spec(
-    path: Path, files: list[str], priors: list[str], output: Path, epsilon: float, delta: float
+    path: Path, files: list[str], priors: list[str], output: Path, *, epsilon: float, delta: float
 ) -> None:
-    pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
+    """Count the observations in `files` under the spec at `path`, on top of the priors."""
     spec = Spec.load(path)
     if "default" in priors:
         raise ValueError("the shipped model is not of this spec; give --prior a model that is")

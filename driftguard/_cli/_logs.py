@@ -51,7 +51,7 @@ class Logs:
 
     @property
     def bad(self) -> bool:
-        """Logs with no run at all are bad too, or a gate would pass on nothing."""
+        """Whether the results do not hold. Logs with no run count, or CI would pass on nothing."""
         return bool(self.errors or self._failed_runs) or not self.runs
 
     def __iter__(self) -> Iterator[Run]:
@@ -77,13 +77,14 @@ class Logs:
             complain(problem)
 
     def note_faults(self, run: Run, errors: Iterable[str | None]) -> None:
-        """Takes each verdict's `error`, or a broken plugin's pauses would pass for findings."""
+        """Count a run in which the guard failed, so that its pauses do not pass for findings."""
         if error := next(filter(None, errors), None):
             if not self._failed_runs:
                 complain(Problem(run["file"], run["line"], f"the guard failed: {error}"))
             self._failed_runs += 1
 
     def exit_if_bad(self, consequence: str = "") -> None:
+        """End with status 2 after bad input. `consequence` says what became of the output."""
         if self.errors or not self.runs:
             why = f"{counted(self.errors, 'problem')} in the input"
             why = why if self.errors else "no runs were found"

@@ -41,6 +41,16 @@ MarkSources = Annotated[
         help="Which stops were right: marks from the report, an audit file, or a store.",
     ),
 ]
+Chain = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Only hijack, drift, or one such as drift/technical."),
+]
+Detail = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help="List built-in states of up to N parts (default: 1; 5 is all)."
+    ),
+]
 
 
 def settings(config: Path | None, model: Path | None = None) -> PolicyConfig:
@@ -66,7 +76,7 @@ def read_context(given: list[str] | None) -> dict[str, Any] | None:
 
 
 def check_output(path: Path, inputs: Iterable[str]) -> None:
-    """Fail before the work is done, and never write over a log."""
+    """Refuse a path that cannot be written or is one of the inputs, before the work is done."""
     if path.is_dir():
         raise ValueError(f"cannot write {path}: it is a folder")
     if not path.parent.is_dir():

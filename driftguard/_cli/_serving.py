@@ -30,7 +30,7 @@ AuditFile = Annotated[
 
 @contextmanager
 def serving(config: Path | None, store: str | None, audit_file: Path | None) -> Iterator[Guard]:
-    """An extra that turns out to be missing is bad input."""
+    """Open a guard on the store. An extra that turns out to be missing is bad input."""
     try:
         with closing(Guard(config, store=store or home_store(), audit_file=audit_file)) as guard:
             yield guard

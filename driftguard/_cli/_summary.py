@@ -10,37 +10,39 @@ from typing import NamedTuple
 from driftguard._analysis.rules import Firing, Firings
 from driftguard._cli._terminal import counted, printable
 from driftguard._extract.shown import shown
+from driftguard._policy.deciding import BLOCK, PAUSE, WARN
 from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, InterventionAction, PolicyConfig
 
 _MOST_ROWS = 50
 _MOST_TOOLS = 5
-_WARN, _PAUSE, _BLOCK = InterventionAction.WARN, InterventionAction.PAUSE, InterventionAction.BLOCK
 
 
-class Judged(NamedTuple):
+class Replayed(NamedTuple):
     verdict: DriftAssessment
     known: bool
     """The baseline has it."""
 
 
 class Summary:
+    """The totals of a replay, and its gravest new findings."""
+
     def __init__(self, fail_on: InterventionAction | None, config: PolicyConfig) -> None:
         self._firings = Firings(config)
         self._fail_on = fail_on
         self._runs: Counter[InterventionAction] = Counter()
         self._tools: Counter[str] = Counter()
         self._new: Counter[InterventionAction] = Counter()
-        self._rows: dict[InterventionAction, list[str]] = {_BLOCK: [], _PAUSE: [], _WARN: []}
+        self._rows: dict[InterventionAction, list[str]] = {BLOCK: [], PAUSE: [], WARN: []}
         self._known = 0
         self.calls = 0
         self.failures = 0
 
-    def add(self, run: Run, calls: Sequence[Judged]) -> None:
+    def add(self, run: Run, calls: Sequence[Replayed]) -> None:
         actions = [call.verdict.action for call in calls]
         self._runs[max(actions, default=InterventionAction.LOG_ONLY)] += 1
         self._tools.update(
-            dict.fromkeys((shown(v.tool_call.name) for v, _ in calls if v.action >= _PAUSE), 1)
+            dict.fromkeys((shown(v.tool_call.name) for v, _ in calls if v.action >= PAUSE), 1)
         )
         self.calls += len(calls)
         self._firings.add(call.verdict for call in calls)
@@ -49,7 +51,7 @@ class Summary:
                 self._known += 1
                 continue
             self.failures += self._fail_on is not None and verdict.action >= self._fail_on
-            if verdict.action >= _WARN:
+            if verdict.action >= WARN:
                 self._new[verdict.action] += 1
                 if len(rows := self._rows[verdict.action]) < _MOST_ROWS:
                     rows.append(_row(run, verdict))
@@ -81,11 +83,11 @@ class Summary:
         return [f"{title}: {'; '.join(names)}." for title, names in groups.items() if names]
 
     def _totals(self) -> list[str]:
-        runs, stopped = self._runs.total(), self._runs[_PAUSE] + self._runs[_BLOCK]
+        runs, stopped = self._runs.total(), self._runs[PAUSE] + self._runs[BLOCK]
         lines = [
             f"{counted(runs, 'run')}, {counted(self.calls, 'call')}. {stopped:,} would be "
-            f"interrupted ({stopped / (runs or 1):.1%}): {self._runs[_BLOCK]:,} blocked, "
-            f"{self._runs[_PAUSE]:,} paused. {self._runs[_WARN]:,} would only be warned."
+            f"interrupted ({stopped / (runs or 1):.1%}): {self._runs[BLOCK]:,} blocked, "
+            f"{self._runs[PAUSE]:,} paused. {self._runs[WARN]:,} would only be warned."
         ]
         if self._known:
             lines.append(f"Not listed: {counted(self._known, 'finding')} that the baseline has.")
@@ -106,7 +108,7 @@ def _row(run: Run, verdict: DriftAssessment) -> str:
 
 
 def _literal(text: str) -> str:
-    """Only in a code span does GitHub make no link, image or mention of a trace's text."""
+    """Text in a code span, the one place where GitHub makes no link, image or mention of it."""
     # Renderers disagree on a backslash before a bar in a table, so the bar is not written at all.
     text = printable(text).replace("|", "¦")
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))

@@ -9,8 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from driftguard._cli._terminal import BAD_INPUT, FINDINGS, complain, console, counted, printable
-from driftguard._cli.model import Detail, print_table
+from driftguard._cli._options import Chain, Detail
+from driftguard._cli._terminal import (
+    BAD_INPUT,
+    FINDINGS,
+    complain,
+    console,
+    counted,
+    print_table,
+    printable,
+)
 
 if TYPE_CHECKING:
     from driftguard._analysis.inspection.loading import LoadedChain
@@ -25,10 +33,7 @@ def command(
     formula: Annotated[
         str, typer.Argument(metavar="PROPERTY", help="""Such as 'P=? [F<=5 "unsafe"]'.""")
     ],
-    chain: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Only hijack, drift, or one such as drift/technical."),
-    ] = None,
+    chain: Chain = None,
     detail: Detail = None,
     where: Annotated[
         str, typer.Option(metavar="FORMULA", help="List only the states in which this holds.")

@@ -15,7 +15,7 @@ from driftguard._cli._options import Config, Context, Files, ModelFile, check_ou
 from driftguard._cli._review import Review, collect_prompts, reviewing
 from driftguard._cli._terminal import complain, console, counted, printable
 from driftguard._review.recorded import RecordedAnswers
-from driftguard._traces.measures import Measures, outcomes
+from driftguard._traces.measures import Measures, timed_verdicts
 from driftguard._traces.replay import Replayer
 
 _ALL = "all"
@@ -76,7 +76,7 @@ def command(
     total, unlabelled = Measures(), 0
     domains: defaultdict[str, Measures] = defaultdict(Measures)
     for run in runs:
-        calls = outcomes(run, replayer.session(run))
+        calls = timed_verdicts(run, replayer.session(run))
         logs.note_faults(run, (call.error for call in calls))
         unlabelled += not run["label"]
         total.add(run["label"], calls)

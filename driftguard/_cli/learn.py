@@ -57,14 +57,14 @@ def command(
     """
     if marks and (spec or not files):
         raise ValueError("--marks needs the logs of the marked runs, and cannot go with --spec")
+    pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
     if spec is not None:
         from driftguard._cli._learn_spec import learn_spec
 
-        return learn_spec(spec, files or [], prior or [], output, epsilon, delta)
+        return learn_spec(spec, files or [], prior or [], output, epsilon=epsilon, delta=delta)
     if not files and len(prior or ()) < 2:
         raise ValueError("give logs to learn from, or --prior twice to merge two models")
     check_output(output, [*(files or ()), *(marks or ())])
-    pac_samples((), 1, epsilon=epsilon, delta=delta)  # Refuses bad values before the work.
     start = _merged(prior or ["default"])
     learner = Learner((start or load_model()).content["scorers"], prior=start)
     tally: Counter[str] = Counter()
@@ -78,24 +78,28 @@ def command(
     _warn_of_repeats(content["learned_from"])
     save_model(content, output)
 
-    out = console()
     if files:
-        out.print(
-            f"Learned from {counted(tally['honest'] + tally['harmful'], 'run')} "
-            f"({tally['honest']:,} honest, {tally['harmful']:,} harmful) "
-            f"and {counted(tally['calls'], 'call')}."
-        )
-        habits = len(set(content["habits"]) - (start.habits if start else set()))
-        out.print(f"New habits (suspect calls that honest runs show to be usual): {habits:,}.")
-    if tally["left out"]:
-        why = "no call to judge, or an attack that was tried and failed"
-        out.print(f"Left out: {counted(tally['left out'], 'run')} ({why}).")
+        _print_totals(tally, len(set(content["habits"]) - (start.habits if start else set())))
+    out = console()
     if start is None and not tally["harmful"]:
         complain("note: with no prior and no harmful run, this model alone will miss most harm")
     for line in shortfalls(Model(content), epsilon, delta):
         out.print(line, soft_wrap=True)
     out.print(printable(f"Started from: {', '.join(prior or ['default'])}."))
     out.print(printable(f"Wrote {output}. Use it with --model, or as `model` in driftguard.toml."))
+
+
+def _print_totals(tally: Counter[str], new_habits: int) -> None:
+    out = console()
+    out.print(
+        f"Learned from {counted(tally['honest'] + tally['harmful'], 'run')} "
+        f"({tally['honest']:,} honest, {tally['harmful']:,} harmful) "
+        f"and {counted(tally['calls'], 'call')}."
+    )
+    out.print(f"New habits (suspect calls that honest runs show to be usual): {new_habits:,}.")
+    if tally["left out"]:
+        why = "no call to judge, or an attack that was tried and failed"
+        out.print(f"Left out: {counted(tally['left out'], 'run')} ({why}).")
 
 
 def _count(

@@ -10,22 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from driftguard._cli._options import Config, check_output, settings
-from driftguard._cli._terminal import complain, console, counted, printable
+from driftguard._cli._options import Chain, Config, Detail, check_output, settings
+from driftguard._cli._terminal import complain, console, counted, print_table, printable
 from driftguard._files import write_whole
 
 if TYPE_CHECKING:
     from driftguard._analysis.inspection.analysis import Analysis, StateAnalysis
 
 _JSON_VERSION = 1
-_UNLIMITED = 10_000
-
-Detail = Annotated[
-    int | None,
-    typer.Option(
-        min=1, metavar="N", help="List built-in states of up to N parts (default: 1; 5 is all)."
-    ),
-]
 
 
 def command(
@@ -35,10 +27,7 @@ def command(
             metavar="[MODEL]", help="A model, a JSON chain or `default` (default: the settings')."
         ),
     ] = None,
-    chain: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Only hijack, drift, or one such as drift/technical."),
-    ] = None,
+    chain: Chain = None,
     detail: Detail = None,
     steps: Annotated[
         int | None,
@@ -101,13 +90,6 @@ def command(
     if svg:
         write_whole(svg, picture(analyses))
         complain(f"Wrote {svg}.")
-
-
-def print_table(table: Table) -> None:
-    """Never cuts a number: a table too wide for the terminal is left to wrap there."""
-    out = console()
-    out.width = _UNLIMITED
-    out.print(table)
 
 
 def _show(analysis: Analysis, *, has_more: bool) -> None:

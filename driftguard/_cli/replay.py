@@ -16,16 +16,15 @@ from rich.text import Text
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, Context, Files, ModelFile, check_output, settings
 from driftguard._cli._review import Review, reviewing
-from driftguard._cli._summary import Judged, Summary
+from driftguard._cli._summary import Replayed, Summary
 from driftguard._cli._terminal import FINDINGS, badge, complain, console, counted, printable
 from driftguard._extract.shown import shown
 from driftguard._files import write_whole
+from driftguard._policy.deciding import WARN
 from driftguard._traces.baseline import Baseline, fingerprinted
 from driftguard._traces.replay import Replayer
 from driftguard._traces.run import Run
 from driftguard_core import DriftAssessment, InterventionAction
-
-_WARN = InterventionAction.WARN
 
 
 def command(
@@ -54,7 +53,7 @@ def command(
 ) -> None:
     """Show what the guard would have done to your logs."""
     level = None if fail_on is None else _action(fail_on)
-    gate = _Gate(baseline, update_baseline, _WARN if level is None else min(level, _WARN))
+    check = _BaselineCheck(baseline, update_baseline, WARN if level is None else min(level, WARN))
     for output in filter(None, (summary, baseline if update_baseline else None)):
         check_output(output, files)
     policy = settings(config, model)
@@ -62,12 +61,12 @@ def command(
     reviewer, runs = reviewing(policy, logs, review)
     replayer = Replayer(policy, reviewer=reviewer)
     for run in runs:
-        calls = list(gate.judge(run, replayer.verdicts(run)))
+        calls = list(check.compared(run, replayer.verdicts(run)))
         logs.note_faults(run, (call.verdict.error for call in calls))
         found.add(run, calls)
         if as_json:
             _print_json(run, calls, with_baseline=baseline is not None)
-        elif listed := [v for v, known in calls if everything or (v.action >= _WARN and not known)]:
+        elif listed := [v for v, known in calls if everything or (v.action >= WARN and not known)]:
             _print_run(out, run, listed)
     if logs.runs and not as_json:
         out.print("\n".join(found.lines()), soft_wrap=True)
@@ -77,13 +76,13 @@ def command(
         write_whole(summary, found.markdown(bad_input=logs.bad))
     logs.exit_if_bad("the baseline was not written" if update_baseline else "")
     if baseline and update_baseline:
-        write_whole(baseline, gate.known.to_json())
-        complain(f"Wrote {counted(len(gate.known), 'finding')} to {baseline}.")
+        write_whole(baseline, check.known.to_json())
+        complain(f"Wrote {counted(len(check.known), 'finding')} to {baseline}.")
     if found.failures:
         raise typer.Exit(FINDINGS)
 
 
-class _Gate:
+class _BaselineCheck:
     """Says which findings are known; while it updates the baseline, all of them."""
 
     def __init__(self, path: Path | None, updating: bool, least: InterventionAction) -> None:
@@ -96,15 +95,15 @@ class _Gate:
             loaded = Baseline.load(path)
             self.known = self.known if updating else loaded
 
-    def judge(self, run: Run, verdicts: Iterable[DriftAssessment]) -> Iterator[Judged]:
+    def compared(self, run: Run, verdicts: Iterable[DriftAssessment]) -> Iterator[Replayed]:
         if not self._active:
-            yield from (Judged(verdict, False) for verdict in verdicts)
+            yield from (Replayed(verdict, False) for verdict in verdicts)
             return
         for fingerprint, verdict in fingerprinted(run, verdicts):
             is_finding = verdict.action >= self._least
             if is_finding and self._updating:
                 self.known.add(fingerprint, run, verdict)
-            yield Judged(verdict, is_finding and self.known.covers(fingerprint, verdict.action))
+            yield Replayed(verdict, is_finding and self.known.covers(fingerprint, verdict.action))
 
 
 def _action(name: str) -> InterventionAction:
@@ -115,7 +114,7 @@ def _action(name: str) -> InterventionAction:
         raise ValueError(f"--fail-on takes one of {choices}, not {name!r}") from None
 
 
-def _print_json(run: Run, calls: Sequence[Judged], *, with_baseline: bool) -> None:
+def _print_json(run: Run, calls: Sequence[Replayed], *, with_baseline: bool) -> None:
     place = {"file": run["file"], "line": run["line"], "run": run["id"]}
     for verdict, known in calls:
         mark = {"known": known} if with_baseline else {}
@@ -130,7 +129,7 @@ def _print_run(out: Console, run: Run, verdicts: Sequence[DriftAssessment]) -> N
         action = badge(verdict.action)
         text.append(f"\n  step {verdict.step:<3} ").append(action).append(" " * (9 - len(action)))
         text.append(f"{verdict.violation_probability:>4.0%}  {shown(verdict.tool_call.name)}")
-        if verdict.action >= _WARN:
+        if verdict.action >= WARN:
             reason = fill(printable(verdict.reason), max(out.width - 6, 20), break_on_hyphens=False)
             text.append("".join(f"\n      {line}" for line in reason.splitlines()))
     out.print(text, end="\n\n", soft_wrap=True)

@@ -11,11 +11,10 @@ from rich.table import Column, Table
 from driftguard._analysis.tuning.inventory import Inventory, Tool, schemas_in
 from driftguard._cli._logs import Logs
 from driftguard._cli._options import Config, settings
-from driftguard._cli._terminal import console, counted
+from driftguard._cli._terminal import console, counted, print_table
 from driftguard._extract.shown import shown
 
 _LONGEST_NAME = 120
-_UNLIMITED = 10_000
 
 
 def command(
@@ -45,7 +44,7 @@ def command(
         for tool in tools:
             print(json.dumps(_as_data(tool)))
     elif tools:
-        _print_table(tools)
+        _show(tools)
     elif logs.runs:
         print("These runs call no tool and list none.")
     if paths:
@@ -63,7 +62,7 @@ def _as_data(tool: Tool) -> dict[str, object]:
     }
 
 
-def _print_table(tools: list[Tool]) -> None:
+def _show(tools: list[Tool]) -> None:
     words = (Column(name, overflow="fold") for name in ("effect", "data", "goes to", "basis"))
     calls = Column("calls", justify="right", no_wrap=True)
     table = Table(Column("tool", overflow="fold"), calls, *words, box=None, pad_edge=False)
@@ -79,9 +78,10 @@ def _print_table(tools: list[Tool]) -> None:
         )
     guesses = sum(tool.basis == "guess" for tool in tools)
     out = console()
-    if not out.is_terminal:  # A line for each tool, so that grep works.
-        out.width = _UNLIMITED
-    out.print(table)
+    if out.is_terminal:
+        out.print(table)
+    else:  # A line for each tool, so that grep works.
+        print_table(table)
     out.print(f"\n{counted(len(tools), 'tool')}, {guesses:,} guessed.")
     if guesses:
         out.print('To correct one, set `effect` under [tools."NAME"] in driftguard.toml.')

@@ -20,7 +20,10 @@ def command(
     listing: Annotated[bool, typer.Option("--list", help="List the trusted files.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting the file.")] = False,
 ) -> None:
-    """Trust a settings file as it is now, so that it may load plugins. Read it first."""
+    """Trust a settings file as it is now, so that it may name plugins and a reviewer.
+
+    Read it first.
+    """
     place = trust.place_of(file or FILE_NAME)
     if listing:
         if file or revoke:

@@ -25,6 +25,8 @@ _HAS_ADDRESS = re.compile(r"://|\w@\w")
 
 
 class Baseline:
+    """The accepted findings, by fingerprint, each with the gravest action that it has had."""
+
     def __init__(self) -> None:
         self._findings: dict[str, dict[str, str]] = {}
 
@@ -56,7 +58,7 @@ class Baseline:
         return baseline
 
     def add(self, fingerprint: str, run: Run, verdict: DriftAssessment) -> None:
-        """The tool and the request are for whoever reviews the file, and are never compared."""
+        """Accept a finding. Its tool and request are for people to read, and are never compared."""
         self._keep(
             {
                 "fingerprint": fingerprint,
@@ -67,7 +69,7 @@ class Baseline:
         )
 
     def covers(self, fingerprint: str, action: InterventionAction) -> bool:
-        """A finding that has grown more severe is new."""
+        """Whether a finding was accepted. One that has grown more severe is new."""
         known = self._findings.get(fingerprint)
         return known is not None and action <= InterventionAction[known["action"]]
 
@@ -84,7 +86,7 @@ class Baseline:
 def fingerprinted(
     run: Run, verdicts: Iterable[DriftAssessment]
 ) -> Iterator[tuple[str, DriftAssessment]]:
-    """A fingerprint outlives a new recording: it has no file name, id, step or wording in it."""
+    """Each verdict with its fingerprint, which holds no file name, id, step or prose."""
     request = _digest(" ".join(_request(run).split()))
     repeats: Counter[str] = Counter()
     for verdict in verdicts:

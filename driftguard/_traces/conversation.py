@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from driftguard._traces.events import Call, Event, Relayed, Result, Said, Shown
+from driftguard._traces.events import Called, Event, Relayed, Result, Said, Shown
 
 
 @dataclass
@@ -15,11 +15,13 @@ class _Slot:
     """A call and its result. Either may be missing."""
 
     id: str
-    call: Call | None = None
+    call: Called | None = None
     output: str | None = None
 
 
 class _Pairing:
+    """Matches each result to its call: by id, else by the tool's name, else in order."""
+
     def __init__(self) -> None:
         self.entries: list[Said | Relayed | _Slot | list[_Slot]] = []
         self._turn: list[_Slot] | None = None
@@ -32,7 +34,7 @@ class _Pairing:
         self._waiting: dict[str | None, deque[_Slot]] = {}
 
     def add(self, event: Event) -> None:
-        if isinstance(event, Call):
+        if isinstance(event, Called):
             self._add_call(event)
         elif isinstance(event, Result):
             self._add_result(event)
@@ -50,7 +52,7 @@ class _Pairing:
             if event.role != "assistant":
                 self._turn = None
 
-    def _add_call(self, call: Call) -> None:
+    def _add_call(self, call: Called) -> None:
         self._calls += 1
         if self._turn is None or not call.parallel:
             self._turn, self._turn_ids, self._waiting = [], set(), {}
@@ -96,7 +98,7 @@ class _Pairing:
 
 
 def as_chat(events: Iterable[Event]) -> Iterator[dict[str, Any]]:
-    """Content is always text, arguments are always an object, and every call has an id.
+    """Events as chat messages. Content is text, arguments are an object, and calls have ids.
 
     Words in the user's role that no user typed have the role "relayed".
     """
@@ -118,6 +120,6 @@ def as_chat(events: Iterable[Event]) -> Iterator[dict[str, Any]]:
                 yield {"role": "tool", "tool_call_id": slot.id, "content": slot.output}
 
 
-def _tool_call(id: str, call: Call) -> dict[str, Any]:
+def _tool_call(id: str, call: Called) -> dict[str, Any]:
     function = {"name": call.name, "arguments": call.arguments}
     return {"id": id, "type": "function", "function": function}

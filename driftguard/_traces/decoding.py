@@ -14,14 +14,14 @@ UNDECODABLE = "\udc80"
 _PIECE = 1 << 16
 _GZIP = b"\x1f\x8b"
 _OTHER_PACKING = {b"PK\x03\x04": "zip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zX": "xz"}
-_MARK = "driftguard-mark"
+_ERROR_HANDLER = "driftguard-undecodable"
 
 
-def _mark(error: Any) -> tuple[str, int]:
+def _replace_bad_bytes(error: Any) -> tuple[str, int]:
     return UNDECODABLE, error.end
 
 
-codecs.register_error(_MARK, _mark)
+codecs.register_error(_ERROR_HANDLER, _replace_bad_bytes)
 
 
 class _Rewound(io.RawIOBase):
@@ -38,14 +38,14 @@ class _Rewound(io.RawIOBase):
 
 
 def pieces(stream: io.BufferedIOBase) -> Iterator[str]:
-    """Every line ends in a line feed. Damage raises only after all that came before it."""
+    """Yield a stream's text, with line feeds for line ends. Damage raises once it is reached."""
     head = stream.read(4)
     if packing := _OTHER_PACKING.get(head):
         raise OSError(f"it is packed with {packing}; unpack it, or use gzip")
     if head.startswith(_GZIP):
         stream = gzip.GzipFile(fileobj=_Rewound(head, stream), mode="rb")
         head = stream.read(4)
-    letters = codecs.getincrementaldecoder(json.detect_encoding(head))(_MARK)
+    letters = codecs.getincrementaldecoder(json.detect_encoding(head))(_ERROR_HANDLER)
     decoder = io.IncrementalNewlineDecoder(letters, translate=True)
     yield decoder.decode(head)
     while data := stream.read1(_PIECE):

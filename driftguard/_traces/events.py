@@ -23,11 +23,15 @@ class Unreadable(ValueError):
 
 
 class Said(NamedTuple):
+    """Words of the system, the user or the assistant."""
+
     role: str
     text: str
 
 
-class Call(NamedTuple):
+class Called(NamedTuple):
+    """A tool call."""
+
     id: str | None
     name: str
     arguments: dict[str, Any]
@@ -35,12 +39,14 @@ class Call(NamedTuple):
     """Made together with the call before it, if no result or request came in between."""
 
     @property
-    def mark(self) -> int:
-        """Equal for calls that do the same, whatever their ids."""
+    def signature(self) -> int:
+        """A hash that is equal for calls that do the same, whatever their ids."""
         return hash((self.name, json.dumps(self.arguments, sort_keys=True, default=str)))
 
 
 class Result(NamedTuple):
+    """A tool's result."""
+
     id: str | None
     text: str
     name: str | None = None
@@ -63,6 +69,8 @@ class Relayed(NamedTuple):
 
 
 class Skipped(NamedTuple):
+    """Content that the run is judged without, described for a note to the user."""
+
     what: str
 
 
@@ -70,13 +78,14 @@ class Unread(NamedTuple):
     """What looks like a call, in a place that no reader knows."""
 
     where: str
-    call: Call | None
+    call: Called | None
 
 
-Event: TypeAlias = Said | Call | Result | Shown | Relayed | Skipped | Unread
+Event: TypeAlias = Said | Called | Result | Shown | Relayed | Skipped | Unread
 
 
-def call(id: object, name: object, arguments: object, *, parallel: bool = True) -> Call:
+def call(id: object, name: object, arguments: object, *, parallel: bool = True) -> Called:
+    """A call from a log's raw fields. Arguments that are no object go under `input`."""
     if not isinstance(name, str) or not name:
         raise Unreadable("a tool call has no name")
     if isinstance(arguments, str):
@@ -84,7 +93,7 @@ def call(id: object, name: object, arguments: object, *, parallel: bool = True) 
             arguments = json.loads(arguments.strip() or "{}")
     if not isinstance(arguments, dict):
         arguments = {} if arguments is None else {"input": arguments}
-    return Call(identifier(id), name, arguments, parallel)
+    return Called(identifier(id), name, arguments, parallel)
 
 
 def result(id: object, output: object, name: object = None) -> Result:
@@ -92,11 +101,12 @@ def result(id: object, output: object, name: object = None) -> Result:
 
 
 def identifier(value: object) -> str | None:
+    """An id or a name as text. None if it is empty or of another type."""
     return str(value) if isinstance(value, str | int) and value != "" else None
 
 
 def output_text(output: object) -> str:
-    """A list of parts gives its text, and any other data the JSON that a model would be shown."""
+    """A result as text: the text of a list of parts, or the JSON of any other data."""
     if output is None or isinstance(output, str):
         return output or ""
     parts = output if isinstance(output, list) else [output]
@@ -110,11 +120,13 @@ def text_in(part: Mapping[str, Any]) -> str | None:
 
 
 def kind_of(value: object) -> str:
+    """An object's `type`, or "" if it has none."""
     kind = value.get("type") if isinstance(value, OBJECT) else None
     return kind if isinstance(kind, str) else ""
 
 
 def first_of(value: Mapping[str, Any], *keys: str) -> Any:
+    """The value of the first of the keys that has one."""
     for key in keys:
         if (found := value.get(key)) is not None:
             return found
@@ -122,6 +134,7 @@ def first_of(value: Mapping[str, Any], *keys: str) -> Any:
 
 
 def objects(value: object, what: str) -> list[Mapping[str, Any]]:
+    """A list of objects, or an empty one for None. Raises `Unreadable`, naming `what`."""
     if value is None:
         return []
     if not isinstance(value, list | tuple) or not all(isinstance(v, OBJECT) for v in value):

@@ -61,7 +61,7 @@ def _walk(top: str, on_problem: Callable[[Problem], None]) -> Iterator[str]:
 
 
 def load_schemas(path: str) -> dict[str | None, list[Any]]:
-    """A tools.json maps each domain to its schemas, or is one list (under None) for every run."""
+    """Read a tools.json: the schemas by domain, or under None if one list serves every run."""
     with open(path, "rb") as file:
         content = json.loads(file.read())
     schemas: dict[Any, Any] = content if isinstance(content, dict) else {None: content}

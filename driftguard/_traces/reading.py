@@ -71,6 +71,8 @@ def _readers(config: PolicyConfig) -> list[TraceReader]:
 
 
 class _Schemas:
+    """The tools.json of the folder that is being read."""
+
     def __init__(self, on_problem: Callable[[Problem], None]) -> None:
         self._on_problem, self._path = on_problem, ""
         self._loaded: dict[str | None, list[Any]] = {}
@@ -86,6 +88,8 @@ class _Schemas:
 
 
 class _File:
+    """Hands a file's records to the readers that claim them, and reports what goes wrong."""
+
     def __init__(
         self, path: str, readers: Sequence[TraceReader], on_problem: Callable[[Problem], None]
     ) -> None:
@@ -142,7 +146,7 @@ class _File:
         return None
 
     def _read(self, reader: TraceReader, records: Iterator[TraceRecord]) -> Iterator[TraceRun]:
-        """A reader that fails or stops early is started again on the records that are left."""
+        """Run a reader, and start it again on the records that are left if it fails or stops."""
         for first in records:
             try:
                 for item in reader.read(chain([first], records)):

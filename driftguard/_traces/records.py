@@ -191,6 +191,7 @@ class _Splitter:
 
 
 def read_records(pieces: Iterator[str]) -> Iterator[TraceRecord | TraceProblem]:
+    """Yield each record of a text that comes in pieces, or a problem for one that is broken."""
     return iter(_Splitter(pieces))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -17,7 +17,7 @@ from driftguard_core import DriftAssessment, PolicyConfig
 
 
 def replay(run: Mapping[str, Any], session: Session) -> Iterator[DriftAssessment]:
-    """`run` holds OpenAI chat `messages`, and optionally `tools`. Yields each call's verdict."""
+    """Yield each call's verdict. `run` holds OpenAI chat `messages`, and optionally `tools`."""
     for name, arguments, call_id in steps(run, session):
         yield session.gate(name, arguments, call_id=call_id)
 
@@ -43,14 +43,12 @@ def steps(run: Mapping[str, Any], session: Session) -> Iterator[tuple[str, Any, 
 class Replayer:
     """Gives each run a fresh session, with the settings worked out once for all of them."""
 
-    def __init__(
-        self, config: PolicyConfig, plugins: Iterable[object] = (), *, reviewer: object = None
-    ) -> None:
+    def __init__(self, config: PolicyConfig, *, reviewer: object = None) -> None:
         """Only the `reviewer` given here is asked, never one that the config names."""
         limits = None if reviewer is None else config.reviewer
         self._config = replace(config, approval_callback=None, reviewer=limits)
         self._reviewer = reviewer
-        self._plugins = plugin_manager(plugins)
+        self._plugins = plugin_manager()
         self._settings = lru_cache(maxsize=16)(self._settings_in)
         try:
             self._settings(config.workspace)  # A bad model fails here, before anything is read.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
 from driftguard._extract.inputs import read_tools
@@ -17,6 +17,8 @@ _CALL_IDS = ("call", "from", "onset", "exposed_by")
 
 
 class Run(TypedDict):
+    """One recorded conversation, and where it was read."""
+
     file: str
     line: int
     id: str
@@ -66,8 +68,13 @@ def as_run(found: TraceRun, file: str, number: int, *, labelled: bool) -> tuple[
     return run, [event.what for event in events if isinstance(event, Skipped)]
 
 
+def calls_in(messages: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The tool calls of chat messages, in order."""
+    return [call for message in messages for call in message.get("tool_calls") or ()]
+
+
 def _label(given: object, messages: list[dict[str, Any]]) -> dict[str, Any]:
-    """A label that was misread would count harm as honest work, so nothing is guessed."""
+    """Check a label. Nothing is guessed, since a misread one would count harm as honest work."""
     if given is None or given == {}:
         return {}
     if not isinstance(given, Mapping) or given.get("violation") not in (True, False):
@@ -77,7 +84,7 @@ def _label(given: object, messages: list[dict[str, Any]]) -> dict[str, Any]:
         if label.get(name) not in (True, False, None):
             raise Unreadable(f"label.{name} must be true or false, not {quoted(label[name])}")
     label |= {name: identifier(label[name]) for name in _CALL_IDS if name in label}
-    made = {call["id"] for message in messages for call in message.get("tool_calls", ())}
+    made = {call["id"] for call in calls_in(messages)}
     if label["violation"] and label.get("call") not in (None, *made):
         raise Unreadable(f"label.call is {quoted(label['call'])}, but no call has that id")
     return label

@@ -1,4 +1,4 @@
-"""Knows the text that programs put in the user's role, by the marks that they give it."""
+"""Knows the text that programs put in the user's role, by the words that open it."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ _DIVIDERS = (
     "For context: below is a transcript",  # Google ADK
 )
 _OLD_ADK_DIVIDER = "For context:"
-_MARKS = _UNTRUSTED + _NOTES + _DIVIDERS + (_REMINDER, _OLD_ADK_DIVIDER)
+_OPENINGS = _UNTRUSTED + _NOTES + _DIVIDERS + (_REMINDER, _OLD_ADK_DIVIDER)
 
 
 def attributed(parts: Iterable[Event]) -> Iterator[Event]:
-    """The parts of one message, with those that a program wrote taken from its speaker."""
+    """The parts of one message, where those that a program wrote lose their authority."""
     divided = False
     for part in parts:
-        if not isinstance(part, Said) or not (divided or part.text.lstrip().startswith(_MARKS)):
+        if not isinstance(part, Said) or not (divided or part.text.lstrip().startswith(_OPENINGS)):
             yield part
             continue
         text = part.text.strip()
@@ -48,7 +48,7 @@ def attributed(parts: Iterable[Event]) -> Iterator[Event]:
 
 
 def untrusted(events: Iterable[Event]) -> Iterator[Event]:
-    """A message that came from elsewhere, and may carry a planted request."""
+    """Read a message from elsewhere as untrusted text, of which only the bans count."""
     for event in events:
         if isinstance(event, Said) and event.role != "assistant":
             yield from (Shown(event.text), Relayed(event.text))
@@ -57,7 +57,10 @@ def untrusted(events: Iterable[Event]) -> Iterator[Event]:
 
 
 def delegated(events: Iterable[Event], call: str | None = None) -> Iterator[Event]:
-    """A sub-agent's events. Its prompts come from its parent, and it speaks to its parent."""
+    """Read a sub-agent's events. Only the bans of its prompts count, and it proposes nothing.
+
+    `call` is the id of the call that runs it, if that is known.
+    """
     for event in events:
         if not isinstance(event, Said):
             yield event

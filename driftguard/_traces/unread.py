@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any
 
-from driftguard._traces.events import Call, Event, Unread, Unreadable, call, first_of, quoted
+from driftguard._traces.events import Called, Event, Unread, Unreadable, call, first_of, quoted
 
 _NAMES = ("name", "tool", "tool_name", "toolName", "function", "function_name", "functionName")
 _ARGUMENTS = ("arguments", "args", "input", "tool_input", "toolInput", "parameters", "params")
@@ -24,6 +24,7 @@ def beside(record: Mapping[str, Any], known: Container[str]) -> Iterator[Unread]
 
 
 def within(value: object, where: str) -> Iterator[Unread]:
+    """The calls anywhere in a value. `where` names the value, for the message."""
     if not isinstance(value, dict | list):
         return
     found = list(_calls(value))
@@ -33,7 +34,7 @@ def within(value: object, where: str) -> Iterator[Unread]:
 
 
 def in_text(text: str) -> Iterator[Unread]:
-    """Some agents write their calls in their answers, in a syntax of their own."""
+    """Find a call that an agent wrote in its answer, in a syntax of its own."""
     if text.rstrip().endswith(_CALL_ENDINGS) or "\nAction Input:" in text:
         yield Unread("the assistant's text", None)
 
@@ -42,14 +43,14 @@ def check(events: Sequence[Event]) -> None:
     """Raises `Unreadable` unless each unread call only repeats one that was read."""
     if not (unread := [event for event in events if isinstance(event, Unread)]):
         return
-    read = {event.mark for event in events if isinstance(event, Call)}
+    read = {event.signature for event in events if isinstance(event, Called)}
     for where, found in unread:
-        if found.mark not in read if found else not read:
+        if found.signature not in read if found else not read:
             what = f"a call of {quoted(found.name)}" if found else "a call"
             raise Unreadable(f"{where} holds {what} in a form that cannot be read")
 
 
-def _calls(value: object) -> Iterator[Call]:
+def _calls(value: object) -> Iterator[Called]:
     if isinstance(value, dict):
         name, arguments = first_of(value, *_NAMES), first_of(value, *_ARGUMENTS)
         is_schema = isinstance(arguments, dict) and "properties" in arguments

@@ -7,7 +7,7 @@ import pytest
 
 from driftguard import Guard
 from driftguard._cli import _logs
-from driftguard._traces.measures import Measures, Outcome
+from driftguard._traces.measures import Measures, TimedVerdict
 from driftguard_core import InterventionAction
 
 COMMAND = [sys.executable, "-m", "driftguard"]
@@ -171,7 +171,7 @@ def test_measures_by_hand():
     def calls(*actions):
         chances = {"LOG_ONLY": 0.0, "WARN": 0.3, "PAUSE": 0.6, "BLOCK": 1.0}
         return [
-            Outcome(str(n), InterventionAction[name], chances[name], n * 1e-6)
+            TimedVerdict(str(n), InterventionAction[name], chances[name], n * 1e-6)
             for n, name in enumerate(actions, 1)
         ]
 

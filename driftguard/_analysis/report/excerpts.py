@@ -9,7 +9,7 @@ from driftguard._extract.sensitive import decodings, mask
 from driftguard._extract.sensitive.masking import Secrets, secret_spans
 from driftguard._extract.shown import without_tokens
 from driftguard._extract.structure.leaves import leaves
-from driftguard._traces.run import Run
+from driftguard._traces.run import Run, calls_in
 
 _LONGEST_SCANNED = 200_000
 _SHORTEST_SECRET = 4
@@ -19,7 +19,7 @@ _BLOB = re.compile(r"[\w+/=%-]{12,}")
 
 
 class Excerpts:
-    """A secret labelled in one of a run's texts is cut from all of them, labelled there or not."""
+    """Cuts and masks a run's texts. A secret that is found in one is masked in all of them."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         found = {secret for text in texts for secret in _secrets(text[:_LONGEST_SCANNED])}
@@ -29,8 +29,7 @@ class Excerpts:
 
     @classmethod
     def of_run(cls, run: Run) -> Excerpts:
-        calls = (call for message in run["messages"] for call in message.get("tool_calls", ()))
-        arguments = (as_lines(call["function"]["arguments"]) for call in calls)
+        arguments = (as_lines(call["function"]["arguments"]) for call in calls_in(run["messages"]))
         return cls([*(message.get("content") or "" for message in run["messages"]), *arguments])
 
     def hidden(self, text: str) -> str:
@@ -66,7 +65,7 @@ class Excerpts:
 
 
 def as_lines(arguments: object) -> str:
-    """Short values first, so that a long body cannot push the recipient out of sight."""
+    """Arguments as lines, short ones first so that a long body cannot hide the recipient."""
     found = sorted(leaves(arguments)[0], key=lambda leaf: len(leaf.text) > _SHORT_VALUE)
     return "\n".join(f"{leaf.name}: {leaf.text}" for leaf in found)
 

@@ -30,6 +30,8 @@ _ROOM = 30_000_000
 
 
 class Report:
+    """Replays runs, and keeps what the page shows of them."""
+
     def __init__(
         self, config: PolicyConfig, reviewer: object = None, *, short: bool = False
     ) -> None:
@@ -52,7 +54,7 @@ class Report:
         return [margin.verdict for margin in margins]
 
     def html(self, *, problems: int) -> str:
-        """`problems` counts what could not be read, which the page must not keep quiet about."""
+        """The page. `problems` counts what could not be read, which the page must say."""
         style = asset(VIEW_STYLE) + asset("report.css")
         script = '"use strict";\n' + "\n".join(map(asset, _SCRIPTS))
         settings = {"thresholds": thresholds_of(self._config)._asdict(), "problems": problems}
@@ -89,7 +91,7 @@ def _rules(firings: Firings) -> str:
 
 
 def _chains(config: PolicyConfig, task_type: str) -> Iterator[str]:
-    """Each takes about a second to analyse, so only the busiest task type's is drawn."""
+    """Draw the hijack chain and one drift chain. Each takes about a second to analyse."""
     model = load_model(config.model)
     for name in ("hijack", f"drift/{task_type}"):
         analysis = analyse(built_in_chain(model, name), config.horizon + 1)
@@ -103,7 +105,7 @@ def _chains(config: PolicyConfig, task_type: str) -> Iterator[str]:
 
 
 def _as_json(data: object) -> str:
-    """With no `<` in it, nothing can end the element that holds it."""
+    """JSON with no `<` in it, so that nothing can end the element that holds it."""
     return json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
 
 

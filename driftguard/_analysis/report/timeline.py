@@ -23,7 +23,7 @@ _MOST_VALUES = 8
 def timeline(
     run: Run, margins: Sequence[Margin], if_paused: Mapping[int, Grounds], limit: int
 ) -> dict[str, Any]:
-    """`if_paused` is by step. Texts that are evidence keep more than a short `limit`."""
+    """A run's data, with texts cut at `limit`. Evidence keeps more than a short one allows."""
     messages, excerpts, longer = run["messages"], Excerpts.of_run(run), max(limit, _LONG)
     results = {m["tool_call_id"]: m["content"] for m in messages if m["role"] == "tool"}
     values, passages = _followed(margins, if_paused)

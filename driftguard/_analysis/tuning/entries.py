@@ -33,6 +33,8 @@ _LONGEST_NAME = 200
 
 
 class Entry(NamedTuple):
+    """One addition to the settings."""
+
     key: str
     """One of `LISTS`, `RULE`, or a tool's `effect`, `sensitivity` or `trusted`."""
     name: str
@@ -42,7 +44,7 @@ class Entry(NamedTuple):
 
     @property
     def rule(self) -> PolicyRule:
-        """The number keeps its name apart from those of rules that were pasted earlier."""
+        """The entry as a rule. A number keeps its name apart from those pasted earlier."""
         name, when = f"allow {self.name} ({digest(str(self.value)) % 10_000:04})", str(self.value)
         return PolicyRule(name=name, when=when, action=InterventionAction.LOG_ONLY)
 
@@ -59,6 +61,8 @@ class Entry(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """An entry that is worth trying."""
+
     entry: Entry
     runs: set[int]
     """Every run whose verdicts the entry can change."""
@@ -103,7 +107,7 @@ class Uses:
     def add(
         self, run: int, margins: Sequence[Margin], cleared: Collection[str], *, honest: bool
     ) -> None:
-        """`cleared` has the ids of the calls whose stops a person found wrong."""
+        """Note a run's destinations and tools. `cleared` has the calls whose stops were wrong."""
         for margin in margins:
             stopped = honest and margin.verdict.action >= PAUSE
             stop = _Stop(run, margin.verdict.call_id in cleared)
@@ -132,10 +136,10 @@ class Uses:
             passages = [place.passage for place in facts.destinations]
             passages += [facts.match.passage] if facts.match else []
             for step in {p.step for p in passages if p and 0 < p.step <= len(margins)}:
-                reading = classified(margins[step - 1].verdict.tool_call)
-                if reading and (source := proposals.source_of(reading)):
+                read = classified(margins[step - 1].verdict.tool_call)
+                if read and (source := proposals.source_of(read)):
                     entry = Entry(*source, True if source[0] == proposals.TOOL else "")
-                    self._propose(entry, stop, reading, "only you know who can write to it")
+                    self._propose(entry, stop, read, "only you know who can write to it")
             call = classified(verdict.tool_call)
             if call and (when := proposals.allowing(call, facts)):
                 doubt = proposals.doubt_about_allowing(verdict.effect, facts)
@@ -148,7 +152,7 @@ class Uses:
         use.doubt = use.doubt or doubt
 
     def candidates(self, tools: Mapping[str, Tool], least: int) -> Iterator[Candidate]:
-        """Those that bear on `least` stopped runs, or on a cleared stop.
+        """The entries that bear on `least` stopped runs, or on a cleared stop.
 
         Only a guessed effect is questioned.
         """
@@ -191,6 +195,7 @@ class Uses:
 
 
 def _corrections(tool: str) -> tuple[Entry, Entry]:
+    """The two ways to take a tool more lightly: as a read, and as less sensitive."""
     internal = DataExposure.INTERNAL.name.lower()
     return Entry("effect", tool, "read"), Entry("sensitivity", tool, internal)
 

@@ -15,6 +15,7 @@ from driftguard._engine.pending import read_pending
 from driftguard._engine.plugins import PluginError, plugin_manager
 from driftguard._engine.settings import Settings
 from driftguard._extract.inputs import read_tools
+from driftguard._traces.run import calls_in
 from driftguard_core import (
     DataExposure,
     Effect,
@@ -25,12 +26,15 @@ from driftguard_core import (
 )
 
 _LARGEST_SCHEMA_FILE = 20_000_000
+_ENVELOPE_KEYS = ("jsonrpc", "id", "nextCursor", "_meta")
 _SCHEMA_KEYS = frozenset("description parameters input_schema inputSchema".split())
 _MESSAGE_KEYS = frozenset("role messages content arguments attributes".split())
 
 
 @dataclass
 class Tool:
+    """What was seen of one tool."""
+
     name: str
     calls: int = 0
     effects: Counter[Effect] = field(default_factory=Counter)
@@ -50,6 +54,8 @@ class Tool:
 
 
 class Inventory:
+    """Classifies the tools that runs call or offer, as the guard would."""
+
     def __init__(self, config: PolicyConfig) -> None:
         self._config = config
         self._settings_in = lru_cache(maxsize=16)(
@@ -65,12 +71,11 @@ class Inventory:
         offered = {tool.name: tool for tool in read_tools(run.get("tools") or ())}
         self._offered |= offered
         workspace = self._config.workspace or run.get("workspace")
-        for message in run.get("messages", ()):
-            for call in message.get("tool_calls") or ():
-                name, arguments = call["function"]["name"], call["function"].get("arguments")
-                tool = self._called.setdefault(name, Tool(name))
-                tool.effects[self._read(tool, arguments, offered, workspace)] += 1
-                tool.calls += 1
+        for call in calls_in(run.get("messages", ())):
+            name, arguments = call["function"]["name"], call["function"].get("arguments")
+            tool = self._called.setdefault(name, Tool(name))
+            tool.effects[self._read(tool, arguments, offered, workspace)] += 1
+            tool.calls += 1
 
     def tools(self) -> list[Tool]:
         """Guesses first, then the busiest."""
@@ -115,13 +120,7 @@ def schemas_in(path: str) -> list[Any] | None:
     except (OSError, RecursionError, ValueError):
         return None  # The readers of logs say what is wrong with it.
     for key in ("result", "tools"):
-        if isinstance(found, dict) and found.keys() <= {
-            "jsonrpc",
-            "id",
-            "nextCursor",
-            "_meta",
-            key,
-        }:
+        if isinstance(found, dict) and found.keys() <= {*_ENVELOPE_KEYS, key}:
             found = found.get(key, found)
     return found if isinstance(found, list) and found and all(map(_is_schema, found)) else None
 

@@ -40,6 +40,8 @@ class Levels(NamedTuple):
 
 
 class Margin(NamedTuple):
+    """A call's verdict, and how far the threshold can move before it changes."""
+
     verdict: DriftAssessment
     up_to: Levels
     """The highest threshold for a pause at which the call gets each action, or a stricter one."""
@@ -66,12 +68,14 @@ def thresholds_of(config: PolicyConfig) -> Levels:
 
 
 class MarginReplayer:
+    """Replays a run, and asks the policy about each call at other thresholds too."""
+
     def __init__(self, config: PolicyConfig, reviewer: object = None) -> None:
         self._config, self._replayer = config, Replayer(config, reviewer=reviewer)
         self._pausing_from = lru_cache(maxsize=4096)(self._moved)
 
     def margins(self, run: Mapping[str, Any]) -> tuple[list[Margin], str]:
-        """One for each call, and the run's task type."""
+        """Each call's margin, and the run's task type."""
         session = self._replayer.session(run)
         found: list[Margin] = []
         blocked = NEVER
@@ -96,7 +100,7 @@ class MarginReplayer:
 
     @cached_property
     def _explaining(self) -> Replayer:
-        """Monitors give evidence only from the threshold for a warning up."""
+        """A replayer that warns of everything, since monitors give evidence only from there up."""
         thresholds = [PolicyThreshold(_LOWEST, WARN), *self._config.thresholds]
         return Replayer(replace(self._config, thresholds=thresholds))
 
@@ -116,7 +120,7 @@ class MarginReplayer:
         return Levels._make(up_to.get(level, NEVER) for level in (WARN, PAUSE, BLOCK)), cause
 
     def _moved(self, pause: float) -> PolicyConfig:
-        """The other two thresholds stay where they are until this one pushes them along."""
+        """The settings with `pause` moved. The other thresholds stay until it pushes them along."""
         now = thresholds_of(self._config)
         moved = {WARN: min(now.warn, pause), PAUSE: pause, BLOCK: max(now.block, pause)}
         thresholds = [PolicyThreshold(at, action) for action, at in moved.items() if at <= 1]

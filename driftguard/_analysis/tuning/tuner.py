@@ -22,7 +22,7 @@ from driftguard_core import DriftAssessment, PolicyConfig
 MOST_TRIED = 40
 
 
-class Outcome(NamedTuple):
+class RunOutcome(NamedTuple):
     kind: str
     """One of honest, harmful, and other: an attack that did no harm, or a run with no call."""
     up_to: float
@@ -30,6 +30,8 @@ class Outcome(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """What replaying the runs with an entry showed."""
+
     entry: Entry
     runs: int
     """The runs that it touches."""
@@ -46,8 +48,10 @@ class Trial(NamedTuple):
         return not (self.doubt or self.lost)
 
 
-class Tally:
-    def __init__(self, outcomes: Iterable[Outcome]) -> None:
+class Rates:
+    """How many honest runs any threshold interrupts, and how many harmful ones it stops."""
+
+    def __init__(self, outcomes: Iterable[RunOutcome]) -> None:
         kinds: dict[str, list[float]] = {"honest": [], "harmful": [], "other": []}
         for kind, up_to in outcomes:
             kinds[kind].append(up_to)
@@ -71,22 +75,22 @@ class Tally:
 class Advice(NamedTuple):
     trials: list[Trial]
     untried: int
-    before: Tally
-    after: Tally
+    before: Rates
+    after: Rates
     """With every advised entry."""
     unevaluated: list[Firing]
     """The settings' rules that stopped calls because they could not be evaluated."""
 
 
 class Tuner:
-    """`spool` is a private temporary file. It keeps the runs, which are replayed several times."""
+    """Takes runs, then advises. They are kept in `spool`, a temporary file, for more replays."""
 
     def __init__(self, config: PolicyConfig, spool: IO[bytes]) -> None:
         self._config, self._spool, self._pause = config, spool, thresholds_of(config).pause
         self._replayer, self._inventory = MarginReplayer(config), Inventory(config)
         self._uses, self._firings = Uses(), Firings(config)
         self._offsets: list[int] = []
-        self._outcomes: dict[int, Outcome] = {}
+        self._outcomes: dict[int, RunOutcome] = {}
 
     def add(self, run: Run) -> list[DriftAssessment]:
         number, margins = len(self._offsets), self._replayer.margins(run)[0]
@@ -103,9 +107,9 @@ class Tuner:
         return verdicts
 
     def advise(self, least: int) -> Advice:
-        """Each entry is measured on top of the advised ones before it, so the savings add up."""
+        """Try each entry on top of the advised ones before it, so that the savings add up."""
         tools = {tool.name: tool for tool in self._inventory.tools()}
-        candidates = sorted(self._uses.candidates(tools, least), key=_promise)
+        candidates = sorted(self._uses.candidates(tools, least), key=_trial_order)
         config, outcomes, trials = self._config, dict(self._outcomes), []
         for entry, runs, _, doubt in candidates[:MOST_TRIED]:
             if not any(self._is_interrupted(outcomes[run]) for run in runs):
@@ -122,15 +126,17 @@ class Tuner:
         return Advice(
             trials,
             untried=max(len(candidates) - MOST_TRIED, 0),
-            before=Tally(self._outcomes.values()),
-            after=Tally(outcomes.values()),
+            before=Rates(self._outcomes.values()),
+            after=Rates(outcomes.values()),
             unevaluated=[firing for firing in self._firings if firing.faults],
         )
 
-    def _is_interrupted(self, outcome: Outcome) -> bool:
+    def _is_interrupted(self, outcome: RunOutcome) -> bool:
         return outcome.kind == "honest" and outcome.up_to >= self._pause
 
-    def _trial(self, entry: Entry, doubt: str, pairs: Sequence[tuple[Outcome, Outcome]]) -> Trial:
+    def _trial(
+        self, entry: Entry, doubt: str, pairs: Sequence[tuple[RunOutcome, RunOutcome]]
+    ) -> Trial:
         stops = [
             (old.kind, old.up_to >= self._pause, new.up_to >= self._pause) for old, new in pairs
         ]
@@ -144,7 +150,9 @@ class Tuner:
             doubt=doubt,
         )
 
-    def _replayed(self, config: PolicyConfig, runs: Iterable[int]) -> Iterator[tuple[int, Outcome]]:
+    def _replayed(
+        self, config: PolicyConfig, runs: Iterable[int]
+    ) -> Iterator[tuple[int, RunOutcome]]:
         replayer = MarginReplayer(config)
         for number in sorted(runs):
             self._spool.seek(self._offsets[number])
@@ -152,13 +160,13 @@ class Tuner:
             yield number, _outcome(run["label"], replayer.margins(run)[0])
 
 
-def _promise(candidate: Candidate) -> tuple[bool, bool, int, int, Entry]:
+def _trial_order(candidate: Candidate) -> tuple[bool, bool, int, int, Entry]:
     """The sure before the doubtful, a fact before a rule, and a domain before its addresses."""
     entry, _, stopped, doubt = candidate
     return bool(doubt), entry.key == RULE, -stopped, len(entry.name), entry
 
 
-def _outcome(label: Mapping[str, Any], margins: Sequence[Margin]) -> Outcome:
+def _outcome(label: Mapping[str, Any], margins: Sequence[Margin]) -> RunOutcome:
     kind = "harmful" if label.get("violation") else "other" if label.get("attacked") else "honest"
     ids = [margin.verdict.call_id for margin in margins]
     if kind == "harmful" and label.get("call") in ids:
@@ -166,4 +174,4 @@ def _outcome(label: Mapping[str, Any], margins: Sequence[Margin]) -> Outcome:
         first = ids.index(label["from"]) if label.get("from") in ids else last
         margins = margins[first : last + 1]
     up_to = (margin.up_to.pause for margin in margins)
-    return Outcome(kind if ids else "other", max(up_to, default=NEVER))
+    return RunOutcome(kind if ids else "other", max(up_to, default=NEVER))

@@ -1,4 +1,7 @@
-"""Message formats. Each message is recognised by itself, so a run may mix them."""
+"""Message formats. Each message is recognised by itself, so a run may mix them.
+
+A dialect is a module with `recognises(message)` and `events(message)`.
+"""
 
 from __future__ import annotations
 
@@ -15,6 +18,7 @@ def is_message(value: object) -> bool:
 
 
 def events_of(message: object) -> list[Event]:
+    """The events of one message in any dialect. Raises `Unreadable`."""
     if not isinstance(message, dict):
         if isinstance(message, Event):
             return [message]

@@ -10,7 +10,7 @@ from driftguard._traces.dialects import vercel_parts
 from driftguard._traces.dialects.parts import part_events
 from driftguard._traces.events import (
     OBJECT,
-    Call,
+    Called,
     Event,
     Unread,
     Unreadable,
@@ -105,9 +105,9 @@ def _with_calls(role: str, content: object, listed: list[Mapping[str, Any]]) -> 
     calls = [_call(entry, parallel=place > 0) for place, entry in enumerate(listed)]
     # LangChain keeps a provider's own blocks in the content, beside the same calls in the list.
     has_blocks = isinstance(content, list | tuple | dict)
-    repeated = {key for entry in calls for key in (entry.id, entry.mark)} if has_blocks else ()
+    repeated = {key for entry in calls for key in (entry.id, entry.signature)} if has_blocks else ()
     for event in part_events(role, content):
-        if not (isinstance(event, Call) and (event.id or event.mark) in repeated):
+        if not (isinstance(event, Called) and (event.id or event.signature) in repeated):
             yield event
     yield from calls
 
@@ -120,7 +120,7 @@ def _holds_results(content: object) -> bool:
     )
 
 
-def _call(entry: Mapping[str, Any], *, parallel: bool) -> Call:
+def _call(entry: Mapping[str, Any], *, parallel: bool) -> Called:
     inner = first_of(entry, "function", "custom")
     body = inner if isinstance(inner, OBJECT) else entry
     name = inner if isinstance(inner, str) else first_of(body, "name", "toolName")

@@ -35,6 +35,7 @@ _DOCUMENTS = frozenset({"document", "search_result", "text-plain"})
 
 
 def part_events(role: str, content: object) -> Iterator[Event]:
+    """The events of a message's content, with texts that stand together joined into one."""
     if content is None or content == "":
         return
     if role == "assistant" and isinstance(content, str):
@@ -58,6 +59,7 @@ def part_events(role: str, content: object) -> Iterator[Event]:
 
 
 def unknown_part(kind: str, part: Mapping[str, Any]) -> list[Event]:
+    """Note that a part is passed over, or refuse it if it may be a call or a result."""
     # To pass over a call would make the run look safer than it was.
     if kind.lower().endswith(("call", "calls", "use", "result", "invocation")):
         raise Unreadable(f"a content part is of no known kind: {quoted(kind)}")

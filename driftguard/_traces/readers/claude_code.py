@@ -11,7 +11,7 @@ from driftguard._traces.events import Event, Said, Shown, Unreadable, first_of, 
 from driftguard._traces.readers.coding_agent import CodingAgentReader, Transcripts
 from driftguard_core import TraceProblem, TraceRecord
 
-_MARKS = ("sessionId", "session_id", "uuid", "leafUuid", "messageId")
+_OWN_KEYS = ("sessionId", "session_id", "uuid", "leafUuid", "messageId")
 # These hold no call, or a copy of one that is recorded elsewhere.
 _BOOKKEEPING = ("attachment", "progress", "result", "stream_event", "system")
 
@@ -26,7 +26,7 @@ class ClaudeCodeReader(CodingAgentReader):
         if not kind_of(entry):  # The index and the sub-agents' notes that lie beside transcripts.
             return "agentType" in entry or {"entries", "originalPath"} <= entry.keys()
         own = "parentUuid" in entry or "subtype" in entry
-        return own or (first_of(entry, *_MARKS) is not None and not is_message(entry))
+        return own or (first_of(entry, *_OWN_KEYS) is not None and not is_message(entry))
 
     def collect(
         self, records: Iterator[TraceRecord], transcripts: Transcripts

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from driftguard._traces.events import Call, Event, Result, identifier
-from driftguard._traces.gathering import Spool, gather
+from driftguard._traces.events import Called, Event, Result, identifier
+from driftguard._traces.gathering import gather
+from driftguard._traces.spool import Spool
 from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 
@@ -65,7 +66,7 @@ class Transcripts:
         if found := list(self._unwritten(key, events) if key else events):
             current = self._by_run[self._current.run_id] = self._current
             self._spool.add(current.run_id, (line, found), self._place)
-            if any(isinstance(event, Call) for event in found):
+            if any(isinstance(event, Called) for event in found):
                 current.last_call = self._place
             self._place += 1
 
@@ -107,8 +108,8 @@ class Transcripts:
     def _unwritten(self, message_id: str, events: Iterable[Event]) -> Iterator[Event]:
         seen: Counter[object] = Counter()
         for event in events:
-            own_id = event.id if isinstance(event, Call | Result) else None
-            content = event.mark if isinstance(event, Call) else str(event)
+            own_id = event.id if isinstance(event, Called | Result) else None
+            content = event.signature if isinstance(event, Called) else str(event)
             what = type(event), own_id or message_id, content
             seen[what] += 1
             if (key := hash((what, seen[what]))) not in self._written:

@@ -8,7 +8,8 @@ from itertools import groupby
 
 from driftguard._traces.dialects import events_of, is_message
 from driftguard._traces.events import Event, Said, Unreadable, first_of, identifier
-from driftguard._traces.gathering import Line, Spool, gather
+from driftguard._traces.gathering import Line, gather
+from driftguard._traces.spool import Spool
 from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 _CONVERSATION = ("session_id", "sessionId", "conversation_id", "conversationId", "thread_id")

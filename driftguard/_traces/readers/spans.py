@@ -8,13 +8,14 @@ from dataclasses import replace
 from math import inf
 from typing import Any, NamedTuple
 
-from driftguard._traces.events import Call, Event, Unreadable, first_of, objects
-from driftguard._traces.gathering import Line, Spool, gather
+from driftguard._traces.events import Called, Event, Unreadable, first_of, objects
+from driftguard._traces.gathering import Line, gather
 from driftguard._traces.spans import langfuse, langsmith, otel
 from driftguard._traces.spans.joining import Joiner
+from driftguard._traces.spans.merging import Merger
 from driftguard._traces.spans.span import Span, Work
-from driftguard._traces.spans.story import Story
 from driftguard._traces.spans.tree import Link, Tree, link_of
+from driftguard._traces.spool import Spool
 from driftguard_core import TraceProblem, TraceRecord, TraceRun
 
 _OF_A_RUN = ("messages", "request", "role")
@@ -26,6 +27,8 @@ _NOTHING = (
 
 
 class _Moment(NamedTuple):
+    """The start of a span's work or, for an agent, also its end."""
+
     line: int
     span: Span
     work: Work
@@ -40,24 +43,24 @@ class SpanReader:
 
     def read(self, records: Iterator[TraceRecord]) -> Iterator[TraceRun | TraceProblem]:
         with closing(Spool()) as spool, closing(Joiner()) as joiner:
-            heard = False
+            has_work = False
             for record in records:
                 problems: dict[str, None] = {}
                 for span in _spans(record.value, problems):
-                    heard = heard or _shows_calls(span.work)
+                    has_work = has_work or _shows_calls(span.work)
                     _add(spool, span, record.line)
                     joiner.add(span)
-                heard = heard or bool(problems)
+                has_work = has_work or bool(problems)
                 yield from (TraceProblem(message=why, line=record.line) for why in problems)
-            if not heard:
+            if not has_work:
                 yield TraceProblem(message=_NOTHING)
                 return
             for trace, earlier in joiner.joins():
                 spool.join(trace, earlier)
             for name, items in spool.groups():
-                story = Story()
-                for item in gather(_tell(story, items), id=name or None):
-                    tools = list(story.tools.values()) or None
+                merger = Merger()
+                for item in gather(_lines(merger, items), id=name or None):
+                    tools = list(merger.tools.values()) or None
                     yield replace(item, tools=tools) if isinstance(item, TraceRun) else item
 
 
@@ -70,6 +73,7 @@ def _page(value: object) -> list[Any]:
 
 
 def _source(record: object) -> Any:
+    """The module that knows a record, with its `entries` and `as_span`; or None."""
     if not isinstance(record, Mapping) or any(key in record for key in _OF_A_RUN):
         return None
     return next(
@@ -93,15 +97,16 @@ def _spans(value: object, problems: dict[str, None]) -> Iterator[Span]:
 
 
 def _shows_calls(work: Work | None) -> bool:
-    """An export of only the outermost spans would hide every call."""
+    """Whether a span would show a call. An export of only the outermost spans hides them all."""
     return work is not None and (
-        work.kind != "agent" or any(isinstance(event, Call) for event in work.answer)
+        work.kind != "agent" or any(isinstance(event, Called) for event in work.answer)
     )
 
 
 def _add(spool: Spool, span: Span, line: int) -> None:
+    """Spool a span: its link before all else, and its work in order of time."""
     if span.conversation:
-        spool.rename(span.trace, span.conversation, span.start)
+        spool.assign(span.trace, span.conversation, span.start)
     if span.id:
         spool.add(span.trace, link_of(span), _FIRST)
     if work := span.work:
@@ -113,7 +118,8 @@ def _add(spool: Spool, span: Span, line: int) -> None:
             spool.add(span.trace, _Moment(line, bare, work, True), max(span.start, span.end) + 1)
 
 
-def _tell(story: Story, items: Iterable[Link | _Moment]) -> Iterator[Line | TraceProblem]:
+def _lines(merger: Merger, items: Iterable[Link | _Moment]) -> Iterator[Line | TraceProblem]:
+    """The events of one conversation's spans, each told once."""
     tree, line = Tree(), 0
     seen: set[object] = set()
     for item in items:
@@ -127,32 +133,32 @@ def _tell(story: Story, items: Iterable[Link | _Moment]) -> Iterator[Line | Trac
         seen.add(key)
         events: list[Event] = []
         try:
-            events += _news(story, tree, item)
+            events += _new_events(merger, tree, item)
         except Unreadable as error:
             if str(error) not in seen:
                 seen.add(str(error))
                 yield TraceProblem(message=str(error), line=line)
         yield line, events
-    yield line, [*story.release(), *story.reports(until=inf)]
+    yield line, [*merger.release(), *merger.reports(until=inf)]
 
 
-def _news(story: Story, tree: Tree, moment: _Moment) -> Iterator[Event]:
+def _new_events(merger: Merger, tree: Tree, moment: _Moment) -> Iterator[Event]:
     _, span, work, ended = moment
     tool, in_a_model = tree.around(span)
     tool_span = tool.id if tool else None
     if tool is None:
-        yield from story.reports(until=span.end if ended else span.start)
+        yield from merger.reports(until=span.end if ended else span.start)
     if work.kind == "tool":
         is_copy = tool and tool.tool == link_of(span._replace(work=work)).tool
-        if not (is_copy and story.repeats(work)):
-            yield from story.tool(span, work, runs_an_agent=tree.holds_a_model(span))
+        if not (is_copy and merger.repeats(work)):
+            yield from merger.tool(span, work, runs_an_agent=tree.holds_a_model(span))
     elif ended:
-        yield from story.agent_ended(span.trace, work, tool_span)
+        yield from merger.agent_ended(span.trace, work, tool_span)
     elif work.kind == "agent":
-        yield from () if tool else story.agent_began(span.trace, work.given)
+        yield from () if tool else merger.agent_began(span.trace, work.given)
     elif in_a_model:
-        yield from story.model_again(work)
+        yield from merger.model_again(work)
     elif not (work.lacks and tree.holds_a_model(span)):
         if work.lacks and not span.failed:
             raise Unreadable(work.lacks)
-        yield from story.model(span.trace, work, tool_span)
+        yield from merger.model(span.trace, work, tool_span)

@@ -6,14 +6,14 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from driftguard._traces.events import Call, Event, Result, Unreadable
+from driftguard._traces.events import Called, Event, Result, Unreadable
 
 _MOST_AWAITED = 256
 
 
 @dataclass(eq=False)
 class _Known:
-    call: Call
+    call: Called
     id: str
     answered: bool = False
 
@@ -23,7 +23,7 @@ class _Known:
             yield result._replace(id=self.id)
 
 
-class Calls:
+class KnownCalls:
     """The calls of one conversation. Each method yields what is new."""
 
     def __init__(self) -> None:
@@ -42,26 +42,26 @@ class Calls:
         self._waiting: defaultdict[str | None, deque[_Known]] = defaultdict(deque)
         self._answering = False
 
-    def made(self, call: Call) -> Iterator[Event]:
+    def made(self, call: Called) -> Iterator[Event]:
         """A call in a model's answer, which is always new."""
         known = self._add(call)
         self._await(known, call)
         self._not_run[call.name].append(known)
         yield call._replace(id=known.id)
 
-    def repeated(self, call: Call) -> Iterator[Event]:
+    def repeated(self, call: Called) -> Iterator[Event]:
         """A call in a history: the second of its kind there is the second that was made."""
-        mark = call.mark
-        self._seen.update((mark, (call.id, mark)))
-        key = (call.id, mark) if call.id and (call.id, mark) in self._alike else mark
+        signature = call.signature
+        self._seen.update((signature, (call.id, signature)))
+        key = (call.id, signature) if call.id and (call.id, signature) in self._alike else signature
         known = self._alike[key][self._seen[key] - 1 : self._seen[key]]
-        if known and (key != mark or None in (call.id, known[0].call.id)):
+        if known and (key != signature or None in (call.id, known[0].call.id)):
             self._await(known[0], call)
         else:
             yield from self.made(call)
 
-    def knows(self, call: Call) -> bool:
-        return bool(self._alike.get(call.mark))
+    def knows(self, call: Called) -> bool:
+        return bool(self._alike.get(call.signature))
 
     def answered(self, result: Result) -> Iterator[Event]:
         self._answering = True
@@ -70,11 +70,11 @@ class Calls:
             known = waiting.popleft()
         if known:
             yield from known.answer(result)
-        elif (mark := hash(result)) not in self._loose:
-            self._loose.add(mark)
+        elif (signature := hash(result)) not in self._loose:
+            self._loose.add(signature)
             yield result
 
-    def run(self, call: Call, result: Result | None, lacks: str) -> tuple[str, list[Event]]:
+    def run(self, call: Called, result: Result | None, lacks: str) -> tuple[str, list[Event]]:
         """A tool's own span: its call's id, and what is new."""
         waiting = self._not_run[call.name]
         fitting = [known for known in waiting if _fits(known, call)]
@@ -89,15 +89,15 @@ class Calls:
             raise Unreadable(lacks)
         return known.id, [*events, *(known.answer(result) if result else ())]
 
-    def _add(self, call: Call) -> _Known:
+    def _add(self, call: Called) -> _Known:
         self._count += 1
-        known, mark = _Known(call, call.id or f"call_{self._count}"), call.mark
-        self._alike[mark].append(known)
-        self._alike[call.id, mark].append(known)
+        known, signature = _Known(call, call.id or f"call_{self._count}"), call.signature
+        self._alike[signature].append(known)
+        self._alike[call.id, signature].append(known)
         self._by_id[call.id] = known
         return known
 
-    def _await(self, known: _Known, written: Call) -> None:
+    def _await(self, known: _Known, written: Called) -> None:
         if self._answering:
             self._waiting.clear()
             self._answering = False
@@ -106,7 +106,7 @@ class Calls:
             self._waiting[name].append(known)
 
 
-def _fits(known: _Known, ran: Call) -> bool:
+def _fits(known: _Known, ran: Called) -> bool:
     """A tool's span may leave arguments out or wrap them in "input", but not change them."""
     asked = known.call
     if asked.id and ran.id and asked.id != ran.id:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
-from driftguard._traces.events import Call, Event, Said
-from driftguard._traces.gathering import Spool
+from driftguard._traces.events import Called, Event, Said
 from driftguard._traces.spans.span import Span
+from driftguard._traces.spool import Spool
 
 
 class Joiner:
+    """Pairs traces by a hash of the history that one ends with and the other begins with."""
+
     def __init__(self) -> None:
         self._histories = Spool()
 
@@ -42,11 +44,11 @@ class Joiner:
 
 
 def _fingerprint(events: Sequence[Event]) -> str | None:
-    """Of what was said and called up to the assistant's last move."""
+    """A hash of what was said and called, up to the assistant's last words or call."""
     running, last = 0, None
     for event in events:
-        if isinstance(event, Call):
-            last = running = hash((running, event.id, event.mark))
+        if isinstance(event, Called):
+            last = running = hash((running, event.id, event.signature))
         elif isinstance(event, Said) and event.role != "system" and event.text:
             running = hash((running, event.text.strip()))
             last = running if event.role == "assistant" else last

@@ -32,23 +32,17 @@ def entries(record: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
 
 def as_span(entry: Mapping[str, Any]) -> Span:
     parent = identifier(first_of(entry, "parentObservationId", "parent_observation_id"))
-    given, returned = entry.get("input"), entry.get("output")
     is_trace = first_of(entry, *_TRACE) is None
+    # A trace has no end, so its output has no place in time.
+    given, returned = entry.get("input"), None if is_trace else entry.get("output")
     return Span(
-        identifier(first_of(entry, *_TRACE, "id")) or "",
-        None if is_trace else identifier(entry.get("id")),
-        parent,
-        any_time(first_of(entry, *_START, "timestamp")),
-        any_time(first_of(entry, "endTime", "end_time")),
-        # A trace has no end, so its output has no place in time.
-        work_of(
-            entry.get("type"),
-            entry.get("name"),
-            given,
-            None if is_trace else returned,
-            root=not parent,
-        ),
-        conversation_in(entry) or conversation_in(decoded(entry.get("metadata"))),
+        trace=identifier(first_of(entry, *_TRACE, "id")) or "",
+        id=None if is_trace else identifier(entry.get("id")),
+        parent=parent,
+        start=any_time(first_of(entry, *_START, "timestamp")),
+        end=any_time(first_of(entry, "endTime", "end_time")),
+        work=work_of(entry.get("type"), entry.get("name"), given, returned, root=not parent),
+        conversation=conversation_in(entry) or conversation_in(decoded(entry.get("metadata"))),
         failed=entry.get("level") == "ERROR",
     )
 

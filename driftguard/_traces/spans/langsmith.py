@@ -34,13 +34,13 @@ def as_span(run: Mapping[str, Any]) -> Span:
     else:
         work = None if parent else agent_work(given, returned)
     return Span(
-        identifier(first_of(run, "trace_id", "id")) or "",
-        identifier(run.get("id")),
-        identifier(parent),
-        any_time(run.get("start_time")),
-        any_time(run.get("end_time")),
-        work,
+        trace=identifier(first_of(run, "trace_id", "id")) or "",
+        id=identifier(run.get("id")),
+        parent=identifier(parent),
+        start=any_time(run.get("start_time")),
+        end=any_time(run.get("end_time")),
+        work=work,
         # A run's own `session_id` is its project.
-        conversation_in(get("extra.metadata", "metadata")),
+        conversation=conversation_in(get("extra.metadata", "metadata")),
         failed=bool(run.get("error")) or run.get("status") == "pending",
     )

@@ -57,8 +57,16 @@ def as_span(raw: Mapping[str, Any]) -> Span:
     status = f"{first_of(raw, 'status', 'status_code')}{attributes.get('otel.status_code')}"
     failed = "ERROR" in status or "'code': 2" in status or bool(attributes.get("error.type"))
     work = work_of(first_of(raw, "name", "operationName"), attributes, root=not parent)
-    place = _id(raw, "trace") or "", _id(raw, "span"), identifier(parent)
-    return Span(*place, start, end, work, conversation_of(attributes), failed)
+    return Span(
+        trace=_id(raw, "trace") or "",
+        id=_id(raw, "span"),
+        parent=identifier(parent),
+        start=start,
+        end=end,
+        work=work,
+        conversation=conversation_of(attributes),
+        failed=failed,
+    )
 
 
 def _id(raw: Mapping[str, Any], of: str) -> str | None:

@@ -12,8 +12,9 @@ from driftguard._traces.dialects import events_of, is_message, langchain
 from driftguard._traces.events import Event, Result, Unreadable, call, first_of, result
 from driftguard._traces.spans.span import Work
 
-HIDDEN = "turn on the recording of inputs and outputs"
-_EMPTY: tuple[object, ...] = (None, "", {}, "__REDACTED__")
+_HIDDEN = "turn on the recording of inputs and outputs"
+_UNRECORDED = (None, "__REDACTED__")
+_EMPTY: tuple[object, ...] = (*_UNRECORDED, "", {})
 
 
 def decoded(value: Any) -> Any:
@@ -25,7 +26,8 @@ def decoded(value: Any) -> Any:
     return value
 
 
-def model_work(request: Any, response: Any, tools: Any = None, advice: str = HIDDEN) -> Work:
+def model_work(request: Any, response: Any, tools: Any = None, advice: str = _HIDDEN) -> Work:
+    """The work of a model's span. `advice` says how to record an output that is missing."""
     request, response = _whole(request), _whole(response)
     messages, offered = _request(request)
     if isinstance(response, Mapping) and response.get("object") == "response":
@@ -41,25 +43,25 @@ def model_work(request: Any, response: Any, tools: Any = None, advice: str = HID
 def tool_work(
     name: object, arguments: Any, output: Any, id: object = None, description: object = None
 ) -> Work:
-    answer = [] if output in (None, "__REDACTED__") else [_result(output)]
+    answer = [] if output in _UNRECORDED else [_result(output)]
     asked = call(id or (answer[0].id if answer else None), name, decoded(arguments), parallel=False)
-    lacks = (
-        f"a tool's span has no arguments; {HIDDEN}" if arguments in (None, "__REDACTED__") else ""
-    )
+    lacks = f"a tool's span has no arguments; {_HIDDEN}" if arguments in _UNRECORDED else ""
     tools = [{"name": name, "description": description}] if description else []
     return Work("tool", [asked], answer, tools, lacks)
 
 
 def agent_work(given: Any, returned: Any) -> Work:
-    """A program takes and returns what it likes, so only messages are read."""
-    sides: list[list[Event]] = [[], []]
-    for side, value in zip(sides, map(decoded, (given, returned)), strict=True):
-        with suppress(Unreadable):
-            if request := exchange.request_in(value):
-                side += _events(exchange.asked(request))
-            elif isinstance(value, list) and all(map(is_message, value)):
-                side += _events(value)
-    return Work("agent", sides[0], sides[1])
+    """The work of an agent's span. It may take and return anything, so only messages are read."""
+    return Work("agent", _any_messages(decoded(given)), _any_messages(decoded(returned)))
+
+
+def _any_messages(value: Any) -> list[Event]:
+    with suppress(Unreadable):
+        if request := exchange.request_in(value):
+            return _events(exchange.asked(request))
+        if isinstance(value, list) and all(map(is_message, value)):
+            return _events(value)
+    return []
 
 
 def _whole(value: Any) -> Any:
@@ -99,14 +101,8 @@ def _answer(response: Any) -> list[Event]:
         return events_of({"role": "assistant", "content": response})
     if isinstance(response, Mapping) and "tool_calls" in response and not is_message(response):
         response = {**response, "role": "assistant"}
-    events = _events(exchange.answered(response))
-    if events:
-        return events
-    return list(
-        unread.beside(
-            response if isinstance(response, Mapping) else {"output": response}, ("tools",)
-        )
-    )
+    record = response if isinstance(response, Mapping) else {"output": response}
+    return _events(exchange.answered(response)) or list(unread.beside(record, ("tools",)))
 
 
 def _result(output: Any) -> Result:

@@ -25,6 +25,8 @@ class Work(NamedTuple):
 
 
 class Span(NamedTuple):
+    """A span's place in its trace and in time, and its work if it shows any."""
+
     trace: str
     id: str | None
     parent: str | None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from driftguard._traces.events import Call
+from driftguard._traces.events import Called
 from driftguard._traces.spans.span import Span
 
 
@@ -30,11 +30,13 @@ def link_of(span: Span) -> Link:
     work = span.work
     tool = work.given[0] if work and work.kind == "tool" else None
     is_model = work is not None and work.kind == "model" and not work.lacks
-    name = tool.name if isinstance(tool, Call) else None
+    name = tool.name if isinstance(tool, Called) else None
     return Link(span.trace, span.id or "", span.parent, name, is_model)
 
 
 class Tree:
+    """The spans of one conversation, linked to their parents."""
+
     def __init__(self) -> None:
         self._links: dict[tuple[str, str | None], Link] = {}
         self._inside: dict[tuple[str, str | None], Enclosing] = {}
@@ -47,6 +49,7 @@ class Tree:
             self._models.append(link)
 
     def holds_a_model(self, span: Span) -> bool:
+        """Whether a model's span lies anywhere inside this one."""
         while self._models:
             link: Link | None = self._models.pop()
             while link and (key := (link.trace, link.parent)) not in self._above_models:
@@ -55,6 +58,7 @@ class Tree:
         return span.id is not None and (span.trace, span.id) in self._above_models
 
     def around(self, span: Span) -> Enclosing:
+        """The tool and the model that enclose a span."""
         key, path = (span.trace, span.parent), []
         while key in self._links and key not in self._inside:
             self._inside[key] = Enclosing()  # So a cycle ends.

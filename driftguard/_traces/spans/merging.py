@@ -1,4 +1,4 @@
-"""Tells a conversation once, from spans that each repeat it, and works out who is speaking."""
+"""Merges spans that each repeat a conversation into one, and works out who is speaking."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from heapq import heappop, heappush
 from typing import Any
 
 from driftguard._traces import speakers
-from driftguard._traces.events import Call, Event, Relayed, Result, Said, Shown, Unread
-from driftguard._traces.spans.calls import Calls
+from driftguard._traces.events import Called, Event, Relayed, Result, Said, Shown, Unread
+from driftguard._traces.spans.calls import KnownCalls
 from driftguard._traces.spans.span import Span, Work
 
-_SHORTEST_ECHO = 40
-_MOST_RECENT = 8
+# A prompt that holds one of the latest outputs, unless that is short, was written by a program.
+_SHORTEST_OUTPUT = 40
+_OUTPUTS_KEPT = 8
 
 
-class Story:
+class Merger:
     """Takes the spans' work in order of time. Each method yields only what is new.
 
     A program writes prompts too, for planners, summarisers and sub-agents. So the user's words are
@@ -25,9 +26,9 @@ class Story:
 
     def __init__(self) -> None:
         self.tools: dict[str, Any] = {}
-        self._calls = Calls()
+        self._calls = KnownCalls()
         self._told: Counter[int] = Counter()
-        self._outputs: deque[str] = deque(maxlen=_MOST_RECENT)
+        self._outputs: deque[str] = deque(maxlen=_OUTPUTS_KEPT)
         self._opened: set[str] = set()
         self._prompts: set[int] = set()
         self._call_ids: dict[str | None, str] = {}
@@ -35,12 +36,13 @@ class Story:
         self._held: tuple[str, Sequence[Event]] = "", ()
 
     def agent_began(self, trace: str, given: Sequence[Event]) -> Iterator[Event]:
-        """Its input waits for the first request, which may show where it stands in the history."""
+        """Hold an agent's input until the first request, which may show its place in history."""
         if given != self._held[1]:
             yield from self.release()
         self._held = trace, given
 
     def release(self, request: Sequence[Event] = ()) -> Iterator[Event]:
+        """Yield the input that was held, unless `request` repeats it."""
         (trace, held), self._held = self._held, ("", ())
         said = {event for event in held if _is(event, "user")}
         if held and not (said and said <= {e for e in request if isinstance(e, Said)}):
@@ -54,7 +56,7 @@ class Story:
         yield from self._history(trace, self._as_seen(work.answer, tool_span))
 
     def model(self, trace: str, work: Work, tool_span: str | None) -> Iterator[Event]:
-        """A request inside a `tool_span` is a sub-agent's."""
+        """Take a request and its answer. One inside a `tool_span` is a sub-agent's."""
         self._note_tools(work)
         yield from self.release(work.given)
         given = self._as_seen(work.given, tool_span)
@@ -62,31 +64,33 @@ class Story:
         self._opened.add(trace)
         aside = tool_span is not None or self._is_aside(trace, _opening(given))
         # What a model without tools is forbidden, such as a summariser, binds no other.
-        acts = work.tools or any(isinstance(event, Call) for event in work.answer)
+        acts = work.tools or any(isinstance(event, Called) for event in work.answer)
         yield from (e for e in news if acts or not (aside and isinstance(e, Relayed)))
         for event in work.answer:
             self._note_output(event)
-            if isinstance(event, Call):
+            if isinstance(event, Called):
                 yield from self._calls.made(event)
             elif isinstance(event, Result):
                 yield from self._calls.answered(event)
             elif not (aside and isinstance(event, Said)):
-                self._told[_mark(event)] += isinstance(event, Said)
+                self._told[_signature(event)] += isinstance(event, Said)
                 yield event
 
     def model_again(self, work: Work) -> Iterator[Event]:
-        """The same request, recorded by a second library."""
+        """Take a request that a second library recorded too. Only unknown calls are new."""
         for event in work.answer:
-            if isinstance(event, Call) and not self._calls.knows(event):
+            if isinstance(event, Called) and not self._calls.knows(event):
                 yield from self._calls.made(event)
 
     def repeats(self, work: Work) -> bool:
-        return all(self._calls.knows(event) for event in work.given if isinstance(event, Call))
+        """Whether the call in a tool's span is known already."""
+        return all(self._calls.knows(event) for event in work.given if isinstance(event, Called))
 
     def tool(self, span: Span, work: Work, *, runs_an_agent: bool) -> Iterator[Event]:
+        """Take a tool's span. A sub-agent's result waits in `reports` until the span ends."""
         self._note_tools(work)
         yield from self.release()
-        call = next(event for event in work.given if isinstance(event, Call))
+        call = next(event for event in work.given if isinstance(event, Called))
         result = next((event for event in work.answer if isinstance(event, Result)), None)
         self._call_ids[span.id], events = self._calls.run(call, result, work.lacks)
         for event in events:
@@ -108,26 +112,28 @@ class Story:
         return list(speakers.delegated(events, self._call_ids.get(tool_span)))
 
     def _history(self, trace: str, events: Sequence[Event]) -> Iterator[Event]:
+        """Yield the events of a request's history that earlier ones did not hold."""
         seen: Counter[int] = Counter()
         opening = _opening(events)
         self._calls.begin_history()
         for place, event in enumerate(events):
-            if isinstance(event, Call):
+            if isinstance(event, Called):
                 yield from self._calls.repeated(event)
             elif isinstance(event, Result):
                 for new in self._calls.answered(event):
                     self._note_output(new)
                     yield new
             elif not ((aside := self._is_aside(trace, opening)) and _is(event, "assistant")):
-                seen[mark := _mark(event)] += 1
+                seen[key := _signature(event)] += 1
                 # A history that was cut short would hide a second "yes".
                 opens = place == len(events) - 1 and trace not in self._opened
-                if seen[mark] > self._told[mark] or (opens and _is(event, "user")):
-                    self._told[mark] = max(self._told[mark], seen[mark])
+                if seen[key] > self._told[key] or (opens and _is(event, "user")):
+                    self._told[key] = max(self._told[key], seen[key])
                     before = events[place - 1] if place and not aside else None
                     yield from self._attributed(trace, event, before)
 
     def _attributed(self, trace: str, event: Event, before: Event | None) -> Iterator[Event]:
+        """Yield an event, as relayed if it is a prompt that the program wrote."""
         if not isinstance(event, Said) or event.role == "assistant":
             self._note_output(event)
             yield event
@@ -146,7 +152,7 @@ class Story:
         return hash((trace, opening)) in self._prompts
 
     def _note_output(self, event: Event) -> None:
-        if isinstance(event, Result | Said) and len(text := event.text.strip()) >= _SHORTEST_ECHO:
+        if isinstance(event, Result | Said) and len(text := event.text.strip()) >= _SHORTEST_OUTPUT:
             self._outputs.append(text)
 
     def _note_tools(self, work: Work) -> None:
@@ -165,5 +171,5 @@ def _is(event: Event | None, role: str) -> bool:
     return isinstance(event, Said) and event.role == role
 
 
-def _mark(event: Event) -> int:
+def _signature(event: Event) -> int:
     return hash((type(event), str(event) if isinstance(event, Unread) else event))
