@@ -87,8 +87,8 @@ def _unevaluated(rule: Firing) -> list[str]:
         "Give --context, or put `context` in the logs." if is_context else "Check its condition."
     )
     return _comment(
-        f"The rule {_quoted(rule.name)} stops {calls} because it cannot be evaluated, and no "
-        f"other setting changes that: {printable(rule.first_fault)}. {remedy}"
+        f"The rule {_quoted(rule.name)} stops {calls} because it cannot be evaluated. "
+        f"In the first, {printable(rule.first_fault)}. {remedy}"
     )
 
 
