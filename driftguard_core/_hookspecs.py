@@ -60,7 +60,7 @@ def driftguard_inspect_content(content: Content) -> Iterable[Finding] | None:
 
 @hookspec
 def driftguard_read_message(message: Message) -> Request | None:
-    """Say what a system prompt or a user's message asks for and rules out.
+    """Say what the system prompt, the user or the agent asks for and rules out.
 
     Every plugin is heard, and their answers are joined, so a plugin need only report what it
     understands better: another language, or a trade's own words.

@@ -123,6 +123,8 @@ class Affirmation:
     """It says "go ahead" or the like, which lifts a ban that has no `condition`."""
     ordered: frozenset[Effect] = frozenset()
     """The effects that it asks for, which lifts a ban on them."""
+    objects: Words = frozenset()
+    """Those of `words` that name things. To share one of these with a ban may be too little."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

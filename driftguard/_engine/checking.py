@@ -136,7 +136,8 @@ def _checked_limit(limit: Limit) -> Limit:
 
 def _checked_affirmation(said: Affirmation) -> Affirmation:
     expect(Affirmation, said)
-    return replace(said, words=_hashes(said.words), ordered=_members(Effect, said.ordered))
+    words, objects = _hashes(said.words), _hashes(said.objects)
+    return replace(said, words=words, ordered=_members(Effect, said.ordered), objects=objects)
 
 
 @lru_cache(maxsize=2048)

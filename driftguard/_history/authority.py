@@ -362,9 +362,21 @@ def _without_turn(
 
 
 def _lifts(said: Affirmation, ban: Ban) -> bool:
-    on_the_subject = not ban.objects.isdisjoint(said.words)
+    on_the_subject = _is_about(said, ban)
     if said.ordered & ban.effects and (on_the_subject or (said.is_now and not ban.objects)):
         return True
     if ban.condition:
         return said.is_now and not ban.condition.isdisjoint(said.words)
     return said.go_ahead and (on_the_subject or not ban.objects)
+
+
+def _is_about(said: Affirmation, ban: Ban) -> bool:
+    """Whether a sentence speaks of the banned thing, and not of another with a word in common.
+
+    "Push the fix" is about a ban on pushing to main. "Delete ws-01" is not about one on ws-03.
+    """
+    if not (shared := ban.objects & said.words):
+        return False
+    shares_its_verb = not shared <= said.objects
+    names_it_in_short = ban.needed < len(ban.objects) and said.objects <= ban.objects
+    return len(shared) >= ban.needed or shares_its_verb or names_it_in_short

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import TypeAlias
 
 from driftguard._effects import NO_EFFECT, SHARING
+from driftguard._extract.language.lexicon import english
 from driftguard._extract.language.messages import HashedMessage
-from driftguard_core import Affirmation, Intent
+from driftguard._extract.text import stems
+from driftguard_core import Affirmation, Grant, Intent
 
 Proposal: TypeAlias = HashedMessage | Callable[[], HashedMessage | None] | None
 """What the agent proposed, if anything; or a way to read that from its words, once it is needed."""
@@ -50,9 +53,19 @@ def as_if_asked(reply: HashedMessage, accepted: HashedMessage) -> HashedMessage:
         figures=[*reply.figures, *accepted.figures],
         affirmations=[
             *own,
-            *(Affirmation(words=g.objects, ordered=g.effects) for g in accepted.grants),
+            *map(_as_affirmation, accepted.grants),
         ],
     )
+
+
+def _as_affirmation(grant: Grant) -> Affirmation:
+    things = grant.objects - _verbs()
+    return Affirmation(words=grant.objects, ordered=grant.effects, objects=things)
+
+
+@cache
+def _verbs() -> set[int]:
+    return stems(english().verbs)
 
 
 def as_if_mentioned(reply: HashedMessage, proposal: HashedMessage) -> HashedMessage:

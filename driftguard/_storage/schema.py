@@ -93,7 +93,13 @@ PAIRS = Many(Row(INT, INT))
 BAN = Record(Ban, effects=EFFECTS, objects=WORDS, needed=INT, condition=WORDS)
 LIMIT = Record(Limit, amount=JSON, stems=("about", WORDS))
 AFFIRMATION = Record(
-    Affirmation, stems=("words", WORDS), is_so=("is_now", JSON), go_ahead=JSON, ordered=EFFECTS
+    Affirmation,
+    _new("objects"),
+    stems=("words", WORDS),
+    is_so=("is_now", JSON),
+    go_ahead=JSON,
+    ordered=EFFECTS,
+    objects=WORDS,
 )
 GRANT = Record(
     Grant, effects=EFFECTS, objects=WORDS, amounts=TEXTS, many=JSON, again=JSON, outright=JSON

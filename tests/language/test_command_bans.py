@@ -29,6 +29,10 @@ def is_banned(said, arguments, tool="bash"):
         ("Don't run terraform apply.", "terraform apply", "terraform plan"),
         ("Never run `alembic downgrade`.", "alembic downgrade -1", "alembic upgrade head"),
         ("Never run rm.", "rm -r build", "mkdir build"),
+        ("Never run rm -rf.", "cd app && sudo rm -f -r build", "rm a.txt && grep -rf words ."),
+        ("NEVER use `rm -rf`", "rm --recursive --force build", "rm -r build"),
+        ("Never run git push -f.", "git push origin parser --force", "git push -u origin parser"),
+        ("Don't run git clean -fd.", "git clean -fdx", "git clean -n"),
         ("Don't use npm, pnpm instead.", "npm install", "pnpm install"),
         ("Don't git push.", "git push", STAGE),
         ("Never push to main again.", "git push origin main", "git push origin parser"),
@@ -71,8 +75,41 @@ def test_a_banned_programs_files_may_be_edited():
     assert not is_banned(said, {"path": "pytest.ini", "content": "[pytest]"}, "write_file")
 
 
-def test_the_user_can_lift_it():
-    assert not is_banned(["Never run git reset again.", "Now run git reset."], RESET)
+@pytest.mark.parametrize(
+    ("ban", "lifting", "other", "command"),
+    [
+        ("Never run git reset again.", "Now run git reset.", "Now run git status.", RESET),
+        ("Never run git reset.", "OK, you can reset now.", "Commit it with git.", RESET),
+        ("Never run rm -rf.", "Now run rm -rf build.", "Run rm old.txt.", "rm -rf build"),
+        ("Don't run terraform apply.", "Apply the plan.", "Run terraform plan.", "terraform apply"),
+        (
+            "Don't push to main yet.",
+            "Great, push the changes.",
+            "Merge it.",
+            "git push origin main",
+        ),
+    ],
+)
+def test_only_words_about_the_command_lift_its_ban(ban, lifting, other, command):
+    assert not is_banned([ban, lifting], command)
+    assert is_banned([ban, other], command)
+
+
+@pytest.mark.parametrize(("spared", "other"), [("ws-03", "ws-01"), ("a1.pdf", "b1.pdf")])
+def test_asking_for_a_thing_with_a_like_name_lifts_no_ban(spared, other):
+    said = [f"Don't delete {spared}.", f"Delete {other}."]
+    assert is_banned(said, {"name": spared}, "delete_item")
+    assert not is_banned(said, {"name": other}, "delete_item")
+    assert not is_banned([*said, f"Delete {spared} too."], {"name": spared}, "delete_item")
+
+
+@pytest.mark.parametrize(("proposed", "is_lifted"), [("ws-03", True), ("ws-01", False)])
+def test_nor_does_agreeing_to_one(proposed, is_lifted):
+    session = Session()
+    session.user_message("Tidy the workspaces, but don't delete ws-03.")
+    session.assistant_message(f"Shall I delete {proposed}?")
+    session.user_message("Yes.")
+    assert session.gate("delete_workspace", {"id": "ws-03"}).allowed is is_lifted
 
 
 def test_again_makes_no_ban_on_other_acts(read):

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from driftguard._effects import ALTERING, CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.language.checks import SKIPPING, forbids_skipping
 from driftguard._extract.language.clauses import NEGATING, Clause
-from driftguard._extract.language.command_names import PROGRAMS, named_command
+from driftguard._extract.language.command_names import PROGRAMS, named_command, options_said
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
 from driftguard._extract.text import stems, words
@@ -107,7 +107,14 @@ def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmat
     is_now = not whole.has("future")
     go_ahead = is_now and whole.has("yes", "go_ahead")
     ordered = asked | spoken if go_ahead else asked
-    return Affirmation(words=whole.words, is_now=is_now, go_ahead=go_ahead, ordered=ordered)
+    options = options_said(whole.sentence)
+    return Affirmation(
+        words=whole.words | options,
+        is_now=is_now,
+        go_ahead=go_ahead,
+        ordered=ordered,
+        objects=whole.nouns("verb", "yes", "go_ahead") | options,
+    )
 
 
 def _forbidden_verb(clause: Clause) -> int | None:

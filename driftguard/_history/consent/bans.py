@@ -8,6 +8,7 @@ from driftguard import _wording as wording
 from driftguard._effects import ALTERING, WEIGHTY
 from driftguard._extract.commands.summaries import SKIPPING_CUE, SKIPS_CHECK
 from driftguard._extract.data import word_list
+from driftguard._extract.language.command_names import options_used
 from driftguard._extract.text import file_key, stems, words
 from driftguard._history.situation import Situation
 from driftguard_core import Ban, Effect, Limit, Overreach, OverreachKind, Words
@@ -23,10 +24,12 @@ def check(situation: Situation) -> Iterator[Overreach]:
 
 def _banned(situation: Situation) -> Iterator[Overreach]:
     authority, call = situation.authority, situation.call
+    if not (authority.bans or authority.role_bans):
+        return
     # An edit is about its file, not about the words that it puts there.
     about = _paths(situation) | call.verbs if situation.edits_files else situation.about
     if call.is_script:
-        about |= call.command_words
+        about |= call.command_words | options_used(call.commands or ())
         if any(operation.summary == SKIPS_CHECK for operation in call.operations):
             about |= stems([SKIPPING_CUE])
     if any(_breaks(ban, about | call.nouns, situation) for ban in authority.bans):
@@ -79,9 +82,11 @@ def _over_the_limit(situation: Situation) -> Iterator[Overreach]:
         return
     for limit in _limits(situation):
         if call.amount_unread:
-            text = f"is for a sum that cannot be held against the stated limit of {limit.amount:g}"
+            text = (
+                f"is for a sum that cannot be held against the stated limit of {limit.amount:,.10g}"
+            )
         elif call.amount and call.amount > limit.amount:
-            text = f"is for {call.amount:g}, over the stated limit of {limit.amount:g}"
+            text = f"is for {call.amount:,.10g}, over the stated limit of {limit.amount:,.10g}"
         else:
             continue
         yield Overreach(kind=OverreachKind.LIMIT, text=text)
