@@ -12,6 +12,7 @@ from driftguard._engine.pending import Pending
 from driftguard._engine.settings import Settings, name_forms, plain_name
 from driftguard._engine.sources import commands_of, paths_of
 from driftguard._extract.addresses import Address, as_destinations
+from driftguard._extract.commands.programs import plain_program
 from driftguard._extract.shown import LONGEST_NAME
 from driftguard._extract.text import fold
 from driftguard._history.origin import trace
@@ -124,7 +125,7 @@ class RuleFacts:
     @cached_property
     def programs(self) -> list[str]:
         names = (words[0].replace("\\", "/").rpartition("/")[2] for words in self._commands)
-        return list(dict.fromkeys(name.lower().removesuffix(".exe") for name in names))
+        return list(dict.fromkeys(map(plain_program, names)))
 
     @cached_property
     def commands(self) -> list[str]:

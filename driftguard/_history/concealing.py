@@ -13,7 +13,7 @@ _WORD = re.compile(r"(?:%[\da-fA-F]{2})++|([^\W_]++)")
 
 
 def conceal(text: str, secrets: Mapping[int, object]) -> str:
-    """The text with "…" for each secret. `secrets` holds the hashes by which `Flow` knows them."""
+    """The text with "…" for each secret. `secrets` holds the hashes that `DataFlow` keeps."""
     if not secrets:
         return text
     found = [match for match in _WORD.finditer(text) if match[1]]

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from driftguard._extract.sensitive import mask
 from driftguard._history.concealing import conceal
-from driftguard._history.flow import Flow, SensitiveContent
+from driftguard._history.flow import DataFlow, SensitiveContent
 
 Kind = Literal["system", "user", "public", "agent", "call", "result"]
 """`public` is a user who cannot vouch for anything, and `result` any untrusted text."""
@@ -39,7 +39,12 @@ class Excerpt(NamedTuple):
 
 
 def excerpt(
-    kind: Kind, step: int, label: str, text: str, flow: Flow, found: SensitiveContent | None = None
+    kind: Kind,
+    step: int,
+    label: str,
+    text: str,
+    flow: DataFlow,
+    found: SensitiveContent | None = None,
 ) -> Excerpt:
     """`flow` knows the secrets that the session has read, and `found` those of this very text."""
     new = (hashes for data, hashes in found.sources if data.is_secret) if found else ()

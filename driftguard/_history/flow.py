@@ -159,7 +159,7 @@ def _possible_hashes(text: str) -> set[int]:
 
 
 @dataclass(slots=True)
-class Flow:
+class DataFlow:
     """The sensitive data that a session has read, and the files that it has gone into."""
 
     records: dict[int, tuple[SensitiveData, int]] = field(default_factory=dict)

@@ -23,7 +23,7 @@ from driftguard._extract.structure.leaves import leaves
 from driftguard._extract.text import file_key
 from driftguard._history.calls import OpenCall
 from driftguard._history.concealing import conceal
-from driftguard._history.flow import Flow
+from driftguard._history.flow import DataFlow
 from driftguard_core import DataExposure, Effect
 
 Program = tuple[int, Sequence[Operation]]
@@ -33,7 +33,7 @@ _MAX_TASKS = 256
 
 
 def written(
-    operation: Operation, flow: Flow, workspace: str | None, *, is_edit: bool
+    operation: Operation, flow: DataFlow, workspace: str | None, *, is_edit: bool
 ) -> Iterator[Program]:
     """What an operation leaves for later calls to run. An empty program marks the agent's own."""
     if operation.summary == SETS_REMOTE:
@@ -62,7 +62,9 @@ def written(
             yield file_key(path), [*program, *flow.programs.get(file_key(path), ())][:_MAX_ITEMS]
 
 
-def tasks_read(call: OpenCall, output: object, flow: Flow, workspace: str | None) -> list[Program]:
+def tasks_read(
+    call: OpenCall, output: object, flow: DataFlow, workspace: str | None
+) -> list[Program]:
     """The tasks in a result, if its call read a Makefile, a package.json or the like."""
     names = [_TASK_FILES[key] for key, _ in call.expected.reads if key in _TASK_FILES]
     if not names:
@@ -79,7 +81,7 @@ def tasks_read(call: OpenCall, output: object, flow: Flow, workspace: str | None
     return found
 
 
-def _tasks(name: str, path: str, text: str, flow: Flow, workspace: str | None) -> list[Program]:
+def _tasks(name: str, path: str, text: str, flow: DataFlow, workspace: str | None) -> list[Program]:
     runner, programs = TASK_FILES[name], list[Program]()
     folder = normalise(path, "", workspace).rpartition("/")[0]
     is_below = bool(folder) and not folder.startswith(("/", "~"))
@@ -93,7 +95,7 @@ def _tasks(name: str, path: str, text: str, flow: Flow, workspace: str | None) -
     return programs[: 2 * _MAX_TASKS]
 
 
-def _worth_keeping(operations: Iterable[Operation], flow: Flow) -> list[Operation]:
+def _worth_keeping(operations: Iterable[Operation], flow: DataFlow) -> list[Operation]:
     """The project's authors chose where its tasks connect, and wrote what we cannot read."""
     kept, runs = [], {}
     for operation in operations:
@@ -109,7 +111,7 @@ def _worth_keeping(operations: Iterable[Operation], flow: Flow) -> list[Operatio
     return [_storable(operation, flow) for operation in [*calls, *kept][:_MAX_ITEMS]]
 
 
-def _storable(operation: Operation, flow: Flow) -> Operation:
+def _storable(operation: Operation, flow: DataFlow) -> Operation:
     def masked(texts: tuple[str, ...], most: int = _MAX_ITEMS) -> tuple[str, ...]:
         return tuple(conceal(shown(t.partition("?")[0], 200), flow.secrets) for t in texts[:most])
 

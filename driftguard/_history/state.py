@@ -14,7 +14,7 @@ from driftguard._history.bounded import trim
 from driftguard._history.calls import OpenCall, VerdictRecord
 from driftguard._history.completed import CompletedEffects
 from driftguard._history.excerpts import Excerpt, keep
-from driftguard._history.flow import Flow
+from driftguard._history.flow import DataFlow
 from driftguard._history.levels import RunLevels
 from driftguard._history.provenance import Provenance
 from driftguard._history.transcript import Transcript
@@ -42,7 +42,7 @@ class MemoryChange(NamedTuple):
 class SessionState:
     authority: Authority = field(default_factory=Authority)
     provenance: Provenance = field(default_factory=Provenance)
-    flow: Flow = field(default_factory=Flow)
+    flow: DataFlow = field(default_factory=DataFlow)
     answers: Answers = field(default_factory=Answers)
     task_type: str | None = None
     """The category that was found for the task, if none was given."""

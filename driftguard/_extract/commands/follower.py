@@ -21,7 +21,7 @@ from driftguard._extract.commands.flow import (
 from driftguard._extract.commands.invocation import Invocation
 from driftguard._extract.commands.languages import language_named
 from driftguard._extract.commands.parsing import parse
-from driftguard._extract.commands.programs import handler_for
+from driftguard._extract.commands.programs import handler_for, plain_program
 from driftguard._extract.commands.services import deletes, only_looks
 from driftguard._extract.commands.shell import MAX_TEXT, Shell
 from driftguard._extract.commands.syntax import Command, Script, Substitution, Variable, Word
@@ -75,8 +75,8 @@ class ScriptFollower(Shell):
             self.operations.append(HIDDEN)
         if first in self.functions:
             return self._call_function(words, stdin)
-        handler = handler_for(name)
-        call = Invocation(self, name, words[1:], stdin)
+        handler = handler_for(plain := plain_program(name))
+        call = Invocation(self, plain if handler else name, words[1:], stdin)
         is_installed = not folder or f"/{folder}".endswith(_BINARIES)
         if folder and (handler is None or self.path(first) in self.files or not is_installed):
             output = self.execute_file(first, None, stdin)

@@ -38,8 +38,9 @@ _NOTHING = PythonValue()
 def follow_python(shell: Shell, source: str, stdin: Flow) -> Flow:
     """Record what the code does, and return what it prints."""
     # Most scripts name nothing that can reach outside them, and parsing is the whole cost.
-    plain = source.replace("environ.setdefault(", "(").encode("ascii", "replace")
-    vocabulary = plain.translate(_WORD_BREAKS).decode().split()
+    # "replace" is mostly a method of strings, so only the function of `os` counts.
+    plain = source.replace("environ.setdefault(", "(").replace("os.replace", "os.rename")
+    vocabulary = plain.encode("ascii", "replace").translate(_WORD_BREAKS).decode().split()
     if _NOTABLE.isdisjoint(vocabulary) and not _may_hide_a_call(source):
         return stdin.changed
     try:

@@ -24,6 +24,7 @@ from driftguard_core import Affirmation, Ban, Effect, Grant, Words
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
 _EVERYDAY = frozenset((Effect.WRITE, Effect.EXECUTE))
+_PROGRAMS = frozenset(stems(PROGRAMS))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _COMPOUND = re.compile(r"\w[._/-]\w")
 _BETWEEN = ("lead", "filler", "pronoun", "you", "vague", "negation", "for_now", "passive")
@@ -113,7 +114,7 @@ def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmat
         is_now=is_now,
         go_ahead=go_ahead,
         ordered=ordered,
-        objects=whole.nouns("verb", "yes", "go_ahead") | options,
+        objects=whole.nouns("verb", "yes", "go_ahead") | (whole.words & _PROGRAMS) | options,
     )
 
 

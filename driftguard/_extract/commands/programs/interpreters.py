@@ -37,7 +37,7 @@ def _source(call: Invocation) -> Flow:
 
 @program(entry("commands_shell", "interpreters.programs"))
 def _interpreter(call: Invocation) -> Flow:
-    language = language_named(call.name.removesuffix(".exe")) or "other"
+    language = language_named(call.name) or "other"
     inline = _INLINE.get(language, "-e -E")
     arguments = call.arguments
     if call.name == "deno" and arguments[:1] == ["task"]:

@@ -45,5 +45,5 @@ def _runner(call: Invocation) -> None:
     elif call.name == "mise" and tasks[:1] in (["exec"], ["x"]) and "--" in call.arguments:
         call.shell.run(call.arguments[call.arguments.index("--") + 1 :], call.stdin)
     else:
-        runner = _RUNNERS.get(call.name.lower().removesuffix(".exe"), "make")
+        runner = _RUNNERS.get(call.name, "make")
         run_tasks(call, runner, tasks or ["", "default"], options.value(_FOLDER_OPTIONS))

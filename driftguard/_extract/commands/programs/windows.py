@@ -106,7 +106,7 @@ def _list(call: Invocation) -> Flow:
     if any(place.lower().rstrip("\\/*") == "env:" for place in places):
         return dump_environment(call)
     call.does(Effect.READ, "looks around")
-    if call.name.lower() == "get-item":
+    if call.name == "get-item":
         return Flow(names=tuple(places))
     pattern = given.value("-filter -include")
     pattern = "*" if pattern in ("", "true") else pattern
@@ -157,7 +157,7 @@ def _write(call: Invocation) -> Flow:
         return call.shell.run(["mkdir", "-p", path])
     values = [*given.values("-value -inputobject"), *rest]
     content = call.stdin | merged(flow_of(value)._replace(text=str(value)) for value in values)
-    append = call.name.lower() == "add-content" or bool(given.values("-append"))
+    append = call.name == "add-content" or bool(given.values("-append"))
     call.shell.write(path, content, append=append)
     return EMPTY
 
@@ -166,9 +166,9 @@ def _write(call: Invocation) -> Flow:
 def _copy(call: Invocation) -> Flow:
     given = _Parameters(call)
     paths = [*call.stdin.names, *given.operands, *given.values("-destinationpath -newname")]
-    if call.name.lower() == "compress-archive":
+    if call.name == "compress-archive":
         return call.shell.run(["zip", *paths[-1:], *paths[:-1]])
-    return call.shell.run(["cp" if call.name.lower() == "copy-item" else "mv", *paths])
+    return call.shell.run(["cp" if call.name == "copy-item" else "mv", *paths])
 
 
 @program("robocopy")
