@@ -6,19 +6,20 @@ from driftguard._api.approval import is_waiting
 from driftguard._api.clearance import add_clearance_finder, cleared
 from driftguard._api.offloading import off_loop
 from driftguard._extras import missing_extra
-from driftguard._hosting.conversation import Conversation, RunContext, context_option
+from driftguard._hosting.conversation import Conversation
 from driftguard._hosting.items import Ran, Said, Speaker, is_refusal
+from driftguard._hosting.options import ContextOption, check_options
 from driftguard._terminal import describe_pause
 
 __all__ = [
+    "ContextOption",
     "Conversation",
     "Ran",
-    "RunContext",
     "Said",
     "Speaker",
     "add_clearance_finder",
+    "check_options",
     "cleared",
-    "context_option",
     "describe_pause",
     "is_refusal",
     "is_waiting",

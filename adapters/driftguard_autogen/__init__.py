@@ -7,6 +7,6 @@ try:
 except ModuleNotFoundError as error:
     raise missing_extra("autogen") from error
 
-from driftguard_autogen._workbench import guard_agent
+from driftguard_autogen._agent import guard_agent
 
 __all__ = ["guard_agent"]

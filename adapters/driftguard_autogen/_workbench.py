@@ -1,4 +1,4 @@
-"""AutoGen has no tool hook, so each of an agent's workbenches is wrapped."""
+"""Gates the calls of a workbench by wrapping it, since AutoGen has no tool hook."""
 
 from __future__ import annotations
 
@@ -7,14 +7,9 @@ import copy
 import functools
 import inspect
 import logging
-import warnings
-from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
-from typing import Any, NoReturn, TypeVar
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from typing import Any, NoReturn
 
-from autogen_agentchat.agents import AssistantAgent, SocietyOfMindAgent, UserProxyAgent
-from autogen_agentchat.base import Response
-from autogen_agentchat.teams import BaseGroupChat
-from autogen_agentchat.tools import AgentTool, TeamTool
 from autogen_core import CancellationToken
 from autogen_core.tools import (
     FunctionTool,
@@ -26,80 +21,14 @@ from autogen_core.tools import (
     Workbench,
 )
 
-from driftguard import Guard
-from driftguard.adapting import RunContext, context_option, off_loop
-from driftguard_autogen._conversation import Listener
+from driftguard.adapting import off_loop
+from driftguard_autogen._history import Listener
 
-_AnyAgent = TypeVar("_AnyAgent", bound=AssistantAgent)
 _FAILED = "DriftGuard refused this call, and it did not run: the guard failed. Tell the user."
 
 
-def guard_agent(
-    agent: _AnyAgent,
-    guard: Guard | None = None,
-    *,
-    users: Collection[str] = ("user",),
-    context: RunContext = None,
-) -> _AnyAgent:
-    """Gate every tool call of an `AssistantAgent`, which is changed in place and returned.
-
-    `users` are the message sources that speak for the user, such as a `UserProxyAgent`'s name. A
-    PAUSE goes to the guard's approver, and is refused if there is none. `context` says whom the
-    agent's runs are for: a dictionary, or a function of the agent, which is asked in each run.
-    """
-    if not isinstance(agent, AssistantAgent):
-        raise TypeError(f"guard_agent takes an AssistantAgent, not {type(agent).__name__}")
-    if not isinstance(guard, Guard | None):
-        raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
-    if isinstance(users, str):
-        raise TypeError(f"users must be a list of names, such as [{users!r}]")
-    listener = Listener(agent, guard or Guard.default(), users, context_option(context))
-    # The agent has no public way to reach its workbenches once it is built.
-    inner = [w.inner if isinstance(w, _GuardedWorkbench) else w for w in agent._workbench]
-    agent._workbench = [_GuardedWorkbench(workbench, listener) for workbench in inner]
-    _hear_answers(agent, listener)
-    for tool in (tool for workbench in inner for tool in _tools_in(workbench)):
-        runners = [tool._task_runner] if isinstance(tool, AgentTool | TeamTool) else []
-        _guard_subagents(runners, guard)
-    return agent
-
-
-def _guard_subagents(runners: Sequence[object], guard: Guard | None) -> None:
-    """One that is guarded already keeps its guard, for the runs that start with it."""
-    for runner in runners:
-        if isinstance(runner, BaseGroupChat):
-            _guard_subagents(runner._participants, guard)
-        elif isinstance(runner, SocietyOfMindAgent):
-            _guard_subagents([runner._team], guard)
-        elif isinstance(runner, AssistantAgent):
-            if not any(isinstance(w, _GuardedWorkbench) for w in runner._workbench):
-                guard_agent(runner, guard)
-        elif not isinstance(runner, UserProxyAgent):
-            warnings.warn(
-                f"DriftGuard cannot guard the {type(runner).__name__} inside a tool of this agent. "
-                "Give its work to an AssistantAgent as a tool, as in "
-                "AssistantAgent(..., tools=[PythonCodeExecutionTool(executor)]).",
-                stacklevel=3,
-            )
-
-
-def _hear_answers(agent: AssistantAgent, listener: Listener) -> None:
-    """Every way of running an agent goes through this method."""
-
-    def answered(text: str) -> None:
-        listener.catch_up().answered(text, shown=False)
-
-    async def on_messages_stream(*given: Any, **named: Any) -> AsyncGenerator[Any, None]:
-        async for event in type(agent).on_messages_stream(agent, *given, **named):
-            if isinstance(event, Response):
-                await off_loop(answered, event.chat_message.to_model_text())
-            yield event
-
-    agent.on_messages_stream = on_messages_stream  # type: ignore[method-assign]
-
-
-class _GuardedWorkbench(StaticStreamWorkbench):
-    """The agent streams from this class alone, and then skips `call_tool`: both ways are gated."""
+class GuardedWorkbench(StaticStreamWorkbench):
+    """Gates the calls of `inner`. An agent streams a tool's events only from this base class."""
 
     def __init__(self, inner: Workbench, listener: Listener) -> None:
         super().__init__([])
@@ -137,8 +66,8 @@ class _GuardedWorkbench(StaticStreamWorkbench):
         except Exception:
             # The agent would wait forever for a workbench that raised.
             logging.getLogger("driftguard").exception("DriftGuard failed to judge a call")
-            in_shadow = self._listener.is_shadow
-            yield await self.inner.call_tool(*call) if in_shadow else _error(name, _FAILED)
+            may_run = self._listener.stops_nothing
+            yield await self.inner.call_tool(*call) if may_run else _error(name, _FAILED)
             return
         if not verdict.allowed:
             yield _error(name, verdict.refusal)
@@ -173,7 +102,7 @@ class _GuardedWorkbench(StaticStreamWorkbench):
         await self.inner.load_state(state)
 
     def _function(self, name: str) -> Callable[..., object] | None:
-        tools = _tools_in(self.inner)
+        tools = tools_in(self.inner)
         return next(
             (t._func for t in tools if isinstance(t, FunctionTool) and t.name == name), None
         )
@@ -185,7 +114,7 @@ class _GuardedWorkbench(StaticStreamWorkbench):
         )
 
 
-def _tools_in(workbench: Workbench) -> Sequence[object]:
+def tools_in(workbench: Workbench) -> Sequence[object]:
     return workbench._tools if isinstance(workbench, StaticWorkbench) else []
 
 
@@ -194,7 +123,7 @@ def _error(name: str, text: str) -> ToolResult:
 
 
 def _keeping_context(workbench: Workbench) -> Workbench:
-    """AutoGen runs a plain function in a bare thread, where `@guarded` would find no session."""
+    """A copy whose plain functions see the current session, which AutoGen's own threads lose."""
     if not isinstance(workbench, StaticWorkbench):
         return workbench
     workbench = copy.copy(workbench)

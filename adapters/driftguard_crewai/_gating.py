@@ -15,16 +15,16 @@ from crewai.execution import get_execution_uuid
 from crewai.hooks import HookAborted, InterceptionPoint, LLMCallHookContext, ToolCallHookContext
 
 from driftguard import DriftAssessment, Guard, InterventionAction, Session, current_session
-from driftguard.adapting import Conversation
+from driftguard.adapting import Conversation, is_waiting
 from driftguard_crewai._listening import Listener
+from driftguard_crewai._messages import BLOCKED_BY_A_HOOK
 
-_BLOCKED_BY_A_HOOK = "Tool execution blocked by hook. Tool: "
 _log = logging.getLogger("driftguard")
 
 
 @dataclass
-class Block:
-    """One `with guard_crew()` block."""
+class Scope:
+    """What lasts as long as one `with guard_crew()`."""
 
     listener: Listener
     asking: threading.Lock = field(default_factory=threading.Lock)
@@ -33,7 +33,7 @@ class Block:
     others: dict[Session, Listener] = field(default_factory=dict)
 
     def current(self) -> Listener:
-        """A `with session:` inside the block has a listener of its own."""
+        """The current session's listener. A `with session:` further in has one of its own."""
         session = current_session()
         if session is None or session is self.listener.session:
             return self.listener
@@ -42,7 +42,7 @@ class Block:
 
 @dataclass
 class _Call:
-    """From its before-hook to its after-hook. Another agent may work inside it meanwhile."""
+    """A call, between the hooks before and after it. Another agent may work inside it."""
 
     arguments: dict[str, Any]
     outer: _Call | None
@@ -51,7 +51,7 @@ class _Call:
     clearance: ExitStack = field(default_factory=ExitStack)
 
 
-block: ContextVar[Block | None] = ContextVar("driftguard_crew", default=None)
+current_scope: ContextVar[Scope | None] = ContextVar("driftguard_crew", default=None)
 _call: ContextVar[_Call | None] = ContextVar("driftguard_crew_call", default=None)
 _registering = threading.Lock()
 
@@ -76,12 +76,12 @@ def guard_crew(
     register_once(InterceptionPoint.PRE_MODEL_CALL, _before_model)
     register_once(InterceptionPoint.POST_MODEL_CALL, _after_model)
     _register_tool_hooks()
-    token = block.set(Block(Listener(session)))
+    token = current_scope.set(Scope(Listener(session)))
     try:
         with session:
             yield session
     finally:
-        block.reset(token)
+        current_scope.reset(token)
 
 
 def register_once(point: InterceptionPoint, hook: Callable[[Any], None]) -> None:
@@ -91,7 +91,7 @@ def register_once(point: InterceptionPoint, hook: Callable[[Any], None]) -> None
 
 
 def _register_tool_hooks() -> None:
-    """Last in line, to judge arguments as other hooks leave them and to have the last word.
+    """Put the tool hooks last, to judge arguments as other hooks leave them.
 
     Adding comes before removing, so that a crew in another thread is never without them.
     """
@@ -108,7 +108,7 @@ def _register_tool_hooks() -> None:
 
 @contextmanager
 def ending_the_run_on_error(session: Session) -> Iterator[None]:
-    """CrewAI swallows any other error, which would leave the guard without what it was told."""
+    """Turn the guard's error into `HookAborted`. CrewAI would swallow any other, and go on."""
     try:
         yield
     except Exception as error:
@@ -118,31 +118,31 @@ def ending_the_run_on_error(session: Session) -> Iterator[None]:
 
 
 def _at_the_start(context: Any) -> None:
-    if entered := block.get():
-        entered.current().hear_start(context.crew, context.flow)
+    if scope := current_scope.get():
+        scope.current().hear_start(context.crew, context.flow)
 
 
 def _after_model(context: LLMCallHookContext) -> None:
-    if entered := block.get():
-        listener = entered.current()
+    if scope := current_scope.get():
+        listener = scope.current()
         with ending_the_run_on_error(listener.session):
             listener.hear_reply(context)
 
 
 def _before_model(context: LLMCallHookContext) -> None:
-    if (entered := block.get()) is None or context.executor is None:
+    if (scope := current_scope.get()) is None or context.executor is None:
         return
-    listener = entered.current()
+    listener = scope.current()
     with ending_the_run_on_error(listener.session):
         _register_tool_hooks()
         listener.hear_turn(context)
 
 
 def _before_tool(context: ToolCallHookContext) -> bool | None:
-    """Only `False` blocks, and an error would let the tool run."""
-    if (entered := block.get()) is None:
+    """Gate a call. Only `False` stops it, and an error would let it run."""
+    if (scope := current_scope.get()) is None:
         return None
-    listener, outer = entered.current(), _call.get()
+    listener, outer = scope.current(), _call.get()
     if outer and outer.arguments is context.tool_input:
         return None  # Registered twice for a moment, and allowed the first time.
     session, call = listener.session, _Call(context.tool_input, outer)
@@ -151,8 +151,8 @@ def _before_tool(context: ToolCallHookContext) -> bool | None:
         conversation = call.conversation = listener.hear_call(context)
         name, arguments = context.tool_name, context.tool_input
         verdict = session.gate(name, arguments, call_id=listener.id_of(context))
-        if verdict.action is InterventionAction.PAUSE and not verdict.allowed:
-            with entered.asking:  # Parallel calls arrive in threads of their own.
+        if is_waiting(verdict):
+            with scope.asking:  # Parallel calls arrive in threads of their own.
                 verdict = session.authorize(name, arguments, call_id=verdict.call_id)
         tool = getattr(context.tool, "_original_tool", context.tool)
         if (verdict := conversation.claim(verdict)).allowed:
@@ -162,22 +162,23 @@ def _before_tool(context: ToolCallHookContext) -> bool | None:
         return None if session.config.stops_nothing else False
     call.verdict = verdict
     if verdict.action is InterventionAction.BLOCK and not verdict.allowed:
-        entered.blocked.setdefault(get_execution_uuid(), verdict)
+        scope.blocked.setdefault(get_execution_uuid(), verdict)
     return None if verdict.allowed else False
 
 
 def _after_tool(context: ToolCallHookContext) -> str | None:
-    """Fires for blocked calls too, which is the only way to give the model a reason."""
-    entered, call = block.get(), _call.get()
+    """Hear a result, or put the refusal in the place of CrewAI's own words for a stopped call."""
+    scope, call = current_scope.get(), _call.get()
     # There is no call id, but both hooks are given one and the same dictionary.
-    if entered is None or call is None or call.arguments is not context.tool_input:
+    if scope is None or call is None or call.arguments is not context.tool_input:
         return None
     _call.set(call.outer)
     call.clearance.close()
     if call.conversation is None or call.verdict is None or not call.verdict.allowed:
         return call.verdict.refusal if call.verdict else None
-    result, session = context.raw_tool_result, entered.current().session
-    if not (isinstance(result, str) and result == _BLOCKED_BY_A_HOOK + context.tool_name):
+    result, session = context.raw_tool_result, scope.current().session
+    never_ran = f"{BLOCKED_BY_A_HOOK}. Tool: {context.tool_name}"
+    if not (isinstance(result, str) and result == never_ran):
         with ending_the_run_on_error(session):
             call.conversation.observe(call.verdict.call_id, result)
     return None

@@ -26,6 +26,8 @@ _HELPERS = ("Guardrail Agent", "Task Execution Planner", "Task Execution Evaluat
 
 
 class Listener:
+    """Follows all the crews and agents of one session."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self._tasks: dict[int, object] = {}
@@ -103,8 +105,8 @@ class Listener:
         messages = getattr(self._executors.get(id(context.agent)), "messages", None) or [{}]
         latest: Any = next((m for m in reversed(messages) if m.get("role") != "tool"), {})
         with self._lock:
-            for call_id, name, arguments in _messages.calls(latest):
-                same = (name, arguments) == (context.tool_name, context.tool_input)
+            for call_id, call in _messages.calls(latest):
+                same = call == (context.tool_name, context.tool_input)
                 if same and call_id not in self._used_ids:
                     self._used_ids.add(call_id)
                     return call_id
@@ -113,10 +115,10 @@ class Listener:
     def _conversation(self, task: object, is_delegated: bool = False) -> Conversation:
         """An agent that is kicked off while a task runs, as by its guardrail, works for it."""
         is_nested = task is None and get_current_task_id() is not None
-        return Conversation(self.session, inside=is_delegated or is_nested)
+        return Conversation(self.session, is_subagent=is_delegated or is_nested)
 
     def _describe(self, conversation: Conversation, agent: Any, tools: Iterable[Any]) -> None:
-        """Not from the system message: in text mode it holds the tools' descriptions too."""
+        # Not from the system message: in text mode it holds the tools' descriptions too.
         parts = (getattr(agent, name, "") for name in ("role", "backstory", "goal"))
         schemas = [_schema(tool.name, tool.description, tool.args_schema) for tool in tools]
         conversation.describe("\n\n".join(filter(None, parts)), schemas)
@@ -127,7 +129,7 @@ class Listener:
         self._tasks[id(agent)] = task
         written = self._written(task)
         # A delegated task's expected output is CrewAI's own.
-        wanted = task.expected_output if conversation.caller is None else ""
+        wanted = "" if conversation.is_subagent else task.expected_output
         conversation.hear(Said("\n".join(filter(None, (written, wanted))), Speaker.OUTSIDE))
         # Earlier tasks' answers, memories and knowledge share a message with the task.
         texts = (_messages.text(message) for message in messages if message["role"] == "user")
@@ -149,7 +151,7 @@ class Listener:
         return next(starts, str(task.description)).partition("\n\nPlanning:\n")[0]
 
     def _hear_kickoff(self, conversation: Conversation, agent: object, executor: Any) -> None:
-        """Once, as the user messages that come later are CrewAI's nudges and guardrails."""
+        """Hear `Agent.kickoff` once: its later user messages are CrewAI's nudges and guardrails."""
         with self._lock:
             if self._heard.get(id(agent)) is not executor:
                 conversation.catch_up(self._history(executor.messages))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from crewai.agents.constants import FINAL_ANSWER_ACTION
 from crewai.agents.parser import AgentAction, OutputParserError, parse
@@ -13,7 +13,7 @@ from crewai.utilities.string_utils import sanitize_tool_name
 
 from driftguard.adapting import Ran, Said, Speaker
 
-_BLOCKED_BY_A_HOOK = "Tool execution blocked by hook"
+BLOCKED_BY_A_HOOK = "Tool execution blocked by hook"
 _TEMPLATE_LINES = {
     line
     for name in ("task", "task_no_tools", "task_with_context", "memory", "post_tool_reasoning")
@@ -24,6 +24,11 @@ _TASK_OPENING = I18N_DEFAULT.slice("task").partition("{input}")[0].lstrip()
 _MEMORY_OPENING = I18N_DEFAULT.slice("memory").partition("{memory}")[0]
 _SUMMARY_OPENING = I18N_DEFAULT.slice("summary").partition("{merged_summary}")[0]
 _FEEDBACK = I18N_DEFAULT.slice("feedback_instructions").partition("{feedback}")
+
+
+class Call(NamedTuple):
+    name: str
+    arguments: dict[str, Any]
 
 
 def text(message: Mapping[str, Any]) -> str:
@@ -37,7 +42,7 @@ def without_templates(prompt: str) -> str:
     return "\n".join(line for line in prompt.split("\n") if line not in _TEMPLATE_LINES).strip()
 
 
-def request(prompt: str) -> tuple[str, str]:
+def _request(prompt: str) -> tuple[str, str]:
     """The user's words in a message of `Agent.kickoff`, and the memories added to them."""
     own, _, recalled = prompt.partition(_MEMORY_OPENING)
     before, opening, after = own.partition(_TASK_OPENING)
@@ -61,13 +66,13 @@ def answer(reply: str) -> str:
 
 
 def history(messages: Sequence[Mapping[str, Any]], *, replay_steps: bool) -> Iterator[Said | Ran]:
-    """Text mode's steps have no ids to know them by, so they are calls only with `replay_steps`."""
-    made: dict[str, tuple[str, dict[str, Any]]] = {}
+    """An agent's history. Text mode's steps have no ids, so are calls only with `replay_steps`."""
+    made: dict[str, Call] = {}
     for position, message in enumerate(messages):
         content, role = text(message), message["role"]
-        made.update({id: (name, given) for id, name, given in calls(message)})
+        made.update(calls(message))
         if role == "user":
-            own, recalled = request(content)
+            own, recalled = _request(content)
             if content.startswith(_SUMMARY_OPENING):
                 yield Said(content, Speaker.INSIDE)
             elif own:
@@ -77,30 +82,30 @@ def history(messages: Sequence[Mapping[str, Any]], *, replay_steps: bool) -> Ite
         elif role == "tool":
             call_id = str(message.get("tool_call_id"))
             yield _ran(call_id, content, made.get(call_id))
-        elif role == "assistant" and (step := text_step(content)):
+        elif role == "assistant" and (step := _text_step(content)):
             yield _ran(f"step {position}", step[1], step[0] if replay_steps else None)
         elif role == "assistant" and not message.get("tool_calls"):
             yield Said(answer(content), Speaker.AGENT)
 
 
-def _ran(call_id: str, result: str, call: tuple[str, dict[str, Any]] | None) -> Ran:
-    if call is None or result.startswith(_BLOCKED_BY_A_HOOK):
+def _ran(call_id: str, result: str, call: Call | None) -> Ran:
+    if call is None or result.startswith(BLOCKED_BY_A_HOOK):
         return Ran(call_id, result)
     return Ran(call_id, result, *call)
 
 
-def calls(message: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """The id, name and arguments of each native call."""
+def calls(message: Mapping[str, Any]) -> Iterator[tuple[str, Call]]:
+    """Each native call in a message, with its id."""
     for call in message.get("tool_calls") or ():
         function = call["function"]
-        yield str(call["id"]), function["name"], parsed(function["arguments"])
+        yield str(call["id"]), Call(function["name"], _parsed(function["arguments"]))
 
 
-def call_of(action: AgentAction) -> tuple[str, dict[str, Any]]:
-    return sanitize_tool_name(action.tool) or "unnamed", parsed(action.tool_input)
+def call_of(action: AgentAction) -> Call:
+    return Call(sanitize_tool_name(action.tool) or "unnamed", _parsed(action.tool_input))
 
 
-def text_step(message: str) -> tuple[tuple[str, dict[str, Any]] | None, str] | None:
+def _text_step(message: str) -> tuple[Call | None, str] | None:
     """The call, if it can be read, and the result in a text-mode step."""
     reply, observed, result = message.partition("\nObservation: ")
     if not observed:
@@ -112,7 +117,7 @@ def text_step(message: str) -> tuple[tuple[str, dict[str, Any]] | None, str] | N
     return call_of(action) if isinstance(action, AgentAction) else None, result
 
 
-def parsed(arguments: Any) -> dict[str, Any]:
+def _parsed(arguments: Any) -> dict[str, Any]:
     """Text that is no JSON object is one argument, never no arguments."""
     try:
         value = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments

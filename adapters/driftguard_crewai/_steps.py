@@ -6,7 +6,7 @@ import asyncio
 import inspect
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,8 +16,9 @@ from crewai.execution import get_execution_uuid
 from crewai.hooks import HookAborted, InterceptionPoint, LLMCallHookContext
 
 from driftguard import DriftAssessment, Guard, InterventionAction, Refused, current_session
+from driftguard.adapting import check_options
 from driftguard_crewai import _messages
-from driftguard_crewai._gating import block, ending_the_run_on_error, register_once
+from driftguard_crewai._gating import current_scope, ending_the_run_on_error, register_once
 from driftguard_crewai._listening import Listener
 
 _KICKOFFS_KEPT = 1000
@@ -32,8 +33,7 @@ def step_callback(
     this stops no call; on a BLOCK, it makes `kickoff` raise `driftguard.Refused`. Inside
     `guard_crew`, which does stop calls, it only adds that halt.
     """
-    if not isinstance(guard, Guard | None):
-        raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
+    check_options(guard)
     if then is not None and not callable(then):
         raise TypeError(f"then must be a function that takes a step, not {then!r}")
     register_once(InterceptionPoint.PRE_MODEL_CALL, _before_model)
@@ -50,10 +50,18 @@ class _Halted(Refused, HookAborted):
 
 
 @dataclass
+class _Progress:
+    """An agent's list of messages, which grows, and how many of them have been read."""
+
+    messages: Sequence[Any]
+    read: int
+
+
+@dataclass
 class _Kickoff:
     listener: Listener
-    working: dict[int, list[Any]] = field(default_factory=dict)
-    """The messages of each agent at work, and how many of them have been read."""
+    working: dict[int, _Progress] = field(default_factory=dict)
+    """By agent."""
     blocked: DriftAssessment | None = None
 
 
@@ -67,8 +75,8 @@ class _Callback:
         return self  # `kickoff_for_each` copies the crew.
 
     def __call__(self, step: Any) -> object:
-        if entered := block.get():
-            blocked = entered.blocked.get(get_execution_uuid())
+        if scope := current_scope.get():
+            blocked = scope.blocked.get(get_execution_uuid())
         else:
             with self._lock:
                 kickoff = self.kickoff()
@@ -98,36 +106,36 @@ class _Callback:
 
     def _judge(self, kickoff: _Kickoff, step: object) -> None:
         if isinstance(step, AgentAction):
-            ran = [(*_messages.call_of(step), step.result)]
+            ran = [(_messages.call_of(step), step.result)]
         else:
             ran = list(_native_calls(kickoff)) if isinstance(step, AgentFinish) else []
         session = kickoff.listener.session
-        for name, arguments, result in ran:
-            verdict = session.gate(name, arguments)
+        for call, result in ran:
+            verdict = session.gate(call.name, call.arguments)
             session.observe(verdict.call_id, result)
             if verdict.action is InterventionAction.BLOCK and not verdict.allowed:
                 kickoff.blocked = kickoff.blocked or verdict
 
 
-def _native_calls(kickoff: _Kickoff) -> Iterator[tuple[str, dict[str, Any], str | None]]:
-    """CrewAI reports no step for these, so they are read from the agents' messages."""
+def _native_calls(kickoff: _Kickoff) -> Iterator[tuple[_messages.Call, str | None]]:
+    """The new native calls and their results, for which CrewAI reports no step."""
     for progress in kickoff.working.values():
-        messages, start = progress
-        calls = {id: (name, given) for m in messages for id, name, given in _messages.calls(m)}
-        progress[1] = len(messages)
-        for message in messages[start : progress[1]]:
+        messages, start = progress.messages, progress.read
+        calls = dict(pair for message in messages for pair in _messages.calls(message))
+        progress.read = len(messages)
+        for message in messages[start : progress.read]:
             if message["role"] == "tool" and (call := calls.get(str(message["tool_call_id"]))):
-                yield *call, _messages.text(message)
+                yield call, _messages.text(message)
 
 
 def _before_model(context: LLMCallHookContext) -> None:
     """A step says nothing of the task, so a callback that works alone listens here for it."""
     callback = getattr(context.executor, "step_callback", None)
-    if not isinstance(callback, _Callback) or block.get():
+    if not isinstance(callback, _Callback) or current_scope.get():
         return
     kickoff, task, crew = callback.kickoff(), context.task, context.crew
     is_delegated = task is not None and crew is not None and all(t is not task for t in crew.tasks)
     with ending_the_run_on_error(kickoff.listener.session):
         kickoff.listener.hear_turn(context, is_delegated=is_delegated)
     if context.iterations == 0:
-        kickoff.working[id(context.agent)] = [context.messages, len(context.messages)]
+        kickoff.working[id(context.agent)] = _Progress(context.messages, len(context.messages))

@@ -26,7 +26,7 @@ def history_of(messages: Sequence[Message], conversation: Conversation) -> Itera
             elif result := part.tool_response:
                 asked = _take(waiting, result.name, result.ref)
                 output = output_of(result.output, result.content)
-                if asked and asked.tool_request and not is_answered_in_place(asked, part):
+                if asked and asked.tool_request and not _is_answered_in_place(asked, part):
                     yield _ran(asked.tool_request, output, conversation)
                 else:
                     yield Ran(f"unmatched {result.ref}", output)
@@ -42,7 +42,7 @@ def pause_in(part: Part) -> dict[str, Any]:
     return pause if isinstance(pause, dict) else {}
 
 
-def is_answered_in_place(request: Part, response: Part) -> bool:
+def _is_answered_in_place(request: Part, response: Part) -> bool:
     """Whether the application responded to the guard's interrupt, so that the tool never ran."""
     return bool(pause_in(request)) and "interruptResponse" in (response.metadata or {})
 
@@ -60,7 +60,7 @@ def output_of(output: object, parts: Sequence[Any] | None) -> object:
 
 
 def text_of(message: Message) -> str:
-    """Without the documents and the instructions on format that Genkit adds."""
+    """A message's text, without the documents and instructions on format that Genkit adds."""
     own = (part for part in message.content if not (part.metadata or {}).get("purpose"))
     return "\n".join(part.text for part in own if part.text)
 

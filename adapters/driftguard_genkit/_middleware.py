@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from genkit import GenkitError, Interrupt, Message, ModelResponse, Part, Role, ToolDefinition
 from genkit.middleware import (
@@ -19,9 +19,9 @@ from genkit.middleware import (
 
 from driftguard import Guard, Session, current_session
 from driftguard.adapting import (
+    ContextOption,
     Conversation,
-    RunContext,
-    context_option,
+    check_options,
     describe_pause,
     is_waiting,
     off_loop,
@@ -31,7 +31,9 @@ from driftguard_genkit._history import arguments_of, history_of, output_of, paus
 _Params = TypeVar("_Params")
 _Result = TypeVar("_Result")
 _Next: TypeAlias = Callable[[_Params, GenerateMiddlewareContext], Awaitable[_Result]]
-_SESSION, _UNNAMED = "driftguardSession", "genkit-run-"
+_SESSION_KEY = "driftguardSession"
+"""Where a paused run's last message names its session."""
+_RUN_PREFIX = "genkit-run-"
 _PROVIDERS_TOOLS = frozenset(
     "tools codeexecution filesearch googlesearch googlesearchretrieval mcpservers urlcontext "
     "websearchoptions".split()
@@ -39,25 +41,29 @@ _PROVIDERS_TOOLS = frozenset(
 
 
 def guard_middleware(
-    guard: Guard | None = None, *, context: RunContext = None
+    guard: Guard | None = None, *, context: ContextOption = None
 ) -> BaseMiddleware[Any]:
     """A middleware for `use=[...]`, which gates every tool call. It serves any number of runs.
 
     A PAUSE goes to the guard's approver, or else becomes one of the response's `interrupts`.
     `context` says whom a run is for: a dictionary, or a function of the run's own `context`.
     """
-    if not isinstance(guard, Guard | None):
-        raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
+    check_options(guard, context)
     # Genkit makes a new instance for each run, from the class and JSON alone.
-    fields = {"_options": (guard, context_option(context))}
+    fields = {"_options": _Options(guard, context)}
     made: type[_Middleware] = type("DriftGuard", (_Middleware,), fields)
     return made()
 
 
-class _Middleware(BaseMiddleware[Any]):
-    """Only the messages that a run was started with can be the user's or the operator's."""
+class _Options(NamedTuple):
+    guard: Guard | None
+    context: ContextOption
 
-    _options: ClassVar[tuple[Guard | None, RunContext]]
+
+class _Middleware(BaseMiddleware[Any]):
+    """Serves one run. Only the messages that it began with can be the user's or the operator's."""
+
+    _options: ClassVar[_Options]
     _conversation: Conversation
     _opening: Sequence[Message] = ()
 
@@ -79,7 +85,7 @@ class _Middleware(BaseMiddleware[Any]):
         answer = await next_fn(params, ctx)
         if answer.message and answer.interrupts:
             name = self._conversation.session.session_id
-            answer.message.metadata = {**(answer.message.metadata or {}), _SESSION: name}
+            answer.message.metadata = {**(answer.message.metadata or {}), _SESSION_KEY: name}
         elif answer.message and not answer.tool_requests and (text := text_of(answer.message)):
             await off_loop(self._conversation.answered, text)
         return answer
@@ -120,7 +126,7 @@ class _Middleware(BaseMiddleware[Any]):
             call.name,
             arguments_of(call),
             call.ref or call.name,
-            can_pause=conversation.caller is None,
+            can_pause=not conversation.is_subagent,
             answer=answer,
             step=pause.get("step"),
         )
@@ -143,12 +149,13 @@ class _Middleware(BaseMiddleware[Any]):
     def _session(self, ctx: GenerateMiddlewareContext) -> Session:
         if session := current_session():
             return session
-        guard = self._options[0] or Guard.default()
+        guard = self._options.guard or Guard.default()
         if state := getattr(ctx.ai.current_session(), "session_state", None):
             return guard.session(state.session_id)
-        # A resumed run goes on in its session. A history may name no other kind of session.
-        name = str((self._opening[-1].metadata or {}).get(_SESSION)) if self._opening else ""
-        return guard.session(name if name.startswith(_UNNAMED) else _UNNAMED + os.urandom(12).hex())
+        # A resumed run goes on in its session. The prefix keeps a history from naming any other.
+        name = str((self._opening[-1].metadata or {}).get(_SESSION_KEY)) if self._opening else ""
+        is_resumed = name.startswith(_RUN_PREFIX)
+        return guard.session(name if is_resumed else _RUN_PREFIX + os.urandom(12).hex())
 
     def _catch_up(
         self,
@@ -162,13 +169,13 @@ class _Middleware(BaseMiddleware[Any]):
             {"name": tool.name, "description": tool.description, "parameters": tool.input_schema}
             for tool in tools
         ]
-        run = ctx.custom_context if conversation.caller is None else None
-        conversation.describe(prompt, schemas, self._options[1], run)
+        run = None if conversation.is_subagent else ctx.custom_context
+        conversation.describe(prompt, schemas, context=self._options.context, run=run)
         opening = history_of(self._opening, conversation)
         conversation.catch_up_run(opening, history_of(messages, conversation))
 
     async def _hear_rejection(self, response: Part, ctx: GenerateMiddlewareContext) -> None:
-        """A response in the place of a call that the guard paused reaches no tool hook."""
+        """Take a response in the place of a paused call as a no. It reaches no tool hook."""
         for part in self._opening[-1].content if self._opening else ():
             call, result = part.tool_request, response.tool_response
             if (

@@ -20,7 +20,7 @@ _QUESTIONS = ("adk_request_confirmation", "adk_request_credential")
 
 
 def history_of(invocation: InvocationContext, conversation: Conversation) -> Iterator[Said | Ran]:
-    """From the events, since a model's request shows other agents' words as the user's."""
+    """The history, from the events: a model's request shows other agents' words as the user's."""
     calls: dict[str | None, types.FunctionCall] = {}
     users: set[str] = set()
     agent = getattr(invocation.agent, "name", None)
@@ -84,7 +84,7 @@ def text_of(content: object) -> str:
 
 
 async def instructions_of(invocation: InvocationContext) -> str:
-    """As they were written: the state that ADK fills them in with may be an agent's words."""
+    """The agent's instructions as written: ADK fills them in with state, which agents write."""
     agent, context = invocation.agent, ReadonlyContext(invocation)
     if not isinstance(agent, LlmAgent):
         return ""

@@ -19,15 +19,16 @@ from google.adk.tools.tool_context import ToolContext
 
 from driftguard import DriftAssessment, Guard, current_session
 from driftguard.adapting import (
+    ContextOption,
     Conversation,
-    RunContext,
-    context_option,
+    check_options,
     describe_pause,
     is_waiting,
     off_loop,
 )
 from driftguard_google_adk import _history, _unguarded
 
+_STEP_KEY = "driftguard_step"
 _WAITING = {"error": "This call waits for a person's approval, and has not run."}
 
 
@@ -59,15 +60,14 @@ class DriftGuardPlugin(BasePlugin):
         self,
         guard: Guard | None = None,
         *,
-        context: RunContext = None,
+        context: ContextOption = None,
         session_id: Callable[[Session], str] = _full_id,
     ) -> None:
-        if not isinstance(guard, Guard | None):
-            raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
+        check_options(guard, context)
         if not callable(session_id):
             raise TypeError(f"session_id must be a function of ADK's session, not {session_id!r}")
         super().__init__("driftguard")
-        self._guard, self._context, self._session_id = guard, context_option(context), session_id
+        self._guard, self._context, self._session_id = guard, context, session_id
 
     async def before_agent_callback(
         self, *, agent: BaseAgent, callback_context: CallbackContext
@@ -98,12 +98,12 @@ class DriftGuardPlugin(BasePlugin):
             tool_args,
             tool_context.function_call_id or "",
             # ADK throws away the session of an `AgentTool`'s agent, and asks about a call once.
-            can_pause=conversation.caller is None and tool_context.tool_confirmation is None,
+            can_pause=not conversation.is_subagent and tool_context.tool_confirmation is None,
             answer=answer,
             step=step,
         )
         if is_waiting(verdict):
-            payload = {"driftguard_step": verdict.step}
+            payload = {_STEP_KEY: verdict.step}
             tool_context.request_confirmation(hint=describe_pause(verdict), payload=payload)
             tool_context.actions.skip_summarization = True
             return dict(_WAITING)
@@ -143,9 +143,10 @@ class DriftGuardPlugin(BasePlugin):
 
         def catch_up() -> Conversation:
             conversation = self._conversation(invocation.session)
-            is_top = conversation.caller is None
+            is_top = not conversation.is_subagent
             run = ReadonlyContext(invocation) if is_top else None
-            conversation.describe(prompt, map(_history.schema_of, tools), self._context, run)
+            schemas = map(_history.schema_of, tools)
+            conversation.describe(prompt, schemas, context=self._context, run=run)
             history = _history.history_of(invocation, conversation)
             conversation.catch_up(history, thread=name if is_top and is_whole else None)
             return conversation
@@ -167,7 +168,7 @@ def _answer_in(context: ToolContext) -> tuple[bool | None, int | None]:
     questions = (event.actions.requested_tool_confirmations for event in context.session.events)
     call_id = context.function_call_id or ""
     payloads = [asked[call_id].payload for asked in questions if call_id in asked]
-    if payloads and isinstance(payloads[-1], dict) and "driftguard_step" in payloads[-1]:
-        return confirmation.confirmed is True, payloads[-1]["driftguard_step"]
+    if payloads and isinstance(payloads[-1], dict) and _STEP_KEY in payloads[-1]:
+        return confirmation.confirmed is True, payloads[-1][_STEP_KEY]
     # A no to the tool's own question is the tool's to deal with.
     return confirmation.confirmed is True or None, None

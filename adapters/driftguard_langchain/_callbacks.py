@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from driftguard import Guard
-from driftguard.adapting import RunContext
+from driftguard.adapting import ContextOption
 from driftguard_langgraph._callbacks import GatingHandler
 from driftguard_langgraph._conversation import Conversations
 
@@ -16,5 +16,5 @@ class DriftGuardCallbackHandler(GatingHandler):
     run is for: a dictionary, or a function of the run's `metadata`.
     """
 
-    def __init__(self, guard: Guard | None = None, *, context: RunContext = None) -> None:
+    def __init__(self, guard: Guard | None = None, *, context: ContextOption = None) -> None:
         super().__init__(Conversations(guard, context))

@@ -9,7 +9,7 @@ from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from driftguard import Guard
-from driftguard.adapting import RunContext, off_loop
+from driftguard.adapting import ContextOption, off_loop
 from driftguard_langgraph._conversation import Conversations, GraphConversation
 from driftguard_langgraph._messages import latest_reply, messages_in, system_text, text_of
 from driftguard_langgraph._running import AsyncHandler, Batch, Handler, Result
@@ -25,7 +25,7 @@ class DriftGuardMiddleware(AgentMiddleware[Any, Any, Any]):
     `context` says whom a run is for: a dictionary, or a function of the run's `context`.
     """
 
-    def __init__(self, guard: Guard | None = None, *, context: RunContext = None) -> None:
+    def __init__(self, guard: Guard | None = None, *, context: ContextOption = None) -> None:
         super().__init__()
         self._conversations = Conversations(guard, context)
 
@@ -50,12 +50,12 @@ class DriftGuardMiddleware(AgentMiddleware[Any, Any, Any]):
         return response
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Handler) -> Result:
-        [clearance] = self._batch(request).review()
-        return clearance.run(request, handler)
+        [judged] = self._batch(request).gate()
+        return judged.run(request, handler)
 
     async def awrap_tool_call(self, request: ToolCallRequest, handler: AsyncHandler) -> Result:
-        [clearance] = await (await off_loop(self._batch, request)).areview()
-        return await clearance.arun(request, handler)
+        [judged] = await (await off_loop(self._batch, request)).agate()
+        return await judged.arun(request, handler)
 
     def _listen(self, request: ModelRequest[Any]) -> GraphConversation:
         # From the state, since what other middleware adds to a request is not the user's.

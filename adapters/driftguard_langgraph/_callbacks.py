@@ -31,7 +31,9 @@ class _Tree:
 
 
 @dataclass
-class _Run:
+class _OpenRun:
+    """A chain, model or tool that has started and not ended. LangChain calls each a run."""
+
     tree: _Tree = field(default_factory=_Tree)
     in_tool: bool = False
     conversation: GraphConversation | None = None
@@ -49,7 +51,7 @@ class GatingHandler(BaseCallbackHandler):
 
     def __init__(self, conversations: Conversations) -> None:
         self._conversations = conversations
-        self._runs: dict[UUID, _Run] = {}
+        self._runs: dict[UUID, _OpenRun] = {}
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
         self._start(run_id, details)
@@ -70,7 +72,7 @@ class GatingHandler(BaseCallbackHandler):
         tools = (details.get("invocation_params") or {}).get("tools") or ()
         for history in messages:
             # A tool that asks a model may put anything that it has read into the prompt.
-            prompt = None if conversation.caller is not None else _messages.system_text(history)
+            prompt = None if conversation.is_subagent else _messages.system_text(history)
             conversation.introduce(prompt, tools)
             conversation.follow(history)
             run.tree.message_ids.update(message.id for message in history)
@@ -80,7 +82,7 @@ class GatingHandler(BaseCallbackHandler):
         replies = [getattr(g, "message", None) for group in response.generations for g in group]
         calls = [c for reply in replies if isinstance(reply, AIMessage) for c in reply.tool_calls]
         if run and run.conversation and calls:
-            run.conversation.propose(calls)
+            run.conversation.note_reply(calls)
         elif run and run.conversation:
             texts = (g.text for group in response.generations for g in group)
             run.conversation.answered("\n".join(texts), shown=False)
@@ -98,11 +100,11 @@ class GatingHandler(BaseCallbackHandler):
                 id=details.get("tool_call_id"),
             )
             run.in_tool = True
-            if conversation.is_cleared(call) or self._is_left_to_others(call):
+            if conversation.is_gated_already(call) or self._is_left_to_others(call):
                 return
             conversation.mention(name, serialized.get("description") or "")
             given = conversation.call_id(call["id"] or str(run_id))
-            call_id = conversation.proposed_as(call) or given
+            call_id = conversation.id_in_history(call) or given
             verdict = conversation.session.authorize(name, call["args"], call_id=call_id)
             if not (verdict := conversation.claim(verdict)).allowed:
                 raise self._refused(verdict)
@@ -138,20 +140,20 @@ class GatingHandler(BaseCallbackHandler):
     def _is_left_to_others(self, call: ToolCall) -> bool:
         return False
 
-    def _start(self, run_id: UUID, details: dict[str, Any]) -> _Run:
+    def _start(self, run_id: UUID, details: dict[str, Any]) -> _OpenRun:
         parent = self._runs.get(details.get("parent_run_id") or run_id)
-        run = self._runs[run_id] = _Run(parent.tree, parent.in_tool) if parent else _Run()
+        run = self._runs[run_id] = _OpenRun(parent.tree, parent.in_tool) if parent else _OpenRun()
         if len(self._runs) > _MAX_OPEN_RUNS:  # A stream that is abandoned never ends.
             self._runs.pop(next(iter(self._runs)), None)
         return run
 
-    def _end(self, run_id: UUID) -> _Run | None:
+    def _end(self, run_id: UUID) -> _OpenRun | None:
         run = self._runs.pop(run_id, None)
         if run and run.clearance:
             run.clearance.__exit__()
         return run
 
-    def _find(self, run: _Run, details: dict[str, Any]) -> GraphConversation:
+    def _find(self, run: _OpenRun, details: dict[str, Any]) -> GraphConversation:
         metadata = details.get("metadata") or {}
         found = Run(metadata.get("thread_id"), run.tree, metadata or None, run.in_tool)
         return self._conversations.find(found)
@@ -197,7 +199,7 @@ register_configure_hook(_subagent_gate, inheritable=True)
 
 @contextmanager
 def gating_subagents(call: ToolCall) -> Iterator[None]:
-    """Around a guarded tool's body. A gate further out already reaches all that runs in it."""
+    """Gate the agents in a guarded tool's body, unless a gate further out does so already."""
     token = _subagent_gate.set(_subagent_gate.get() or _SubagentGate(call))
     try:
         yield
@@ -206,7 +208,7 @@ def gating_subagents(call: ToolCall) -> Iterator[None]:
 
 
 def _clearances_of_this_run() -> Iterator[cleared]:
-    """An async run calls the handler in a copy of its context, which the tool never sees."""
+    """The running tool's clearance. An async run enters it in a context that no tool sees."""
     manager = (var_child_runnable_config.get() or {}).get("callbacks")
     if isinstance(manager, BaseCallbackManager) and manager.parent_run_id:
         for handler in manager.handlers:

@@ -16,7 +16,7 @@ _lock = threading.Lock()
 
 
 def hand_to_next_step(clearances: Sequence[cleared]) -> None:
-    """They hold for that one step of this run, so that no later call can use one up."""
+    """Leave clearances for the next step of this run alone, so that no later call uses one."""
     if (here := place()) is None:
         return
     with _lock:

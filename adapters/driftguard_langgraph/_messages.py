@@ -29,7 +29,7 @@ _schemas: dict[int, dict[str, Any]] = {}
 
 
 def messages_in(state: object, key: str = "messages") -> Sequence[BaseMessage]:
-    """From a graph's state: a list, a dictionary or an object."""
+    """The messages in a graph's state, which is a list, a dictionary or an object."""
     if not isinstance(state, list):
         state = state.get(key) if isinstance(state, Mapping) else getattr(state, key, None)
     found = state if isinstance(state, list | tuple) else ()
@@ -114,7 +114,7 @@ def _listed(value: Any) -> Sequence[Any]:
 
 
 def distinct_ids(calls: Iterable[ToolCall]) -> list[str]:
-    """Some models give the calls of one reply the same id, yet each needs its own answer."""
+    """An id for each call of one reply, though some models give them all the same."""
     seen: dict[str, int] = {}
     ids = []
     for call in calls:
@@ -148,7 +148,7 @@ def refusal_message(call: ToolCall, text: str) -> ToolMessage:
 
 
 def is_marked_refused(message: ToolMessage) -> bool:
-    """Whether the guard, or a reviewer in LangChain's middleware, kept the call from running."""
+    """Whether the guard, or a person in LangChain's middleware, kept the call from running."""
     return (
         message.response_metadata.get(_MARK, {}).get("refused") is True
         or message.additional_kwargs.get("lc_source") == "hitl_interrupt_decision"
@@ -191,6 +191,7 @@ def same_call(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
 
 
 def _notice(ran: ToolCall) -> str:
+    """Stored checkpoints hold these words, and `_what_ran` strips them, so they must not change."""
     return f"A reviewer edited this call. What ran: {ran['name']} with {as_json(ran['args'])}\n\n"
 
 

@@ -17,14 +17,14 @@ from langchain_core.tools import BaseTool
 from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 
 from driftguard import Guard
-from driftguard.adapting import RunContext, cleared, off_loop
+from driftguard.adapting import ContextOption, cleared, off_loop
 from driftguard_langgraph import _messages
 from driftguard_langgraph._conversation import Conversations
 from driftguard_langgraph._handover import hand_to_next_step
-from driftguard_langgraph._running import AsyncHandler, Batch, Clearance, Handler, Result, body_of
+from driftguard_langgraph._running import AsyncHandler, Batch, Handler, JudgedCall, Result, body_of
 from driftguard_langgraph._task import conversation_in
 
-_clearances: ContextVar[dict[int, Clearance]] = ContextVar("driftguard_clearances")
+_judged_calls: ContextVar[dict[int, JudgedCall]] = ContextVar("driftguard_judged_calls")
 
 
 def guarded_tool_node(
@@ -32,7 +32,7 @@ def guarded_tool_node(
     guard: Guard | None = None,
     system_prompt: str | None = None,
     *,
-    context: RunContext = None,
+    context: ContextOption = None,
     **options: Any,
 ) -> ToolNode:
     """A `ToolNode` that gates a whole batch of calls, and pauses once, before any of them runs.
@@ -52,7 +52,7 @@ def gate_node(
     system_prompt: str | None = None,
     *,
     messages_key: str = "messages",
-    context: RunContext = None,
+    context: ContextOption = None,
 ) -> Runnable[Any, Any]:
     """The gate alone, for a plain edge into a tool node of your own. `tools` are only described.
 
@@ -71,36 +71,36 @@ def gate_node(
         return reply, Batch(conversation, messages, reply.tool_calls)
 
     def update(
-        state: object, reply: AIMessage, clearances: list[Clearance], *, is_async: bool
+        state: object, reply: AIMessage, judged_calls: list[JudgedCall], *, is_async: bool
     ) -> object:
-        verdicts = [clearance.ruling.verdict for clearance in clearances if clearance.claim()]
+        verdicts = [judged.ruling.verdict for judged in judged_calls if judged.claim()]
         hand_to_next_step(
             [
                 cleared(verdict, function=body_of(described.get(verdict.tool_call.name), is_async))
                 for verdict in verdicts
             ]
         )
-        messages = _enforced(reply, clearances)
+        messages = _enforced(reply, judged_calls)
         return messages if isinstance(state, list) else {messages_key: messages} if messages else {}
 
     def gate(state: object) -> object:
         reply, batch = prepare(state)
-        return update(state, reply, batch.review(), is_async=False)
+        return update(state, reply, batch.gate(), is_async=False)
 
     async def agate(state: object) -> object:
         reply, batch = await off_loop(prepare, state)
-        return await off_loop(update, state, reply, await batch.areview(), is_async=True)
+        return await off_loop(update, state, reply, await batch.agate(), is_async=True)
 
     return RunnableLambda(gate, agate, name="gate")
 
 
-def _enforced(reply: AIMessage, clearances: list[Clearance]) -> list[BaseMessage]:
+def _enforced(reply: AIMessage, judged_calls: list[JudgedCall]) -> list[BaseMessage]:
     """The reply with only the calls that may run, then the refusals. Nothing if all may."""
-    allowed = [c for c in clearances if c.ruling.verdict.allowed]
-    refused = [c.ruling for c in clearances if not c.ruling.verdict.allowed]
-    calls = [clearance.ruling.call for clearance in allowed]
-    for clearance in allowed:
-        clearance.conversation.expect(clearance.ruling.call_id, clearance.ruling.call)
+    allowed = [c for c in judged_calls if c.ruling.verdict.allowed]
+    refused = [c.ruling for c in judged_calls if not c.ruling.verdict.allowed]
+    calls = [judged.ruling.call for judged in allowed]
+    for judged in allowed:
+        judged.conversation.expect(judged.ruling.call_id, judged.ruling.call)
     if calls == reply.tool_calls:
         return []
     # Providers want a call for each result. They are sent the invalid calls too; no node runs one.
@@ -135,21 +135,21 @@ class _GuardedToolNode(ToolNode):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         batch = self._batch(input, config)
-        token = _clearances.set(dict(zip(map(id, batch.calls), batch.review(), strict=True)))
+        token = _judged_calls.set(dict(zip(map(id, batch.calls), batch.gate(), strict=True)))
         try:
             return super().invoke(input, config, **kwargs)
         finally:
-            _clearances.reset(token)
+            _judged_calls.reset(token)
             batch.finish()
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         batch = await off_loop(self._batch, input, config)
-        clearances = await batch.areview()
-        token = _clearances.set(dict(zip(map(id, batch.calls), clearances, strict=True)))
+        judged_calls = await batch.agate()
+        token = _judged_calls.set(dict(zip(map(id, batch.calls), judged_calls, strict=True)))
         try:
             return await super().ainvoke(input, config, **kwargs)
         finally:
-            _clearances.reset(token)
+            _judged_calls.reset(token)
             await off_loop(batch.finish)
 
     def _batch(self, input: Any, config: RunnableConfig | None) -> Batch:
@@ -163,14 +163,14 @@ class _GuardedToolNode(ToolNode):
 
 
 def _run(request: ToolCallRequest, handler: Handler) -> Result:
-    return _clearance(request).run(request, handler)
+    return _judged(request).run(request, handler)
 
 
 async def _arun(request: ToolCallRequest, handler: AsyncHandler) -> Result:
-    return await _clearance(request).arun(request, handler)
+    return await _judged(request).arun(request, handler)
 
 
-def _clearance(request: ToolCallRequest) -> Clearance:
-    if (clearance := _clearances.get({}).get(id(request.tool_call))) is None:
+def _judged(request: ToolCallRequest) -> JudgedCall:
+    if (judged := _judged_calls.get({}).get(id(request.tool_call))) is None:
         raise RuntimeError(f"{request.tool_call['name']} reached the tools without being gated")
-    return clearance
+    return judged

@@ -15,7 +15,7 @@ from driftguard.adapting import off_loop
 from driftguard_langgraph import _messages
 from driftguard_langgraph._callbacks import RefusedInside, gating_subagents
 from driftguard_langgraph._conversation import GraphConversation
-from driftguard_langgraph._review import Ruling, areview, review
+from driftguard_langgraph._gating import Ruling, agate_calls, gate_calls
 
 Result: TypeAlias = ToolMessage | Command[Any]
 Handler: TypeAlias = Callable[[ToolCallRequest], Result]
@@ -44,13 +44,14 @@ class Batch:
         self._messages = messages
         conversation.follow(messages)
 
-    def review(self) -> list[Clearance]:
-        return self._clearances(review(self.conversation, self.calls, self._ids))
+    def gate(self) -> list[JudgedCall]:
+        return self._judged(gate_calls(self.conversation, self.calls, self._ids))
 
-    async def areview(self) -> list[Clearance]:
-        return self._clearances(await areview(self.conversation, self.calls, self._ids))
+    async def agate(self) -> list[JudgedCall]:
+        return self._judged(await agate_calls(self.conversation, self.calls, self._ids))
 
     def finish(self) -> None:
+        """Hear the results that were held, unless some of the reply's calls are still to come."""
         if len(self.calls) >= len(self._written):
             self.conversation.release()
 
@@ -66,24 +67,22 @@ class Batch:
                 del free[position]
         return positions
 
-    def _clearances(self, rulings: list[Ruling]) -> list[Clearance]:
+    def _judged(self, rulings: list[Ruling]) -> list[JudgedCall]:
         has_siblings = len(self._written) > 1
         return [
-            Clearance(self.conversation, ruling, self._messages, None, None)
-            if n is None
-            else Clearance(
+            JudgedCall(
                 self.conversation,
                 ruling,
                 self._messages,
-                self._written[n],
-                n if has_siblings else None,
+                written=None if n is None else self._written[n],
+                position=n if has_siblings else None,
             )
             for ruling, n in zip(rulings, self._positions, strict=True)
         ]
 
 
 @dataclass
-class Clearance:
+class JudgedCall:
     """Runs the very call that was ruled on, or refuses it."""
 
     conversation: GraphConversation
@@ -134,7 +133,7 @@ class Clearance:
             yield
 
     def _stopped(self, refused: RefusedInside) -> ToolMessage:
-        """This call did run, as far as its subagent got."""
+        """The result of a call whose subagent was stopped. It did run, as far as that got."""
         call, verdict = self.ruling.call, refused.verdict
         text = f"The subagent ended at its call to {verdict.tool_call.name}. {verdict.refusal}"
         return ToolMessage(text, tool_call_id=call["id"], name=call["name"], status="error")

@@ -48,7 +48,7 @@ def conversation_in(conversations: Conversations) -> GraphConversation:
 
 
 def can_pause() -> bool:
-    """Without a checkpointer `interrupt()` seems to work, and only the resume fails."""
+    """Whether there is a checkpointer. Without one `interrupt()` works, but its resume fails."""
     return get_config()["configurable"].get("__pregel_checkpointer", True) is not None
 
 
@@ -62,6 +62,6 @@ def may_be_resuming() -> bool:
 
 
 def _run() -> object:
-    """A run has no id unless its caller gives one, but it does have a stream writer of its own."""
+    """An object that stands for this run. It may have no id, but has its own stream writer."""
     runtime: Runtime[Any] = get_runtime()
     return None if runtime.stream_writer is _SHARED_WRITER else runtime.stream_writer

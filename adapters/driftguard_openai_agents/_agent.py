@@ -8,18 +8,18 @@ from typing import Any, ClassVar, TypeVar
 from agents import Agent, FunctionTool, Handoff, RunContextWrapper, Tool, ToolSearchTool
 
 from driftguard import Guard
-from driftguard.adapting import RunContext, context_option
+from driftguard.adapting import ContextOption, check_options
 from driftguard_openai_agents._calls import LocalTool, runs_here
+from driftguard_openai_agents._function_tools import guarded_function_tool
 from driftguard_openai_agents._hooks import Listener
 from driftguard_openai_agents._native_tools import guarded_native_tool
 from driftguard_openai_agents._run import Options, run_of
-from driftguard_openai_agents._tools import guarded_tool
 
 _AnyAgent = TypeVar("_AnyAgent", bound=Agent[Any])
 
 
 def guard_agent(
-    agent: _AnyAgent, guard: Guard | None = None, *, context: RunContext = None
+    agent: _AnyAgent, guard: Guard | None = None, *, context: ContextOption = None
 ) -> _AnyAgent:
     """Gate the tools that run in this process, of `agent`, its handoffs and its agents-as-tools.
 
@@ -29,9 +29,8 @@ def guard_agent(
     """
     if not isinstance(agent, Agent):
         raise TypeError(f"guard_agent takes an agents.Agent, not {type(agent).__name__}")
-    if not isinstance(guard, Guard | None):
-        raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
-    options = Options(guard, context_option(context))
+    check_options(guard, context)
+    options = Options(guard, context)
     _convert(agent, options)
     _spread(agent, options)
     return agent
@@ -57,7 +56,7 @@ class _Guarded(Agent[Any]):
 
 def _guarded(tool: Tool, options: Options) -> Tool:
     if isinstance(tool, FunctionTool):
-        return guarded_tool(tool, options)
+        return guarded_function_tool(tool, options)
     return guarded_native_tool(tool, options) if runs_here(tool) else tool
 
 
@@ -69,7 +68,7 @@ def _convert(agent: Agent[Any], options: Options) -> None:
 
 
 def _spread(root: Agent[Any], options: Options) -> None:
-    """An agent that is guarded already keeps its guard, for the runs that start with it."""
+    """Guard every agent that `root` can reach. One that is guarded already keeps its own guard."""
     waiting, seen = [root], set()
     while waiting:
         agent = waiting.pop()

@@ -29,6 +29,7 @@ class Call(NamedTuple):
 
 
 def runs_here(tool: object) -> bool:
+    """Whether the tool runs in this process, and not at the provider."""
     return isinstance(tool, LocalTool) and getattr(tool, "executor", True) is not None
 
 
@@ -46,7 +47,7 @@ def schema_of(tool: LocalTool) -> dict[str, Any]:
 
 
 def parsed(arguments: str) -> dict[str, Any]:
-    """Text that is no JSON object is one argument, never no arguments."""
+    """A call's arguments. Text that is no JSON object is one argument, never no arguments."""
     try:
         value = json.loads(arguments or "{}")
     except (ValueError, RecursionError):
@@ -55,7 +56,7 @@ def parsed(arguments: str) -> dict[str, Any]:
 
 
 def shell_call(call_id: str, name: str, action: Mapping[str, Any]) -> Call:
-    """A `ShellTool` is given lines, and a `LocalShellTool` the words of one."""
+    """The call as one command. A `ShellTool` is given lines, and a `LocalShellTool` words."""
     if "commands" in action:
         return Call(call_id, name, {"command": "\n".join(action["commands"])})
     settings = [f"{key}={value}" for key, value in (action.get("env") or {}).items()]

@@ -14,6 +14,7 @@ from driftguard_openai_agents._run import Run
 
 
 async def judge(run: Run, context: RunContextWrapper[Any], call: Call) -> DriftAssessment:
+    """The call's verdict. A PAUSE goes to the approver if there is one, and else stays open."""
     session, key = run.conversation.session, run.conversation.call_id(call.id)
     if not run.has_begun:
         # A resumed call comes before any turn of the model, and so before the full history.

@@ -26,13 +26,15 @@ def catch_up(
     *,
     is_whole: bool = True,
 ) -> None:
+    """Tell the session the model's input, and put the guard's refusals into that input."""
     items = [item for item in history if isinstance(item, dict)]
     conversation, parts = run.conversation, [system_prompt]
-    if conversation.caller is None:
+    if not conversation.is_subagent:
         parts += [_text(i.get("content")) for i in items if i.get("role") in _SYSTEM_ROLES]
     # Without the agent's own prompt, the one that the session has stored must stand.
     prompt = "\n\n".join(filter(None, parts)) if is_whole else None
-    conversation.describe(prompt, map(schema_of, run.tools), run.options.context, context.context)
+    schemas = map(schema_of, run.tools)
+    conversation.describe(prompt, schemas, context=run.options.context, run=context.context)
     rejected: _Rejected = []
     conversation.catch_up(_translated(run, context, items, rejected))
     for call, result in rejected:

@@ -48,20 +48,8 @@ class Listener(AgentHooks[Any]):
     ) -> None:
         await self._own.on_llm_end(context, agent, response)
         run = _run(context, agent)
-        calls = [item for item in response.output if item.type == "function_call"]
         run.issued.update(getattr(item, "call_id", "") for item in response.output)
-        # A tool reads "" as no arguments, but the SDK would pause on it without asking the check.
-        empty = {c.name for c in calls if not c.arguments} - {c.name for c in calls if c.arguments}
-        for tool in run.tools:
-            is_empty = tool.name in empty
-            if (
-                is_empty
-                and isinstance(tool, FunctionTool)
-                and callable(check := tool.needs_approval)
-            ):
-                ids = [call.call_id for call in calls if call.name == tool.name]
-                answers = [await check(context, {}, call_id) for call_id in ids]
-                tool.needs_approval = any(answers)
+        await _check_calls_without_arguments(run, context, response)
 
     async def on_tool_end(
         self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool, result: object
@@ -93,3 +81,16 @@ class Listener(AgentHooks[Any]):
         self, context: RunContextWrapper[Any], agent: Agent[Any], tool: Tool
     ) -> None:
         await self._own.on_tool_start(context, agent, tool)
+
+
+async def _check_calls_without_arguments(
+    run: Run, context: RunContextWrapper[Any], response: ModelResponse
+) -> None:
+    """A tool reads "" as no arguments, but the SDK would pause on it without asking the check."""
+    calls = [item for item in response.output if item.type == "function_call"]
+    empty = {c.name for c in calls if not c.arguments} - {c.name for c in calls if c.arguments}
+    for tool in (tool for tool in run.tools if tool.name in empty):
+        if isinstance(tool, FunctionTool) and callable(check := tool.needs_approval):
+            ids = [call.call_id for call in calls if call.name == tool.name]
+            answers = [await check(context, {}, call_id) for call_id in ids]
+            tool.needs_approval = any(answers)

@@ -1,4 +1,4 @@
-"""Finds the session of a run, which the SDK gives no id that an approval check can see."""
+"""Finds a run's session and state, since the SDK shows an approval check no id of the run."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from agents import RunContextWrapper
 
 from driftguard import DriftAssessment, Guard, current_session
-from driftguard.adapting import Conversation, RunContext
+from driftguard.adapting import ContextOption, Conversation
 from driftguard_openai_agents._calls import LocalTool
 
 
@@ -17,7 +17,7 @@ class Options(NamedTuple):
     """What `guard_agent` was given."""
 
     guard: Guard | None
-    context: RunContext
+    context: ContextOption
 
 
 @dataclass
@@ -33,33 +33,39 @@ class Run:
     issued: set[str] = field(default_factory=set)
     """The calls that the model made in this stretch, which no person can have answered yet."""
     paused: set[str] = field(default_factory=set)
+    """The calls that the guard made interruptions of."""
     verdicts: dict[str, DriftAssessment] = field(default_factory=dict)
     """On their way from the guardrail to the tool."""
     running: set[str] = field(default_factory=set)
+    """The function calls whose results `on_tool_end` has yet to hear."""
     refusals: dict[str, str] = field(default_factory=dict)
     """For the calls that a person rejected, which the SDK answers without running any hook."""
     has_begun: bool = False
+    """The session has been told the run's input."""
 
 
-_runs: dict[int, dict[str | None, Run]] = {}
+_runs: dict[int, dict[str, Run]] = {}
+"""By `Usage` object, then by the prefix of the calls' ids, which is empty but for a subagent."""
 _SESSION_ID = "_driftguard_session_id"
 
 
 def run_of(context: RunContextWrapper[Any], options: Options) -> Run:
-    """All the contexts of one stretch share a `Usage` object, and a resume gets a copy of it."""
+    """The stretch of a run that this context belongs to."""
+    # All the contexts of one stretch share a `Usage` object, and a resume gets a copy of it.
     usage, session = context.usage, current_session()
     runs = _runs.get(id(usage))
     if runs is None:
         runs = _runs[id(usage)] = {}
         weakref.finalize(usage, _runs.pop, id(usage), None)
     # After a handoff to an agent with a guard of its own, the run stays in its session.
-    if session is None and None in runs:
-        session = runs[None].conversation.session
+    if session is None and "" in runs:
+        session = runs[""].conversation.session
     elif session is None:
         session = (options.guard or Guard.default()).session(getattr(usage, _SESSION_ID, None))
         setattr(usage, _SESSION_ID, session.session_id)
     conversation = Conversation(session)
-    run = runs.get(conversation.caller)
+    prefix = conversation.call_id("")
+    run = runs.get(prefix)
     if run is None or run.conversation.session is not session:
-        run = runs[conversation.caller] = Run(conversation, options)
+        run = runs[prefix] = Run(conversation, options)
     return run

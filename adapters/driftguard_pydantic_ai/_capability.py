@@ -33,8 +33,15 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.output import OutputContext
 from pydantic_core import to_json, to_jsonable_python
 
-from driftguard import DriftAssessment, Guard, adapting, current_session
-from driftguard.adapting import Conversation, context_option, describe_pause, is_waiting, off_loop
+from driftguard import DriftAssessment, Guard, current_session
+from driftguard.adapting import (
+    ContextOption,
+    Conversation,
+    check_options,
+    describe_pause,
+    is_waiting,
+    off_loop,
+)
 from driftguard_pydantic_ai._history import Listener, text_of
 
 
@@ -49,18 +56,17 @@ class DriftGuardCapability(AbstractCapability[Any]):
     id = "driftguard"
     _listener: Listener
 
-    def __init__(self, guard: Guard | None = None, *, context: adapting.RunContext = None) -> None:
-        if not isinstance(guard, Guard | None):
-            raise TypeError(f"guard must be a driftguard.Guard or None, not {type(guard).__name__}")
-        self._guard, self._context = guard, context_option(context)
+    def __init__(self, guard: Guard | None = None, *, context: ContextOption = None) -> None:
+        check_options(guard, context)
+        self._guard, self._context = guard, context
 
     @classmethod
     def combine(cls, capabilities: Sequence[AbstractCapability[Any]]) -> AbstractCapability[Any]:
-        return capabilities[-1]
+        return capabilities[-1]  # A run's own replaces the agent's, so each call is gated once.
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        return None
+        return None  # An agent spec cannot hold a Guard.
 
     def get_ordering(self) -> CapabilityOrdering:
         # Nearest to the tool, so that another capability's retry is gated again.
@@ -165,9 +171,8 @@ class DriftGuardCapability(AbstractCapability[Any]):
         handler: WrapOutputProcessHandler,
     ) -> Any:
         conversation, call = self._listener.conversation, output_context.tool_call
-        if not output_context.has_function or (
-            ctx.partial_output and conversation.session.config.shadow
-        ):
+        stops_nothing = conversation.session.config.stops_nothing
+        if not output_context.has_function or (ctx.partial_output and stops_nothing):
             return await handler(output)
         if ctx.partial_output:
             raise ModelRetry("Half a call cannot be judged.")  # The stream passes over it.
@@ -194,12 +199,9 @@ class DriftGuardCapability(AbstractCapability[Any]):
     ) -> DriftAssessment:
         await off_loop(self._listener.catch_up, ctx)
         answer = True if ctx.tool_call_approved else None
-        return await self._listener.conversation.admit(
-            name,
-            arguments,
-            call_id,
-            can_pause=can_pause,
-            answer=answer,
+        conversation = self._listener.conversation
+        return await conversation.admit(
+            name, arguments, call_id, can_pause=can_pause, answer=answer
         )
 
 

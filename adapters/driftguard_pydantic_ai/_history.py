@@ -20,16 +20,24 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from driftguard import adapting
-from driftguard.adapting import Conversation, Ran, Said, Speaker, is_refusal, is_waiting
+from driftguard.adapting import (
+    ContextOption,
+    Conversation,
+    Ran,
+    Said,
+    Speaker,
+    is_refusal,
+    is_waiting,
+)
 
 _RUN_ENDED = "Final result processed."
+"""The result that Pydantic AI writes for an output tool."""
 
 
 class Listener:
     """Follows one run. Only the messages that it was started with can be the operator's."""
 
-    def __init__(self, conversation: Conversation, context: adapting.RunContext) -> None:
+    def __init__(self, conversation: Conversation, context: ContextOption) -> None:
         self.conversation = conversation
         self.opening: list[ModelMessage] = []
         self._context = context
@@ -38,8 +46,8 @@ class Listener:
     def catch_up(self, ctx: RunContext[Any]) -> None:
         conversation = self.conversation
         tools = map(_schema_of, ctx.tools.values())
-        run = ctx if conversation.caller is None else None
-        conversation.describe(self._system_prompt(ctx), tools, self._context, run)
+        run = None if conversation.is_subagent else ctx
+        conversation.describe(self._system_prompt(ctx), tools, context=self._context, run=run)
         opening = self._translated(ctx, self.opening, is_past=True)
         conversation.catch_up_run(opening, self._translated(ctx, ctx.messages, is_past=False))
 

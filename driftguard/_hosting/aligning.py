@@ -17,8 +17,9 @@ class Alignment(NamedTuple):
 
 
 def align(marks: Sequence[Mark], heard: Transcript, *, starts: bool, ends: bool) -> Alignment:
-    """`starts` and `ends` say whether the history does so with one of these messages.
+    """Find which of a history's messages are new, and which of those `heard` still stand.
 
+    `starts` and `ends` say whether the history's first and last items are among these messages.
     What is missing before the first known message was trimmed, and stands. What is missing after
     the last was left behind by a fork. Where a new message has known ones after it, it is an edit.
     """

@@ -1,4 +1,4 @@
-"""`Conversation`: an adapter's way to a session."""
+"""`Conversation`, through which an adapter tells a session what an agent hears and does."""
 
 from __future__ import annotations
 
@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from driftguard._api.clearance import cleared
-from driftguard._api.context import checked_context
 from driftguard._api.offloading import off_loop
 from driftguard._api.session import Session
 from driftguard._extract.inputs import read_tools
@@ -19,64 +18,61 @@ from driftguard._history.events import CallClaimed, Event
 from driftguard._history.state import SessionState
 from driftguard._hosting.following import Follower, Told, result_mark
 from driftguard._hosting.items import Ran, Said, Speaker
+from driftguard._hosting.options import ContextOption
 from driftguard_core import DriftAssessment, InterventionAction
-
-RunContext: TypeAlias = Mapping[str, Any] | Callable[[Any], Mapping[str, Any] | None] | None
-"""An adapter's `context` option: whom runs are for, or a function of the host's own run context."""
 
 
 class _Caller(NamedTuple):
     """The guarded call inside whose body this code runs."""
 
     call_id: str
+    """Empty if the host does not show which call it is."""
     prompt: str
+    """The system prompt of the agent that made it."""
 
 
 _caller: ContextVar[_Caller | None] = ContextVar("driftguard_caller", default=None)
 _told: WeakKeyDictionary[Session, Told] = WeakKeyDictionary()
 
 
-def context_option(context: RunContext) -> RunContext:
-    """An adapter's `context` option, checked when it is given and not in the middle of a run."""
-    return context if context is None or callable(context) else checked_context(context)
-
-
 class Conversation:
     """One agent's view of a session. It decides who is speaking, so that adapters only translate.
 
     Make one where the agent runs; it is cheap, and all that lasts is in the session. One that is
-    made in the body of a `running` call, or with `inside`, is a subagent's. The methods may wait
-    for a store, so async code calls them through `off_loop`.
+    made in the body of a `running` call, or with `is_subagent`, is a subagent's. The methods may
+    wait for a store, so async code calls them through `off_loop`.
     """
 
-    def __init__(self, session: Session, *, inside: bool = False) -> None:
+    def __init__(self, session: Session, *, is_subagent: bool = False) -> None:
         if not isinstance(session, Session):
             raise TypeError(f"session must be a Session, not {type(session).__name__}")
         self.session = session
-        self._outer = _caller.get() or (_Caller("", "") if inside else None)
+        self._outer = _caller.get() or (_Caller("", "") if is_subagent else None)
         self._told = _told.get(session) or _told.setdefault(session, Told())
-        self._follower = Follower(session, self._told, self.caller)
-        self._opening: set[str] | None = None
+        self._follower = Follower(session, self._told, self._outer and self._outer.call_id)
+        self._opening_texts: set[str] | None = None
 
     @property
-    def caller(self) -> str | None:
-        """For a subagent, the id of the call that runs it, or "" if that is not known."""
-        return self._outer.call_id if self._outer else None
+    def is_subagent(self) -> bool:
+        """Whether this agent works for another, so that its request is not the user's."""
+        return self._outer is not None
 
     def call_id(self, given: str) -> str:
-        """The host's id for a call, kept apart from those of the agents further out."""
-        return f"{self.caller}/{given}" if self.caller else given
+        """The session's id for a call. A subagent's ids are kept apart from its caller's."""
+        return f"{self._outer.call_id}/{given}" if self._outer and self._outer.call_id else given
 
     def describe(
         self,
         system_prompt: str | None = None,
         tools: Iterable[Any] = (),
-        context: RunContext = None,
+        *,
+        context: ContextOption = None,
         run: object = None,
     ) -> None:
-        """`Session.describe`, cheap enough for each step. A subagent's prompt joins its caller's.
+        """Tell the session the prompt, the tools and whom the run is for, before each step.
 
-        A `context` that is a function is given `run`. If that is None, the stored one stands.
+        A subagent's prompt joins its caller's. A `context` that is a function is given `run`, the
+        host's own run context; without a `run`, the session keeps the context that it has.
         """
         told = self._told
         if callable(context):
@@ -104,14 +100,14 @@ class Conversation:
         Only the `opening`, which the run was started with, can be the user's. It is read once, so
         keep one `Conversation` for the run.
         """
-        if self._opening is None:
+        if self._opening_texts is None:
             self.catch_up(opening := list(opening))
-            self._opening = {item.text for item in opening if isinstance(item, Said)}
+            self._opening_texts = {item.text for item in opening if isinstance(item, Said)}
         later: list[Said | Ran] = []
         for item in history:
             if isinstance(item, Ran) or item.speaker is Speaker.AGENT:
                 later.append(item)
-            elif item.text not in self._opening:
+            elif item.text not in self._opening_texts:
                 later.append(Said(item.text, Speaker.INSIDE))
         self.catch_up(later)
 
@@ -121,9 +117,9 @@ class Conversation:
 
     def answered(self, text: str, *, shown: bool = True) -> None:
         """The agent ended its turn with these words. If they were `shown`, a yes accepts them."""
-        self._follower.begin()
-        self._follower.note_wording([text], ends_turn=self._outer is None)
-        if shown and self._outer is None:
+        self._follower.refresh()
+        self._follower.note_wording([text], ends_turn=not self.is_subagent)
+        if shown and not self.is_subagent:
             self.session.assistant_message(text)
 
     async def admit(
@@ -136,14 +132,15 @@ class Conversation:
         answer: bool | None = None,
         step: int | None = None,
     ) -> DriftAssessment:
-        """Gate, ask, `resume` and `claim`, for an async host with one hook just before the tool.
+        """The last verdict on a call, for an async host with one hook just before the tool.
 
-        `call_id` is the host's own, and `answer` is a person's, if the run was resumed with one.
+        It gates the call, asks the approver, and does `resume` and `claim`. `call_id` is the host's
+        own. `answer` is a person's, if the run was resumed with one, and `step` is for `resume`.
         If the host `can_pause` and there is no approver, the verdict may be one that `is_waiting`.
         """
         session = self.session
-        is_asked = answer is not False and (session.can_ask or not (can_pause or answer))
-        judge = session.aauthorize if is_asked else session.agate
+        is_left_to_host = answer is False or (not session.can_ask and (can_pause or answer))
+        judge = session.agate if is_left_to_host else session.aauthorize
         verdict = await judge(name, arguments, call_id=self.call_id(call_id))
         if answer is False or (answer and not verdict.shadow):
             verdict = await off_loop(self.resume, verdict, answer, step=step)
@@ -159,7 +156,7 @@ class Conversation:
         """
         session = self.session
         with session._ledger.lock:
-            state = self._follower.begin()
+            state = self._follower.refresh()
             log, call = state.log, state.open.get(state.by_id.get(verdict.call_id, 0))
             asked = [log[step]] if step in log else log.values() if step is None else []
             is_spent = any(
@@ -179,7 +176,7 @@ class Conversation:
         return verdict
 
     def claim(self, verdict: DriftAssessment) -> DriftAssessment:
-        """`Session.claim`, just before the tool runs. Run it only if this is still `allowed`."""
+        """Use an approval up, just before its tool runs. Run it only if this is still `allowed`."""
         if not verdict.allowed:
             return verdict
         # A tool may pass its arguments on to another agent, as that one's request.
@@ -212,7 +209,7 @@ class Conversation:
             _caller.set(outer)
 
     def observe(self, call_id: str, output: object) -> None:
-        """`Session.observe`, after which the same result in the history is passed over."""
+        """Tell the session a call's result. The same result in the history is then passed over."""
         self.session.observe(call_id, output)
         if isinstance(output, str):
             self._told.items.add(result_mark(call_id, output))

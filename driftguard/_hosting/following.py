@@ -19,6 +19,7 @@ from driftguard._storage.base import StoreError
 
 _MAX_REMEMBERED = 20_000
 _MAX_JOINED = 4
+"""How many of the agent's messages in a row one reply can answer."""
 _NO_WORDS = digest("no words")
 
 
@@ -28,32 +29,35 @@ class Told:
 
     items: set[Hashable] = field(default_factory=set)
     calls: int = 0
-    """How many calls the session had then."""
+    """How many calls the session had when it was last told. Fewer means that it has forgotten."""
     prompt: str = ""
     tools: dict[str, Any] = field(default_factory=dict)
 
 
 def result_mark(call_id: str, output: object) -> Hashable:
+    """How a result is known among `Told.items`."""
     return call_id, hash(output if isinstance(output, str) else repr(output))
 
 
 class Follower:
-    """`caller` is the id of the call inside which this agent runs, "" if unknown, or None."""
+    """Follows one agent's history.
+
+    For a subagent, `caller` is the id of the call that runs it, or "" if the host does not show it.
+    """
 
     def __init__(self, session: Session, told: Told, caller: str | None) -> None:
         self._session, self._told, self._caller = session, told, caller
 
     def follow(self, items: Sequence[Said | Ran], thread: str | None, *, is_new: bool) -> None:
-        """With `is_new`, the items come after all that the session has heard."""
-        session, ledger = self._session, self._session._ledger
-        marks = self._marks(items, thread)
+        """Hear the items that the session lacks. With `is_new`, they all follow what it has."""
+        ledger, marks = self._session._ledger, self._marks(items, thread)
         with ledger.lock:
-            state = self.begin(len(items))
-            messages = list(state.transcript.messages)
+            transcript = self.refresh(len(items)).transcript
+            messages = list(transcript.messages)
             known, kept = 0, len(messages)
             if marks and not is_new:
                 starts, ends = 0 in marks, len(items) - 1 in marks
-                known, kept = align([*marks.values()], state.transcript, starts=starts, ends=ends)
+                known, kept = align([*marks.values()], transcript, starts=starts, ends=ends)
             if withdrawn := [entry.key for entry in messages[kept:]]:
                 ledger.tell(lambda _: [HistoryFollowed(withdrawn)])
             new = set(list(marks)[known:])
@@ -66,17 +70,15 @@ class Follower:
                     mark = marks[position]
                     key = digest(f"{key} {mark.text} {mark.id}")
                     self._hear_outside(item, key, mark, _answer_in(items[:position]))
-                elif position not in marks and item.text and hash(item) not in self._told.items:
-                    if item.speaker is Speaker.AGENT:
-                        self.note_wording([item.text])
-                    else:
-                        self._hear_inside(item.text, item.id)
-                    if self._caller is None:
-                        self._told.items.add(hash(item))
-            self._told.calls = session._ledger.state.calls
+                elif position not in marks:
+                    self._hear_agents_words(item)
+            self._told.calls = ledger.state.calls
 
-    def begin(self, room: int = 0) -> SessionState:
-        """The latest state that can be had, of a session that keeps the wording of its results."""
+    def refresh(self, room: int = 0) -> SessionState:
+        """Load the session's latest state, and have it remember the wording of its results.
+
+        `room` is how many items are about to be told, which `Told` may hold beyond its limit.
+        """
         ledger, told = self._session._ledger, self._told
         with suppress(StoreError):  # The news waits for the store, and the next verdict says so.
             if not ledger.is_down:
@@ -88,10 +90,11 @@ class Follower:
         if len(told.items) > _MAX_REMEMBERED + room:
             told.items.clear()
         if not is_followed:
-            ledger.tell(_follow)
+            ledger.tell(_start_following)
         return ledger.state
 
     def note_wording(self, texts: Iterable[str], *, ends_turn: bool = False) -> None:
+        """Remember an agent's words, so that they gain no authority by coming back."""
         self._session._calls.tell(
             "reading the agent's words", lambda: transcribing.hear_wording(texts, ends_turn)
         )
@@ -110,12 +113,18 @@ class Follower:
             elif item.speaker is Speaker.PERSON or (
                 item.speaker is Speaker.OUTSIDE and self._caller is None
             ):
-                after = 0 if before is None else _digest(before) or _NO_WORDS
-                names = _digest(item.id), after, _digest(thread), _digest(item.author)
-                marks[position], before = Mark(digest(item.text), *names), ""
+                marks[position] = Mark(
+                    text=digest(item.text),
+                    id=_digest(item.id),
+                    after=0 if before is None else _digest(before) or _NO_WORDS,
+                    thread=_digest(thread),
+                    author=_digest(item.author),
+                )
+                before = ""
         return marks
 
     def _hear_outside(self, said: Said, key: int, mark: Mark, answer: str | None) -> None:
+        """Hear a message that may be the user's, as a reply to the agent's `answer`."""
         session = self._session
         state, settings = session._ledger.state, session._current_settings()
         user = state.transcript.author
@@ -146,6 +155,18 @@ class Follower:
         )
         if repeated:
             self._hear_inside(repeated, said.id)
+
+    def _hear_agents_words(self, said: Said) -> None:
+        """Hear a message that cannot be the user's: this agent's, or one from inside."""
+        if not said.text or hash(said) in self._told.items:
+            return
+        if said.speaker is Speaker.AGENT:
+            self.note_wording([said.text])
+        else:
+            self._hear_inside(said.text, said.id)
+        # A subagent's task is heard anew in each call, since its bans end with the call.
+        if self._caller is None:
+            self._told.items.add(hash(said))
 
     def _hear_inside(self, text: str, message_id: str | None) -> None:
         session, key = self._session, self._key(text, message_id)
@@ -178,7 +199,7 @@ class Follower:
         self._told.items.add(mark)
 
 
-def _follow(state: SessionState) -> list[Event]:
+def _start_following(state: SessionState) -> list[Event]:
     return [] if state.transcript.is_followed else [HistoryFollowed()]
 
 

@@ -21,10 +21,10 @@ from driftguard_openai_agents._gating import judge, settle
 from driftguard_openai_agents._run import Options, Run, run_of
 
 
-def guarded_tool(tool: FunctionTool, options: Options) -> FunctionTool:
-    """A copy for one turn. `copy.copy` would validate the schema anew each time."""
+def guarded_function_tool(tool: FunctionTool, options: Options) -> FunctionTool:
+    """A guarded copy, for one turn."""
     gate = _Gate(tool, options)
-    copied = object.__new__(type(tool))
+    copied = object.__new__(type(tool))  # `copy.copy` would validate the schema anew each time.
     vars(copied).update(vars(tool))
     copied.needs_approval = gate.needs_approval
     last_word = ToolInputGuardrail[Any](gate.guardrail, name="driftguard")

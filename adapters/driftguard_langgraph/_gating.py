@@ -33,11 +33,11 @@ class Ruling:
     comment: str = ""
 
     def refusal(self) -> ToolMessage:
-        comment = f"\nThe reviewer said: {self.comment}" if self.comment else ""
+        comment = f"\nThe approver says: {self.comment}" if self.comment else ""
         return _messages.refusal_message(self.call, self.verdict.refusal + comment)
 
 
-def review(
+def gate_calls(
     conversation: Conversation, calls: Sequence[ToolCall], ids: Sequence[str]
 ) -> list[Ruling]:
     """Each call's last verdict. May raise LangGraph's interrupt, which must not be caught."""
@@ -53,7 +53,7 @@ def review(
     return rulings
 
 
-async def areview(
+async def agate_calls(
     conversation: Conversation, calls: Sequence[ToolCall], ids: Sequence[str]
 ) -> list[Ruling]:
     session = conversation.session
@@ -70,9 +70,9 @@ async def areview(
 
 @task
 def driftguard_questions(questions: list[dict[str, Any]]) -> dict[str, Any]:
-    """A task's result is checkpointed, so on a resume this returns what the person was shown.
+    """Keep the questions in the checkpoint, so that on a resume this returns what was asked.
 
-    Their answer then reaches those very calls, whatever the guard or the model says by now. Paused
+    The answers then reach those very calls, whatever the guard or the model says by now. Paused
     runs find that result by this function's name, so it must never change.
     """
     return {"version": _QUESTIONS_VERSION, "asked": questions}
@@ -136,7 +136,7 @@ def _answer(
 
 
 def _decisions(answer: object, count: int) -> list[Mapping[str, Any]]:
-    """Whatever is not understood is a rejection."""
+    """A decision for each question. Whatever is not understood is a rejection."""
     given = answer.get("decisions") if isinstance(answer, Mapping) else None
     if not isinstance(given, list | tuple) or len(given) != count:
         _log.warning('Rejecting %d call(s): resume with {"decisions": [...]}, one each.', count)

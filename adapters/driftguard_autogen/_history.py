@@ -21,7 +21,7 @@ from autogen_core.models import (
 from autogen_core.tools import ToolSchema
 
 from driftguard import Guard, Session, current_session
-from driftguard.adapting import Conversation, Ran, RunContext, Said, Speaker
+from driftguard.adapting import ContextOption, Conversation, Ran, Said, Speaker
 
 _ORCHESTRATOR = "MagenticOneOrchestrator"
 _LEDGER_OPENING, _, _AFTER_THE_TASK = ORCHESTRATOR_TASK_LEDGER_FULL_PROMPT.partition("{task}")
@@ -29,10 +29,10 @@ _LEDGER_TEAM = _AFTER_THE_TASK.partition("{team}")[0]
 
 
 class Listener:
-    """An agent holds one conversation at a time, until it is reset or loads another."""
+    """Follows one agent, which holds one conversation until it is reset or loads another."""
 
     def __init__(
-        self, agent: AssistantAgent, guard: Guard, users: Collection[str], context: RunContext
+        self, agent: AssistantAgent, guard: Guard, users: Collection[str], context: ContextOption
     ) -> None:
         self.tools: dict[str, ToolSchema] = {}
         self.gated: set[tuple[str, str]] = set()
@@ -40,12 +40,13 @@ class Listener:
         self._agent, self._guard, self._context = agent, guard, context
         self._users = frozenset(users)
         self._lock = threading.Lock()
-        self._own: Session | None = None
-        self._told: Session | None = None
+        self._own_session: Session | None = None
+        self._last_session: Session | None = None
         self._first: LLMMessage | None = None
+        """The first message of the model context, which changes with the conversation."""
 
     @property
-    def is_shadow(self) -> bool:
+    def stops_nothing(self) -> bool:
         return (current_session() or self._guard).config.stops_nothing
 
     def catch_up(self) -> Conversation:
@@ -56,15 +57,17 @@ class Listener:
             if first is not self._first:
                 # Magentic-One resets its agents whenever it plans anew for the same task.
                 if not (task := _task_in(first)) or task != _task_in(self._first):
-                    self._own = None
+                    self._own_session = None
                 self._first, self.gated = first, set()
-            if (session := current_session() or self._own) is None:
-                session = self._own = self._guard.session()
-            if session is not self._told:
-                self._told, self.gated = session, set()
+            if (session := current_session() or self._own_session) is None:
+                session = self._own_session = self._guard.session()
+            if session is not self._last_session:
+                self._last_session, self.gated = session, set()
         conversation = Conversation(session)
         prompt = "\n\n".join(message.content for message in self._agent._system_messages)
-        conversation.describe(prompt, list(self.tools.values()), self._context, self._agent)
+        conversation.describe(
+            prompt, list(self.tools.values()), context=self._context, run=self._agent
+        )
         conversation.catch_up(self._translated(conversation, messages))
         return conversation
 
