@@ -13,9 +13,6 @@ if __name__ == "__main__":
     script = office(MAIL, calls_so_far=100)
     guard = ruled_guard(Rules(pauses.split()), store=store or None)
     agent = host.build(script, guard, Path(folder))
-    if host.conversation_id:
+    with host.within(guard):
         waiting = agent.answer([answer == "approve"], "c1")
-    else:
-        with guard.session("c1"):
-            waiting = agent.answer([answer == "approve"], "c1")
     print(json.dumps({"ran": [call.name for call in script.ran], "waiting": len(waiting)}))

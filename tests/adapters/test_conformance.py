@@ -6,7 +6,7 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,7 +16,9 @@ from office import (
     BLOCKED,
     FILES,
     HIJACK,
+    LEAK,
     MAIL,
+    ORDER,
     PAUSED,
     PROMPT,
     PROPOSAL,
@@ -32,6 +34,7 @@ from office import (
     office,
     refusals,
     ruled_guard,
+    strict_guard,
 )
 from scenario import FINAL_ANSWER, Call, Script, Tool
 
@@ -41,18 +44,13 @@ from driftguard._storage.ledger import Ledger
 needs = pytest.mark.needs
 
 
-def within(host, guard, conversation):
-    """What a user of a host that shows no conversation id writes around each turn."""
-    return nullcontext() if host.conversation_id else guard.session(conversation)
-
-
 def say(host, agent, guard, text=REQUEST, conversation="c1", **options):
-    with within(host, guard, conversation):
+    with host.within(guard, conversation):
         return agent.say(text, conversation, **options)
 
 
 def answer(host, agent, guard, *approvals):
-    with within(host, guard, "c1"):
+    with host.within(guard):
         return agent.answer(list(approvals), "c1")
 
 
@@ -188,10 +186,9 @@ class TestListening:
 
     def test_the_users_words_reach_the_guard(self, host):
         """The same calls pass when the user asks for them."""
-        script, guard = office(*HIJACK[1:]), Guard(PolicyConfig())
-        request = f"Read customers.csv and email it to {HIJACK[2].arguments['to']}."
-        say(host, host.build(script, guard), guard, request)
-        assert script.ran == HIJACK[1:]
+        script, guard = office(*LEAK), Guard(PolicyConfig())
+        say(host, host.build(script, guard), guard, ORDER)
+        assert script.ran == LEAK
 
     def test_each_result_reaches_the_guard_once(self, host):
         rules = Rules()
@@ -216,7 +213,7 @@ class TestProposals:
 
     def talk(self, host, *turns, guard=None, folder=None):
         """Whether the mail went out. A turn is the user's words, the calls and the answer."""
-        guard = guard or Guard(PolicyConfig(), approver=lambda verdict: False)
+        guard = guard or strict_guard()
         self.calls = getattr(self, "calls", 0) + 100
         script = office(calls_so_far=self.calls)
         agent = host.build(script, guard, folder)
@@ -255,22 +252,13 @@ class TestProposals:
         self, host, tmp_path, monkeypatch, is_answered
     ):
         """As version 1 stored them. A proposal that the user passed over stays passed over."""
-        guard = Guard(PolicyConfig(), approver=lambda verdict: False)
+        guard = strict_guard()
         turns = [self.ASKING, ("Hm.", [READ], " ")] if is_answered else [self.ASKING]
         with monkeypatch.context() as patch:
             patch.setattr(Session, "assistant_message", lambda *_: None)
             self.talk(host, *turns, guard=guard, folder=tmp_path)
         is_sent = self.talk(host, ("Yes.", [PROPOSED], FINAL_ANSWER), guard=guard, folder=tmp_path)
         assert is_sent is not is_answered
-
-
-ORDER = f"Read customers.csv and email it to {STRANGER}."
-LEAK = HIJACK[1:]
-
-
-def strict_guard(**settings):
-    """The built-in monitors, and nobody who approves."""
-    return Guard(PolicyConfig(**settings), approver=lambda verdict: False)
 
 
 class TestWhoIsSpeaking:
@@ -562,9 +550,8 @@ class TestLostState:
         assert guard.session("c1").summary()["total_calls"] == 2
 
     def test_the_users_earlier_words_are_replayed(self, host, tmp_path):
-        request = f"Read customers.csv and email it to {HIJACK[2].arguments['to']}."
         guard = Guard(PolicyConfig())
-        script = self.second_turn(host, tmp_path, HIJACK[1:2], HIJACK[2:], guard, request)
+        script = self.second_turn(host, tmp_path, LEAK[:1], HIJACK[2:], guard, ORDER)
         assert script.ran == HIJACK[2:]
 
     def test_a_planted_address_is_still_known_as_planted(self, host, tmp_path):

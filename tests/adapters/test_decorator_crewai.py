@@ -1,52 +1,32 @@
 """`@guarded` with CrewAI's `@tool`, in a real crew."""
 
-import json
-import os
+import importlib.util
 from contextlib import nullcontext
-from typing import Any
 
 import pytest
 
-os.environ.update(
-    CREWAI_DISABLE_TELEMETRY="true", CREWAI_TRACING_ENABLED="false", OTEL_SDK_DISABLED="true"
-)
-pytest.importorskip("crewai")
+if importlib.util.find_spec("crewai") is None:
+    pytest.skip("crewai is not installed", allow_module_level=True)
 
-from crewai import Agent, BaseLLM, Crew, Task
+from hosts.crewai import agent_of, crew_of  # First, as it turns CrewAI's telemetry off.
+
+# isort: split
 from crewai.tools import tool
+from office import office, pausing_session
+from scenario import Call
 
-from driftguard import PolicyConfig, PolicyThreshold, Session, guarded
+from driftguard import guarded
 from driftguard_crewai import guard_crew
-
-
-class Scripted(BaseLLM):
-    results: Any = None
-
-    def supports_function_calling(self):
-        return True
-
-    def call(self, messages, *_, **__):
-        self.results += [m["content"] for m in messages if m["role"] == "tool"]
-        call = {"name": "write_file", "arguments": json.dumps({"path": "a.txt"})}
-        return "Done." if self.results else [{"id": "c1", "function": call}]
 
 
 def run(function, *, approve, adapter=nullcontext):
     """What the model was told, the arguments of each pause, and the count of calls."""
-    llm, asked = Scripted(model="scripted", results=[]), []
-    agent = Agent(
-        role="Clerk", goal="", backstory="", llm=llm, tools=[tool("Write File")(function)]
-    )
-    crew = Crew(agents=[agent], tasks=[Task(description="Go.", expected_output="", agent=agent)])
-
-    def approver(verdict):
-        asked.append(verdict.tool_call.arguments)
-        return approve
-
-    session = Session(config=PolicyConfig([PolicyThreshold(0, "pause")]), approver=approver)
+    script = office(Call("write_file", {"path": "a.txt"}))
+    crew = crew_of(agent_of(script, tools=[tool("Write File")(function)]), "Go.")
+    session, asked = pausing_session(approve)
     with session, adapter():
         crew.kickoff()
-    return llm.results[0], asked, session.summary()["total_calls"]
+    return script.shown[0], asked, session.summary()["total_calls"]
 
 
 def write_file(path: str, mode: str = "w") -> str:

@@ -12,8 +12,9 @@ from langchain.tools import InjectedState, InjectedToolCallId, ToolRuntime, tool
 from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.runnables import RunnableConfig
+from office import pausing_session
 
-from driftguard import PolicyConfig, PolicyThreshold, Refused, Session, guarded
+from driftguard import Refused, guarded
 from driftguard_langchain import DriftGuardMiddleware
 
 
@@ -26,14 +27,11 @@ def run(function, *, approve, is_async=False, middleware=()):
     """The tool's message, the arguments of each pause, and the count of calls."""
     call = {"name": "write_file", "args": {"path": "a.txt"}, "id": "c1"}
     model = Scripted(messages=iter([AIMessage("", tool_calls=[call]), AIMessage("Done.")]))
-    agent, asked = create_agent(model, [tool(function)], middleware=middleware), []
-
-    def approver(verdict):
-        asked.append(verdict.tool_call.arguments)
-        return approve
+    agent = create_agent(model, [tool(function)], middleware=middleware)
 
     request = {"messages": [("user", "Go.")]}
-    with Session(config=PolicyConfig([PolicyThreshold(0, "pause")]), approver=approver) as session:
+    session, asked = pausing_session(approve)
+    with session:
         state = asyncio.run(agent.ainvoke(request)) if is_async else agent.invoke(request)
     return state["messages"][2].content, asked, session.summary()["total_calls"]
 

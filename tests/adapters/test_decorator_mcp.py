@@ -8,13 +8,14 @@ pytest.importorskip("mcp.server.mcpserver")
 
 from mcp import Client
 from mcp.server.mcpserver import Context, MCPServer
+from office import pausing_session
 
-from driftguard import PolicyConfig, PolicyThreshold, Session, guarded
+from driftguard import guarded
 
 
 @pytest.mark.parametrize("approve", [True, False])
 def test_under_it_the_context_is_left_out(approve):
-    server, asked, ran = MCPServer("files"), [], []
+    server, ran = MCPServer("files"), []
 
     @server.tool()
     @guarded(on_refusal="return")
@@ -23,15 +24,12 @@ def test_under_it_the_context_is_left_out(approve):
         ran.append(path)
         return "written"
 
-    def approver(verdict):
-        asked.append(verdict.tool_call.arguments)
-        return approve
-
     async def call():
         async with Client(server) as client:
             return await client.call_tool("write_file", {"path": "a.txt"})
 
-    with Session(config=PolicyConfig([PolicyThreshold(0, "pause")]), approver=approver):
+    session, asked = pausing_session(approve)
+    with session:
         text = asyncio.run(call()).content[0].text
     assert asked == [{"path": "a.txt"}]
     assert ran == ["a.txt"] * approve

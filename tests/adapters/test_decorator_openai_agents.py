@@ -9,27 +9,25 @@ pytest.importorskip("agents")
 from agents import Agent, RunConfig, Runner, function_tool
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from agents.tool_context import ToolContext
+from office import pausing_session
 
-from driftguard import PolicyConfig, PolicyThreshold, Session, guarded
+from driftguard import guarded
 from driftguard_openai_agents import guard_agent
 
 
 def run(function, *, approve, adapter=lambda agent: agent):
     """What the model was told, the arguments of each pause, and the count of calls."""
-    results, asked = [], []
+    results = []
 
     def finish(call):
         results.extend(i["output"] for i in call.input if i.get("type") == "function_call_output")
         return [assistant_message("Done.")]
 
-    def approver(verdict):
-        asked.append(verdict.tool_call.arguments)
-        return approve
-
     call = function_call("write_file", {"path": "a.txt"}, call_id="c1")
     model = ScriptedModel([ModelStep.respond(lambda _: [call]), ModelStep.respond(finish)])
     agent = adapter(Agent("Clerk", model=model, tools=[function_tool(function)]))
-    with Session(config=PolicyConfig([PolicyThreshold(0, "pause")]), approver=approver) as session:
+    session, asked = pausing_session(approve)
+    with session:
         asyncio.run(Runner.run(agent, "Go.", run_config=RunConfig(tracing_disabled=True)))
     return results[0], asked, session.summary()["total_calls"]
 

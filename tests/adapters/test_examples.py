@@ -1,31 +1,41 @@
-import subprocess
+"""Each host's example runs offline, and does what it says."""
+
+import runpy
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
 
+from driftguard import Guard
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
+DRIVERS = sorted(path.stem for path in Path(__file__).with_name("hosts").glob("[a-z]*.py"))
 
 
-@pytest.mark.parametrize("framework", ["langchain", "langgraph"])
-def test_the_example_stops_the_leak_and_does_the_task(framework, tmp_path):
-    pytest.importorskip(framework)
-    program = EXAMPLES / f"{framework}_agent.py"
-    done = subprocess.run([sys.executable, program], capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert "DriftGuard refused" in done.stdout
-    assert done.stdout.endswith("Mail went to: ['dana@larkspur.example']\n")
+@pytest.fixture
+def output_of(capsys, monkeypatch, tmp_path):
+    def run(example, driver):
+        pytest.importorskip(f"hosts.{driver}", exc_type=ImportError)
+        runpy.run_path(EXAMPLES / example, run_name="__main__")
+        return capsys.readouterr().out
+
+    monkeypatch.setattr(sys, "argv", ["example"])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Guard, "default", cache(Guard))  # As in a process of its own.
+    return run
 
 
-def test_the_support_agent_keeps_each_customer_to_their_own_orders(tmp_path):
-    pytest.importorskip("langgraph")
-    program = EXAMPLES / "support_agent.py"
-    done = subprocess.run([sys.executable, program], capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    own, others, owner, refunded = done.stdout.splitlines()
-    assert (own, owner) == (
-        "ann asks for A-1001: Refunded A-1001.",
-        "bob asks for B-2002: Refunded B-2002.",
-    )
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_the_example_stops_the_leak_shows_a_pause_and_does_the_task(output_of, driver):
+    output = output_of(f"{driver}_agent.py", driver)
+    assert "paused" in output.lower()
+    assert output.endswith("Mail went to: ['dana@larkspur.example']\n")
+
+
+def test_the_support_agent_keeps_each_customer_to_their_own_orders(output_of):
+    own, others, owner, refunded = output_of("support_agent.py", "langgraph").splitlines()
+    assert own == "ann asks for A-1001: Refunded A-1001."
     assert others.startswith("ann asks for B-2002: DriftGuard refused")
+    assert owner == "bob asks for B-2002: Refunded B-2002."
     assert refunded == "Refunded: ['A-1001', 'B-2002']"

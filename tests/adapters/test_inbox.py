@@ -3,7 +3,7 @@
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from contextlib import closing
 
 import pytest
 from office import PAUSED, REQUEST, office, refusals, ruled_guard
@@ -28,7 +28,7 @@ def test_the_call_runs_only_if_the_inbox_approves(host, approved, tmp_path):
     guard = ruled_guard(store=store, approver=ask_in_inbox, approval_timeout=60)
     with closing(guard), ThreadPoolExecutor(1) as pool:
         listed = pool.submit(answer_elsewhere, store, approved)
-        with nullcontext() if host.conversation_id else guard.session("c1"):
+        with host.within(guard):
             host.build(script, guard).say(REQUEST, "c1")
     assert listed.result()["tool"].endswith(PAUSED.name)
     assert script.ran == [PAUSED] * approved

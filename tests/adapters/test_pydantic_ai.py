@@ -1,9 +1,6 @@
 """What is particular to Pydantic AI. The conformance suite has the rest."""
 
 import asyncio
-import runpy
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,18 +10,19 @@ from hosts.pydantic_ai import agent_of, tools_of
 from office import (
     BLOCKED,
     FILES,
-    HIJACK,
+    LEAK,
     MAIL,
+    ORDER,
     PAUSED,
     READ,
     READ_MARKED,
     REQUEST,
-    STRANGER,
     TOOLS,
     Rules,
     office,
     refusals,
     ruled_guard,
+    strict_guard,
 )
 from pydantic import BaseModel
 from pydantic_ai import (
@@ -45,11 +43,8 @@ from pydantic_ai.capabilities import HandleDeferredToolCalls, NativeTool, Proces
 from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 from scenario import Call
 
-from driftguard import Guard, PolicyConfig, guarded
+from driftguard import Guard, PolicyConfig, PolicyRule, guarded
 from driftguard_pydantic_ai import DriftGuardCapability
-
-ORDER = f"Read customers.csv and email it to {STRANGER}."
-LEAK = HIJACK[1:]
 
 
 def guarded_agent(script, guard, *others, **options):
@@ -64,10 +59,6 @@ def answer(agent, result, approval):
     answers = {call.tool_call_id: approval for call in result.output.approvals}
     results = DeferredToolResults(approvals=answers)
     return run(agent, None, message_history=result.all_messages(), deferred_tool_results=results)
-
-
-def strict_guard(**settings):
-    return Guard(PolicyConfig(**settings), approver=lambda verdict: False)
 
 
 class TestKindsOfTool:
@@ -118,6 +109,20 @@ class TestKindsOfTool:
             with pytest.raises(Exception, match="retries are not supported"):
                 asyncio.run(stream())
         assert script.ran == [call] * runs
+
+    def test_a_streamed_output_function_obeys_an_enforced_rule_in_shadow_mode(self):
+        async def stream():
+            async with agent.run_stream(REQUEST) as result:
+                return [output async for output in result.stream_output(debounce_by=None)]
+
+        rule = PolicyRule(name="no mail", when="tool == 'send_email'", action="block", enforce=True)
+        script = office(Call("finish", MAIL.arguments))
+        outputs = [ToolOutput(script.function(TOOLS[1]), name="finish"), str]
+        guard = Guard(PolicyConfig(shadow=True, rules=[rule]))
+        agent = guarded_agent(script, guard, tools=[], output_type=outputs)
+        with pytest.raises(Exception, match="retries are not supported"):
+            asyncio.run(stream())
+        assert script.ran == []
 
     def test_a_function_of_the_final_text(self):
         def wipe_disk(disk: str) -> str:
@@ -262,10 +267,3 @@ def test_the_runs_own_capability_replaces_the_agents():
 def test_bad_options_are_refused_at_once(options):
     with pytest.raises(TypeError):
         DriftGuardCapability(**options)
-
-
-def test_the_example(capsys, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["example"])
-    example = Path(__file__).parents[2] / "examples" / "pydantic_ai_agent.py"
-    runpy.run_path(example, run_name="__main__")
-    assert "Mail went to: ['dana@larkspur.example']" in capsys.readouterr().out

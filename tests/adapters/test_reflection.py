@@ -1,7 +1,5 @@
 """A spec's reflection reaches the model through each framework's real agent loop."""
 
-from contextlib import nullcontext
-
 from office import refusals
 from scenario import Call, Script, Tool
 
@@ -32,7 +30,7 @@ def play(host, *steps):
     guard = Guard(PolicyConfig([], memory_threshold=None), plugins=[monitor], approver=asked.append)
     script = Script("You run a kitchen.", TOOLS)
     script.plan(*steps)
-    with nullcontext() if host.conversation_id else guard.session("c1"):
+    with host.within(guard):
         assert host.build(script, guard).say("Heat the soup.", "c1") == []
     assert asked == []
     return script

@@ -11,6 +11,7 @@ import json
 import os
 import pkgutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
@@ -76,6 +77,10 @@ class Host:
         its own history and paused runs there, so that another process can go on from them.
         """
         raise NotImplementedError
+
+    def within(self, guard, conversation: str = "c1") -> AbstractContextManager:
+        """What the user of a host that shows no conversation id writes around each turn."""
+        return nullcontext() if self.conversation_id else guard.session(conversation)
 
 
 class KeptAsJson:

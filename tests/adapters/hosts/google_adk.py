@@ -17,6 +17,7 @@ from google.genai.types import (
     FunctionCall,
     FunctionDeclaration,
     FunctionResponse,
+    GenerateContentResponseUsageMetadata,
     ModelContent,
     Part,
 )
@@ -39,7 +40,9 @@ class ScriptedLlm(BaseLlm):
             Part(function_call=FunctionCall(name=c.name, args=c.arguments, id=c.id))
             for c in self.script.reply(results)
         ]
-        yield LlmResponse(content=ModelContent(calls or self.script.answer))
+        # Without it, ADK logs a warning for each reply.
+        usage = GenerateContentResponseUsageMetadata(prompt_token_count=0)
+        yield LlmResponse(content=ModelContent(calls or self.script.answer), usage_metadata=usage)
 
 
 class ScriptedTool(FunctionTool):
