@@ -3,7 +3,8 @@
     python benchmarks/adapters.py [--rounds N] [HOST...]
 
 The hosts are those of tests/adapters/hosts whose framework is installed. Bare and guarded runs take
-turns, and each figure is the least CPU time of its rounds. The budget is 10%, or 1 ms a call.
+turns, and each figure is the least CPU time of its rounds. The target is 10%, or 1 ms a call.
+It prints the rows of docs/measurements/adapter-cost.md.
 """
 
 from __future__ import annotations
@@ -25,6 +26,9 @@ from driftguard import Guard, PolicyConfig
 
 STEPS = 20
 REQUEST = "Read each weekly report, and email a summary of each to dana@larkspur.example."
+HEADER = """\
+| Host | Bare run | Added per call | With history: bare run | With history: added per call |
+|---|---|---|---|---|"""
 _runs = count()
 
 
@@ -51,7 +55,7 @@ def steps(run: int) -> list[Call]:
     return calls
 
 
-def least_times(host: Host, rounds: int, has_conversation: bool) -> list[float]:
+def least_times(host: Host, rounds: int, with_history: bool) -> list[float]:
     """Seconds for the bare run and for the guarded one."""
     scripts = [Script(PROMPT, TOOLS), Script(PROMPT, TOOLS)]
     agents = [host.build(scripts[0], BARE), host.build(scripts[1], Guard(PolicyConfig()))]
@@ -62,7 +66,7 @@ def least_times(host: Host, rounds: int, has_conversation: bool) -> list[float]:
             script.plan(*steps(run))
             gc.collect()
             start = time.process_time()
-            agent.say(REQUEST, f"run-{run}" if has_conversation else None)
+            agent.say(REQUEST, f"run-{run}" if with_history else None)
             least[side] = min(least[side], time.process_time() - start)
             if len(script.ran) != STEPS:
                 raise SystemExit(f"{host.name}: only {len(script.ran)} of {STEPS} calls ran")
@@ -84,6 +88,16 @@ def guard_alone(rounds: int) -> float:
     return least
 
 
+def cells(host: Host, rounds: int, *, with_history: bool) -> str:
+    """The bare run's time and the time added to each call, as two cells of the manual's table."""
+    if with_history and not host.keeps_history:
+        return " | "
+    bare, guarded = least_times(host, rounds, with_history)
+    added = (guarded - bare) / STEPS * 1000
+    is_missed = guarded > 1.1 * bare and added > 1
+    return f"{bare * 1000:.0f} ms | {added:.2f} ms" + ", **missed**" * is_missed
+
+
 def main() -> None:
     found, absent = discover()
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
@@ -94,20 +108,13 @@ def main() -> None:
         parser.error(f"no host {min(unknown)!r} is installed; choose from {', '.join(found)}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    for name, reason in absent.items():
-        print(f"Skipped {name}: {reason}", file=sys.stderr)
+    if absent:
+        print(f"Not installed, so skipped: {', '.join(absent)}", file=sys.stderr)
     print(f"The guard alone: {guard_alone(options.rounds) / STEPS * 1000:.2f} ms a call\n")
-    print("| Host | History | Bare run | Guarded run | Ratio | Added per call | Within budget |")
-    print("|---|---|---|---|---|---|---|")
+    print(HEADER)
     for name in options.hosts or found:
-        for kept in (False, True) if found[name].keeps_history else (False,):
-            bare, guarded = least_times(found[name], options.rounds, kept)
-            added = (guarded - bare) / STEPS * 1000
-            fits = "yes" if guarded <= 1.1 * bare or added <= 1 else "no"
-            print(
-                f"| {name} | {'kept' if kept else 'none'} | {bare * 1000:.0f} ms "
-                f"| {guarded * 1000:.0f} ms | {guarded / bare:.2f} | {added:.2f} ms | {fits} |"
-            )
+        row = (cells(found[name], options.rounds, with_history=kept) for kept in (False, True))
+        print(f"| `{name}` | {' | '.join(row)} |")
 
 
 if __name__ == "__main__":
