@@ -15,7 +15,7 @@ _HOW_TO_INSTALL = "`driftguard hook install` adds the hook, and with --remove ta
 
 
 def parse(argv: Sequence[str]) -> dict[str, Any]:
-    """The options, as arguments for `install` or `handle`. Bad ones raise SystemExit."""
+    """The options, as arguments for `install` or `handle`. Raises SystemExit or ValueError."""
     match argv:  # What `install` usually writes needs no parser.
         case []:
             return {}
