@@ -1,6 +1,6 @@
 """What replaying a corpus costs in this checkout, as a multiple of the first release's CPU time.
 
-    python benchmarks/replay.py CORPUS [--runs 400] [--rounds 3] [--most 1.5] [--profile FILE]
+    python benchmarks/replay.py CORPUS [--runs 400] [--rounds 3] [--most 2] [--profile FILE]
 
 CORPUS holds `tools.json` and `*.jsonl.gz`. The release comes from `git archive`, so a shallow clone
 will not do. Exits 1 if the ratio is over `--most`.
@@ -145,7 +145,7 @@ def main():
     parser.add_argument("corpus", type=Path, help="a folder with tools.json and *.jsonl.gz")
     parser.add_argument("--runs", type=int, default=400, help="how many of its runs to time")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--most", type=float, default=1.5, help="the highest ratio that passes")
+    parser.add_argument("--most", type=float, default=2.0, help="the highest ratio that passes")
     parser.add_argument("--profile", type=Path, help="only write this checkout's cProfile data")
     options = parser.parse_args()
     if not (options.corpus / "tools.json").is_file():

@@ -73,3 +73,22 @@ def write_whole(path: str | os.PathLike[str], text: str) -> None:
     finally:
         with suppress(OSError):
             os.unlink(partial)
+
+
+def write_model_json(
+    path: str | os.PathLike[str], kind: str, version: int, content: dict[str, Any]
+) -> None:
+    """Write a model file: its format, version and checksum, then each key on a line of its own."""
+    document = {"format": kind, "version": version, "checksum": checksum_of(content), **content}
+    lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
+    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def checksum_of(content: dict[str, Any]) -> str:
+    from hashlib import sha256  # The hook imports this module at every call, and hashes nothing.
+
+    return sha256(_compact(content).encode()).hexdigest()
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), sort_keys=True)

@@ -6,17 +6,16 @@ import json
 import os
 import warnings
 from functools import lru_cache
-from hashlib import sha256
 from typing import Any
 
-from driftguard._files import read_model_json, write_whole
+from driftguard._files import checksum_of, read_model_json, write_model_json
 from driftguard._model.features import AheadFeatures, CallFeatures
 from driftguard._model.model import CHAINS, SHIPPED_STEPS, Model
 
 FORMAT = "driftguard-model"
 VERSION = 2
 DEFAULT_PATH = os.path.join(os.path.dirname(__file__), "default.json")
-_SHORT_VERSION = 22
+_SHORT_VERSION = 12
 
 
 class ModelError(ValueError):
@@ -38,9 +37,7 @@ def save_model(content: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Solve the tables and write the file, replacing an old one only once the new one is whole."""
     unsolved = Model(content)
     content = content | {"tables": {name: unsolved.solve(name, SHIPPED_STEPS) for name in CHAINS}}
-    document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-    lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
-    write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
+    write_model_json(path, FORMAT, VERSION, content)
 
 
 @lru_cache(maxsize=16)
@@ -58,7 +55,7 @@ def _read(path: str, stamp: tuple[int, ...]) -> Model:
         )
     checksum = content.pop("checksum", None)
     # The package's own file is checked by its tests, which spares every start-up the time.
-    if path != DEFAULT_PATH and checksum != _checksum(content):
+    if path != DEFAULT_PATH and checksum != checksum_of(content):
         raise ModelError(f"the model {path} is damaged: its content does not match its checksum")
     try:
         content = _upgraded(content, path) if version == 1 else content
@@ -100,11 +97,3 @@ def _upgraded(content: dict[str, Any], path: str) -> dict[str, Any]:
         stacklevel=2,
     )
     return content | {"scorers": load_model().content["scorers"], "tables": {}}
-
-
-def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), sort_keys=True)
-
-
-def _checksum(content: dict[str, Any]) -> str:
-    return sha256(_compact(content).encode()).hexdigest()

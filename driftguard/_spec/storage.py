@@ -7,8 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from driftguard._files import read_model_json, write_whole
-from driftguard._model.file import _checksum, _compact
+from driftguard._files import checksum_of, read_model_json, write_model_json
 from driftguard._spec.abstractions import SavedAbstraction
 from driftguard._spec.errors import SpecError
 from driftguard._spec.predicates import TimedRule
@@ -53,10 +52,8 @@ def write(
         raise SpecError(
             f"to be saved, states and their parts must be text, numbers or tuples of them: {error}"
         ) from None
-    document = {"format": FORMAT, "version": VERSION, "checksum": _checksum(content), **content}
-    lines = (f"{json.dumps(key)}:{_compact(value)}" for key, value in document.items())
     try:
-        write_whole(path, "{\n" + ",\n".join(lines) + "\n}\n")
+        write_model_json(path, FORMAT, VERSION, content)
     except OSError as error:
         raise SpecError(f"cannot write the model {path}: {error.strerror}") from None
 
@@ -69,7 +66,7 @@ def read(path: str | os.PathLike[str]) -> Saved:
         raise SpecError(
             f"the model {path} has format version {version!r}, and this release reads {VERSION}"
         )
-    if content.pop("checksum", None) != _checksum(content):
+    if content.pop("checksum", None) != checksum_of(content):
         raise SpecError(f"the model {path} is damaged: its content does not match its checksum")
     try:
         return _saved(content)

@@ -20,7 +20,7 @@ from driftguard.__main__ import main
 
 ROOT = Path(driftguard.__file__).parent.parent
 MODULES = ["driftguard", "driftguard_core"] + [
-    f"driftguard.{name}" for name in ("adapting", "plugins", "policy", "spec", "testing", "types")
+    f"driftguard.{path.stem}" for path in sorted(ROOT.glob("driftguard/[!_]*.py"))
 ]
 PROTOCOLS = {f"__{name}__" for name in "add call contains enter exit getitem iter len".split()}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -52,6 +52,21 @@ def breaks(old, new):
     for name in new.keys() - old.keys():
         if new[name].get(REQUIRED) and name.rpartition(" ")[0] in old:
             yield f"{name} is new and required"
+
+
+def additions(old, new):
+    """The names, parameters and keys that `new` has and `old` lacks."""
+
+    def names(interface):
+        for name, facts in interface.items():
+            yield name
+            # A field is a name of its own, and is not listed again as a parameter.
+            parameters = (given[0] for given in facts.get("parameters", ()))
+            yield from (f"{name}({p})" for p in parameters if f"{name}.{p}" not in interface)
+            if " " in name or name == "extras":
+                yield from (f"{name}: {key}" for key in facts.get("includes", ()))
+
+    return sorted(set(names(new)) - set(names(old)))
 
 
 def _takes_the_same_calls(old, new):

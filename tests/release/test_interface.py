@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from interface import breaks, describe
+from interface import additions, breaks, describe
 from stories import STORED
 
 from driftguard import Session, hookimpl
@@ -16,6 +16,16 @@ CALL_ID = ["call_id", "KEYWORD_ONLY", "None"]
 
 def test_the_released_interface_is_kept():
     assert list(breaks(RELEASED, describe())) == []
+
+
+def test_nothing_has_become_public_by_accident():
+    """What is public must be kept for good. If you mean to add to it, add a line to added.txt."""
+    meant = (STORED.parent / "added.txt").read_text(encoding="utf-8").splitlines()
+    assert additions(RELEASED, describe()) == meant
+
+
+def test_a_verdict_names_its_model_by_twelve_digits():
+    assert len(Session().gate("read_file").model) == 12
 
 
 @pytest.mark.parametrize("hook", [name for name in RELEASED if name.startswith("hook ")])
