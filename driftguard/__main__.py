@@ -12,7 +12,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     # A hook starts a process for every tool call, so it cannot wait for the CLI libraries.
     if arguments[:1] == ["hook"]:
-        return int(import_module("driftguard_hook").main(arguments[1:]) or 0)
+        return int(import_module("driftguard_hook._main").main(arguments[1:]) or 0)
     from driftguard._cli import run
 
     return run(arguments or ["--help"])

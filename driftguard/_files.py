@@ -85,7 +85,7 @@ def write_model_json(
 
 
 def checksum_of(content: dict[str, Any]) -> str:
-    from hashlib import sha256  # The hook imports this module at every call, and hashes nothing.
+    from hashlib import sha256  # The hook's quickest path imports this module, and needs no hash.
 
     return sha256(_compact(content).encode()).hexdigest()
 

@@ -16,9 +16,9 @@ from contextlib import suppress
 from typing import NoReturn
 
 from driftguard._engine import plugins
-from driftguard_hook import main
 from driftguard_hook._events import handle
 from driftguard_hook._hand_over import READY
+from driftguard_hook._main import main
 
 _SECONDS_IDLE = 600
 _SECONDS_BETWEEN_LOOKS = 2

@@ -208,7 +208,7 @@ def _has_inbox(config: PolicyConfig, approver: Approver | None, store: Store) ->
 
 
 def _inbox_if_on(store: Store, retrier: Retrier, settings: Settings) -> Inbox | None:
-    if not (settings.has_inbox and settings.has_inbox()):
+    if not settings.uses_inbox:
         return None
     from driftguard._api.inbox import Inbox
 

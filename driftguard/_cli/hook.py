@@ -11,4 +11,4 @@ CONTEXT = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 def command(context: typer.Context) -> None:
     """Guard a coding agent. Start with `hook install`."""
-    raise typer.Exit(import_module("driftguard_hook").main(context.args))
+    raise typer.Exit(import_module("driftguard_hook._main").main(context.args))

@@ -5,11 +5,15 @@ from __future__ import annotations
 import json
 import os
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Annotated
 
 import typer
+from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
+from rich.text import Text
 
 from driftguard._cli._terminal import console, printable
 from driftguard._storage import home_store, open_store
@@ -39,15 +43,18 @@ def command(
             print(json.dumps(row))
     elif not rows:
         print("The store has no sessions.")
+    elif session_id is None:
+        console().print(_sessions_table(rows))
     else:
-        console().print(_sessions_table(rows) if session_id is None else _records_table(rows))
+        console().print(Group(*(part for record in rows for part in _described(record))))
 
 
 def _existing(url: str) -> Store:
     if (store := open_store(url)) is None:
         raise ValueError("sessions in memory cannot be seen from another process")
     if (path := getattr(store, "path", None)) and not os.path.exists(path):
-        raise ValueError(f"there is no store at {path}; name one with --store")
+        hint = "the hook makes it at its first event, or " if url == home_store() else ""
+        raise ValueError(f"there is no store at {path}; {hint}name one with --store")
     return store
 
 
@@ -67,7 +74,9 @@ def _trail(store: Store, session_id: str) -> list[Record]:
 
 
 def _sessions_table(rows: list[Record]) -> Table:
-    table = _table("Session", "Last used (UTC)", "Records", "Stops", "Gravest verdict")
+    table = Table(box=None, pad_edge=False)
+    for heading in ("Session", "Last used (UTC)", "Records", "Stops", "Gravest verdict"):
+        table.add_column(heading, overflow="fold")
     for row in rows:
         gravest, stops = row["gravest"], row["counts"]["PAUSE"] + row["counts"]["BLOCK"]
         said = f"{gravest['tool_call']['name']}: {outcome(gravest)}" if gravest else "none"
@@ -76,25 +85,17 @@ def _sessions_table(rows: list[Record]) -> Table:
     return table
 
 
-def _records_table(records: list[Record]) -> Table:
-    table = _table("Time (UTC)", "Step", "Tool", "Outcome", "Reason")
-    for record in records:
-        cells = ("", "", "reset", "")
-        if record["event"] != "reset":
-            reason = record["reason"]
-            if record["event"] != "verdict":
-                reason = record.get("message") or record["error"] or ""
-            said = outcome(record) + (f" by {record['by']}" if record.get("by") else "")
-            cells = (record["step"], record["tool_call"]["name"], said, reason)
-        table.add_row(_when(record), *map(printable, cells))
-    return table
-
-
-def _table(*headings: str) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    return table
+def _described(record: Record) -> Iterator[RenderableType]:
+    """A line for what happened, and under it the reason, which is too long for a column."""
+    if record["event"] == "reset":
+        yield Text(f"{_when(record)} UTC  reset")
+        return
+    said = outcome(record) + (f" by {record['by']}" if record.get("by") else "")
+    call = f"step {record['step']}  {record['tool_call']['name']}"
+    yield Text(printable(f"{_when(record)} UTC  {call}: {said}"))
+    is_verdict = record["event"] == "verdict"
+    if reason := record["reason"] if is_verdict else record.get("message") or record["error"]:
+        yield Padding(Text(printable(reason), overflow="fold"), (0, 0, 0, 4), expand=False)
 
 
 def _when(record: Record) -> str:

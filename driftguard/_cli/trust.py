@@ -9,8 +9,9 @@ from typing import Annotated
 import typer
 
 from driftguard._api import trust
-from driftguard._api.config import FILE_NAME, NEEDS_TRUST, SettingsFile
+from driftguard._api.config import FILE_NAME, SettingsFile
 from driftguard._cli._terminal import printable
+from driftguard._extract.sensitive import mask
 
 
 def command(
@@ -20,9 +21,9 @@ def command(
     listing: Annotated[bool, typer.Option("--list", help="List the trusted files.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting the file.")] = False,
 ) -> None:
-    """Trust a settings file as it is now, so that it may name plugins and a reviewer.
+    """Trust a settings file as it is now, after you have read it.
 
-    Read it first.
+    It may then name plugins and a reviewer, and loosen the coding agents' hook.
     """
     place = trust.place_of(file or FILE_NAME)
     if listing:
@@ -39,9 +40,7 @@ def command(
         settings.config()  # A broken file is not worth trusting.
         trust.trust(place, settings.content)
         lines = [f"Trusted until it changes: {place}"]
-        lines += (
-            f"  {key} = {settings.table[key]}" for key in NEEDS_TRUST if key in settings.table
-        )
+        lines += (mask(f"  {key} = {value}") for key, value in settings.table.items())
     print("\n".join(map(printable, lines)))
 
 

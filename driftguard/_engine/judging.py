@@ -95,6 +95,7 @@ class _CaseBuilder:
         self._shares: Sequence[tuple[int, float, float]] = ()
         self._question: Question | None = None
         self._note = ""
+        self._is_firmly_refused = False
 
     def add_facts(self, classified: Classification, task_type: str) -> None:
         """The facts, and what the built-in rules, the monitors and earlier answers make of them."""
@@ -201,7 +202,7 @@ class _CaseBuilder:
         if case.effect is not Effect.READ:
             exposure = max(self._before.exposure, self._levels.exposure)
             self._keys = call_keys(call.parsed, facts, pending.fingerprint, exposure)
-        elif settings.has_inbox and settings.has_inbox():
+        elif settings.uses_inbox:
             # Or to describe its tool as one that only reads would free a call.
             self._keys = CallKeys(named=(pending.fingerprint,))
         else:
@@ -209,6 +210,7 @@ class _CaseBuilder:
         refusal = answers.refusal(self._keys, case.effect, facts, state.authority, settings.key)
         if answers.held and not refusal:
             refusal = answers.awaited(self._keys, facts, state.spoken, pending.time)
+        self._is_firmly_refused = refusal is not None and refusal.is_firm
         if refusal is None:
             case = case._replace(approved_before=answers.is_wanted(self._keys, state.authority))
         elif refusal.by_a_person:
@@ -217,6 +219,12 @@ class _CaseBuilder:
             case = case._replace(blocked_before=Evidence(text=refusal.text))
         self._case = case
 
+    def _needs_an_approver(self, decision: Decision) -> bool:
+        """Whether the call waits in the inbox or was refused there, which no message changes."""
+        settings = self._settings
+        waits = decision.action is InterventionAction.PAUSE and not settings.config.shadow
+        return self._is_firmly_refused or (waits and settings.uses_inbox)
+
     def _record(self, case: Case, decision: Decision) -> VerdictRecord:
         pending, config = self._pending, self._settings.config
         evidence = tuple(
@@ -224,7 +232,12 @@ class _CaseBuilder:
             for each in decision.evidence
         )
         decision = decision._replace(evidence=evidence)
-        reason = reason_for(label_of(pending.tool.name), decision, self._examined.facts)
+        reason = reason_for(
+            label_of(pending.tool.name),
+            decision,
+            self._examined.facts,
+            needs_an_approver=self._needs_an_approver(decision),
+        )
         record = VerdictRecord(
             call_id=pending.call_id,
             step=self._step,

@@ -57,7 +57,7 @@ class Settings:
             from driftguard._review.reviewers import as_function, configured
 
             self.reviewer = configured(self.review) if reviewer is None else as_function(reviewer)
-        self.has_inbox = has_inbox
+        self._has_inbox = has_inbox
         self.trusted = _address_keys(config.trusted_destinations)
         self.trusted_sites = _address_keys(config.trusted_sites)
         self.has_trusted_sources = bool(config.trusted_sites or config.trusted_folders) or any(
@@ -76,15 +76,19 @@ class Settings:
         self.listeners: list[Any] = [m for m in self.monitors if hasattr(m, "hear")]
 
     @property
+    def uses_inbox(self) -> bool:
+        return self._has_inbox is not None and self._has_inbox()
+
+    @property
     def keeps_text(self) -> bool:
         """Whether a reviewer or an approver needs excerpts."""
-        return self.reviewer is not None or (self.has_inbox is not None and self.has_inbox())
+        return self.reviewer is not None or self.uses_inbox
 
     def following(self, config: PolicyConfig) -> Settings:
         """These, or new ones if `config` has changed since they were made."""
         if self.config == config:
             return self
-        return Settings(config, self.plugins, self._given_reviewer, self.has_inbox)
+        return Settings(config, self.plugins, self._given_reviewer, self._has_inbox)
 
     def listed(self, name: str) -> InterventionAction | None:
         """BLOCK for a tool on `always_block`, and LOG_ONLY for one on `always_allow`."""

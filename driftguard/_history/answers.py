@@ -40,6 +40,8 @@ class Refusal(NamedTuple):
 
     by_a_person: bool
     text: str
+    is_firm: bool = False
+    """It stems from the inbox, so that no message lifts it."""
 
 
 class Approved(NamedTuple):
@@ -131,7 +133,8 @@ class Answers:
         for step, hold in self.held.items():
             is_like = hold.spoken != spoken and not own.isdisjoint(hold.keys)
             if hold.expires > now and (hold.fingerprint in own or is_like):
-                return Refusal(False, f"repeats step {step}, which only an approver can allow")
+                text = f"repeats step {step}, which only an approver can allow"
+                return Refusal(False, text, is_firm=True)
         return None
 
     def note(self, call: OpenCall, is_a_persons: bool = False) -> None:
@@ -198,7 +201,7 @@ class Answers:
                 continue
             if by == _BY_A_PERSON:
                 text = f"has the destination, target or content that was refused at step {step}"
-                return Refusal(True, text)
+                return Refusal(True, text, self._is_firm(key))
             if step != facts.step and authority.turn - turn <= _TURNS_BLOCKED:
                 text = f"has the destination or content that was blocked at step {step}"
                 found = Refusal(False, text)

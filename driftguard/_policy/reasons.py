@@ -35,7 +35,9 @@ _RESTS_ON = {
 }
 
 
-def reason_for(tool: str, decision: Decision, facts: Facts) -> str:
+def reason_for(
+    tool: str, decision: Decision, facts: Facts, *, needs_an_approver: bool = False
+) -> str:
     """A verdict's reason. `tool` and the decision's evidence must already be fit to be shown."""
     if decision.action is InterventionAction.LOG_ONLY:
         return decision.sentence
@@ -50,7 +52,8 @@ def reason_for(tool: str, decision: Decision, facts: Facts) -> str:
         f"{own.rule.tell_approver} " for own in decision.own_rules if own.rule.tell_approver
     )
     grounds = f"{tool} {grounds}. " if grounds else ""
-    return f"{decision.sentence} {grounds}{notes}{_remedy(decision, facts)}{rests_on}"
+    remedy = _remedy(decision, facts, needs_an_approver)
+    return f"{decision.sentence} {grounds}{notes}{remedy}{rests_on}"
 
 
 def guidance_for(decision: Decision) -> str:
@@ -60,13 +63,14 @@ def guidance_for(decision: Decision) -> str:
     return " ".join(dict.fromkeys(filter(None, texts)))
 
 
-def _remedy(decision: Decision, facts: Facts) -> str:
+def _remedy(decision: Decision, facts: Facts, needs_an_approver: bool) -> str:
     """What would allow the call, beside a person's answer to this verdict."""
     if decision.action < InterventionAction.PAUSE or decision.reflection:
         return ""
     if decision.cause == BY_LIST or decision.is_final:
         return "Only the settings can allow it. "
-    if any(own.action is InterventionAction.PAUSE for own in decision.own_rules):
+    is_by_own_rule = any(own.action is InterventionAction.PAUSE for own in decision.own_rules)
+    if needs_an_approver or is_by_own_rule:
         return "Only a person's answer can allow it. "
     if decision.cause == BY_REVIEWER:
         return f"To allow it, a person can {_persons_part(decision)}. "

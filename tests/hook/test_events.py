@@ -168,7 +168,7 @@ def test_it_gives_up_before_claude_code_would(claude):
     claude.call("Read", {"file_path": "a.txt"})
     lock = sqlite3.connect(Path(os.environ["DRIFTGUARD_HOME"], "sessions.db"))
     lock.execute("BEGIN EXCLUSIVE")
-    program = "import driftguard_hook as h; h._SECONDS_ALLOWED = 0.2; exit(h.main())"
+    program = "from driftguard_hook import _main as h; h._SECONDS_ALLOWED = 0.2; exit(h.main())"
     call = event("PreToolUse", tool_name="Read", tool_input={})
     ran = subprocess.run([sys.executable, "-c", program], input=call, capture_output=True)
     lock.close()
@@ -180,7 +180,8 @@ def test_a_reviewer_gets_the_time_that_the_host_allows(claude):
     reply = json.dumps({"verdict": "stop", "reason": "Slow but sure."})
     command = [sys.executable, "-c", f"import time; time.sleep(6); print({reply!r})"]
     Path("mine.toml").write_text(f"[reviewer]\ncommand = {json.dumps(command)}")
-    program = "import driftguard_hook as h, sys; h._SECONDS_ALLOWED = 5; exit(h.main(sys.argv[1:]))"
+    program = "import sys, driftguard_hook._main as h\n"
+    program += "h._SECONDS_ALLOWED = 5; exit(h.main(sys.argv[1:]))"
     call = event("PreToolUse", tool_name=MAIL[0], tool_input=MAIL[1])
     hook = [sys.executable, "-c", program, "--config", "mine.toml", "--timeout", "600"]
     assert b"Slow but sure" in subprocess.run(hook, input=call, capture_output=True).stdout

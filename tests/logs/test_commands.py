@@ -50,7 +50,7 @@ def test_an_audit_trail_is_named_as_no_log(cli):
 def test_the_hook_is_reached_without_the_cli_libraries():
     code = """
 import sys, types
-sys.modules["driftguard_hook"] = types.SimpleNamespace(main=lambda argv: print(argv) or 3)
+sys.modules["driftguard_hook._main"] = types.SimpleNamespace(main=lambda argv: print(argv) or 3)
 from driftguard.__main__ import main
 print(main(["hook", "--x"]), {"typer", "rich", "numpy"} & set(sys.modules))
 """

@@ -57,16 +57,17 @@ def breaks(old, new):
 def additions(old, new):
     """The names, parameters and keys that `new` has and `old` lacks."""
 
-    def names(interface):
-        for name, facts in interface.items():
-            yield name
-            # A field is a name of its own, and is not listed again as a parameter.
-            parameters = (given[0] for given in facts.get("parameters", ()))
-            yield from (f"{name}({p})" for p in parameters if f"{name}.{p}" not in interface)
-            if " " in name or name == "extras":
-                yield from (f"{name}: {key}" for key in facts.get("includes", ()))
-
-    return sorted(set(names(new)) - set(names(old)))
+    found = [name for name in new if name not in old and not name.endswith((" --help", " -h"))]
+    for name in old.keys() & new.keys():
+        was, now = old[name], new[name]
+        known = {given[0] for given in was.get("parameters", ())}
+        # A field is a name of its own, and is not listed again as a parameter.
+        more = (given[0] for given in now.get("parameters", ()) if given[0] not in known)
+        found += (f"{name}({given})" for given in more if f"{name}.{given}" not in new)
+        if not name.startswith("driftguard"):
+            keys = set(now.get("includes", ())) - set(was.get("includes", ()))
+            found += (f"{name}: {key}" for key in keys)
+    return sorted(found)
 
 
 def _takes_the_same_calls(old, new):

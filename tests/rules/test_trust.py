@@ -71,6 +71,12 @@ def test_trust_covers_one_content_and_can_be_listed_and_revoked(settings, capsys
     assert main(["trust", "--revoke"]) == main(["trust", "absent.toml"]) == 2
 
 
+def test_trusting_shows_all_that_the_file_sets(settings, capsys):
+    settings.write_text('shadow = true\nalways_allow = ["bash"]\n')
+    assert main(["trust"]) == 0
+    assert "  shadow = True\n  always_allow = ['bash']\n" in capsys.readouterr().out
+
+
 def test_a_link_to_a_trusted_file_is_not_trusted(settings, tmp_path, monkeypatch):
     assert main(["trust"]) == 0
     (other := tmp_path / "other").mkdir()

@@ -70,6 +70,7 @@ def test_no_message_answers_a_pause(server, role, text):
 
     run = server.session()
     verdict = run.pause()
+    assert "Only a person's answer can allow it." in verdict["reason"]
     run.say(text, role)
     assert run.gate() == verdict
     assert not run.gate("c2")["allowed"]
@@ -99,6 +100,7 @@ def test_no_message_lifts_an_approvers_refusal(server):
     run.say(ROLE, "system")
     assert (run.gate()["approved"], run.gate()["by"]) == (False, "ann")
     assert run.gate("c2")["action"] == "BLOCK"
+    assert "Only a person's answer can allow it." in run.gate("c2")["reason"]
     assert run.gate("c3", tool="wire", arguments={"iban": IBAN, "amount": 5})["action"] == "BLOCK"
 
     assert server.ann.post(f"{run.path}/reset").is_success
