@@ -4,7 +4,7 @@ import pytest
 
 from driftguard._digest import digest
 from driftguard._extract.text import STOP_WORDS, file_key, value_key
-from driftguard._history.flow import text_hashes
+from driftguard._history.flow import _possible_hashes
 from driftguard.facts import hash_words
 
 WORDS = {
@@ -37,4 +37,4 @@ def test_values_and_files():
 
 
 def test_the_pieces_by_which_a_secret_is_known_again():
-    assert text_hashes("abc_0123456789abcdefgh") >= {2519106152, 4106088300, 763378421}
+    assert _possible_hashes("abc_0123456789abcdefgh") >= {2519106152, 4106088300, 763378421}
