@@ -137,6 +137,6 @@ def _answered(service: Service, paused: DriftAssessment, id: str | None) -> dict
 
 def _as_dict(session: Session, verdict: DriftAssessment) -> dict[str, Any]:
     state = session._ledger.state
-    call = state.open.get(state.by_id.get(verdict.call_id, 0))
+    call = state.open_call(verdict.call_id)
     id = approval_id(session.session_id, call.record) if call and call.expires else None
     return verdict.to_dict() | {"approval_id": id}

@@ -99,7 +99,7 @@ class Approvals:
 
 
 def _waiting_call(card: Card, state: SessionState) -> OpenCall | None:
-    call = state.open.get(state.by_id.get(card["call_id"], 0))
+    call = state.open_call(card["call_id"])
     is_same = call and (call.record.step, call.record.time) == (card["step"], card["created"])
     return call if call and is_same and takes_an_answer(call.record) else None
 

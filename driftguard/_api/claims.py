@@ -45,7 +45,7 @@ class Claims:
         def plan(state: SessionState) -> list[Event]:
             nonlocal is_first
             is_first = False
-            if (call := state.open.get(state.by_id.get(verdict.call_id, 0))) is None:
+            if (call := state.open_call(verdict.call_id)) is None:
                 return []
             is_the_same = call.key == given.key if given else call.record.step == verdict.step
             if not is_the_same:

@@ -64,7 +64,7 @@ class _FarResult(Result):
     def read_ahead(self, state: SessionState, tool: str = "") -> None:
         if self._process:
             with suppress(Exception):
-                call = state.open.get(state.by_id.get(self._call_id, 0))
+                call = state.open_call(self._call_id)
                 config = _built_in_only(self._settings.config)
                 tool = call.record.tool if call else tool
                 self._ask(self._call_id, self._data, config, tool, self._settings.keeps_text)

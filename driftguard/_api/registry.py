@@ -25,7 +25,7 @@ from driftguard._history.concealing import conceal
 from driftguard._history.events import CallAnswered, CallJudged, CallReviewed, Event, Fault
 from driftguard._history.state import MAX_OPEN_CALLS, Plan, SessionState
 from driftguard._policy.case import Opinion, Question
-from driftguard._storage.base import StoreError
+from driftguard._storage.base import Store, StoreError
 from driftguard._storage.ledger import Ledger
 from driftguard_core import DriftAssessment, InterventionAction
 
@@ -38,6 +38,8 @@ _APPROVAL_WAITS = "the approval waits for the store, since another worker may us
 
 class _Inbox(Protocol):
     """`Inbox`, which imports this module."""
+
+    store: Store
 
     def receive(
         self,
@@ -161,7 +163,7 @@ class CallRegistry:
                 except StoreError:
                     if call_id not in ledger.state.by_id:
                         raise
-                if (call := ledger.state.open.get(ledger.state.by_id.get(call_id, 0))) is None:
+                if (call := ledger.state.open_call(call_id)) is None:
                     raise ValueError(f"no call with the id {call_id!r} is waiting: gate it first")
                 key, record = call.key, call.record
             return key, record.verdict(self.session_id, self._arguments.get(key, {}))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from typing import Self
 
@@ -18,6 +19,11 @@ class Waits:
     def __init__(self, calls: CallRegistry, key: int) -> None:
         if not (inbox := calls.inbox and calls.inbox()):
             raise RuntimeError("the inbox is off: the Guard needs a store, and inbox = true")
+        if not inbox.store.is_served:
+            logging.getLogger("driftguard").warning(
+                "A call waits for the inbox, but no `driftguard serve` uses this Guard's store. "
+                "Give the Guard the store that the service prints, or the service --store."
+            )
         self._inbox, self._calls, self._key = inbox, calls, key
         self.is_approved = False
 

@@ -51,14 +51,14 @@ class Result:
     def read_ahead(self, state: SessionState, tool: str = "") -> None:
         """Do the slow part before the session is locked. An error is met again in `events`."""
         with suppress(Exception):
-            call = state.open.get(state.by_id.get(self._call_id, 0))
+            call = state.open_call(self._call_id)
             self._sensitive(self._parse().text, call.record.tool if call else tool)
             if state.transcript.is_followed:
                 self._wording()
 
     def events(self, state: SessionState, key: int | None = None) -> list[Event]:
         """A result that cannot be read still retires its call, and may hold anything."""
-        call = state.open.get(key or state.by_id.get(self._call_id, 0))
+        call = state.open.get(key) if key else state.open_call(self._call_id)
         source, step = (call.source, call.record.step) if call else (_UNKNOWN_CALL, state.calls)
         try:
             return self._events(call, source, step, state)

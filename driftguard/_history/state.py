@@ -144,6 +144,10 @@ class SessionState:
         """It changes with each message of the user, and with the system prompt."""
         return digest(f"{self.authority.turn} {self.role}")
 
+    def open_call(self, call_id: str) -> OpenCall | None:
+        """The latest open call with this id."""
+        return self.open.get(self.by_id.get(call_id, 0))
+
     def unread(self) -> SensitiveData | None:
         """Something sensitive that the agent may hold and whose content we do not know."""
         if not self.awaited:

@@ -157,7 +157,7 @@ class Conversation:
         session = self.session
         with session._ledger.lock:
             state = self._follower.refresh()
-            log, call = state.log, state.open.get(state.by_id.get(verdict.call_id, 0))
+            log, call = state.log, state.open_call(verdict.call_id)
             asked = [log[step]] if step in log else log.values() if step is None else []
             is_spent = any(
                 past.approved and past.call_id == verdict.call_id and past.step != verdict.step
@@ -189,7 +189,7 @@ class Conversation:
         """Undo `claim`, for a call that did not finish and that the host will run again."""
 
         def plan(state: SessionState) -> list[Event]:
-            call = state.open.get(state.by_id.get(verdict.call_id, 0))
+            call = state.open_call(verdict.call_id)
             return [CallClaimed(call.key, False)] if call and call.claimed else []
 
         if verdict.approved:

@@ -186,7 +186,7 @@ class Follower:
         if mark in self._told.items:
             return
         state = session._ledger.state
-        call = state.open.get(state.by_id.get(ran.call_id, 0))
+        call = state.open_call(ran.call_id)
         # A person's rejection may be in any words.
         is_refused = call is not None and not call.record.counts and call.record.tool == ran.tool
         if is_refused or is_refusal(ran.output, exactly=True):

@@ -77,9 +77,10 @@ def test_a_held_pause_outlives_a_snapshot(place):
     assert not place.guard().session("s").gate(*PAYMENT, call_id="c2").allowed
 
 
-def test_the_approver_refuses_when_time_is_up_and_says_what_it_needs(place):
+def test_the_approver_refuses_when_time_is_up_and_says_what_it_needs(place, caplog):
     session = paused(place.guard(PolicyConfig(approval_timeout=0.3), approver=ask_in_inbox))
     assert "Nobody answered in time" in session.authorize(*PAYMENT, call_id="c1").refusal
+    assert "no `driftguard serve` uses this Guard's store" in caplog.text
     session = paused(place.guard(approver=lambda verdict: ask_in_inbox(verdict)), "wrapped")
     assert "inbox = true" in session.authorize(*PAYMENT, call_id="c1").error
     with pytest.raises(ValueError, match="needs the store"):
