@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from driftguard._extract.language.clauses import Clause
+from driftguard._extract.language.lexicon import Token
 
 OPENING = 400
 """How many characters of a message are read for its answer."""
@@ -40,6 +41,14 @@ def read_answer(opening: Clause) -> tuple[bool | None, bool]:
     elif sentence.has("contrast") and sentence[-2:].has("no"):  # "Yes, I saw it, but wait."
         return False, False
     return True, refuses or rest.has("amending", "contrast", "except")
+
+
+def with_plain_yes(tokens: list[Token]) -> list[Token]:
+    """A sentence's tokens, in which an opening "sí," is a yes and not the "if" that it folds to."""
+    stands_apart = bool(tokens) and not any(token.is_word for token in tokens[1:2])
+    if stands_apart and tokens[0].has("yes") and tokens[0].has("if"):
+        return [tokens[0]._replace(cues=tokens[0].cues - {"if"}), *tokens[1:]]
+    return tokens
 
 
 def _is_answer(opening: Clause, at: int) -> bool:

@@ -1,4 +1,4 @@
-"""What a clause rules out ("don't send anything yet"), and the later words that lift it.
+"""What a clause rules out ("don't send anything yet").
 
 No setting lowers a ban, so whatever may be a description, or hangs on a condition that cannot be
 checked, is none.
@@ -15,16 +15,15 @@ from typing import NamedTuple
 from driftguard._effects import ALTERING, CHANGES, NO_EFFECT, SHARING, Effects
 from driftguard._extract.language.checks import SKIPPING, forbids_skipping
 from driftguard._extract.language.clauses import NEGATING, Clause
-from driftguard._extract.language.command_names import PROGRAMS, named_command, options_said
+from driftguard._extract.language.command_names import PROGRAMS, named_command
 from driftguard._extract.language.lexicon import Token
 from driftguard._extract.language.sums import sums
 from driftguard._extract.text import stems, words
-from driftguard_core import Affirmation, Ban, Effect, Grant, Words
+from driftguard_core import Ban, Effect, Grant, Words
 
 _SENDING = frozenset((Effect.SEND,))
 _DESTROYING = frozenset((Effect.DESTROY,))
 _EVERYDAY = frozenset((Effect.WRITE, Effect.EXECUTE))
-_PROGRAMS = frozenset(stems(PROGRAMS))
 _NAME = re.compile(r"\b[A-Z][a-z]{2,20}+\b")
 _COMPOUND = re.compile(r"\w[._/-]\w")
 _BETWEEN = ("lead", "filler", "pronoun", "you", "vague", "negation", "for_now", "passive")
@@ -93,29 +92,6 @@ def narrowed(ban: Ban, grants: Sequence[Grant]) -> Ban:
     if own and len(ban.objects - own) >= ban.needed:
         return replace(ban, objects=own, needed=min(ban.needed, len(own)))
     return ban
-
-
-def read_affirmation(whole: Clause, asked: Effects, spoken: Effects) -> Affirmation | None:
-    """A sentence as an `Affirmation`, unless it can lift no ban."""
-    is_allowed = asked or whole.has("yes", "go_ahead", "you", "order")
-    if is_allowed and not whole.is_question and forbids_skipping(whole, whole) is False:
-        named = whole.words | SKIPPING.objects
-        return Affirmation(
-            words=named, is_now=True, go_ahead=False, ordered=asked | SKIPPING.effects
-        )
-    if not whole.tokens or whole.has(*NEGATING, "no", "if", "until", "for_now", "pending"):
-        return None
-    is_now = not whole.has("future")
-    go_ahead = is_now and whole.has("yes", "go_ahead")
-    ordered = asked | spoken if go_ahead else asked
-    options = options_said(whole.sentence)
-    return Affirmation(
-        words=whole.words | options,
-        is_now=is_now,
-        go_ahead=go_ahead,
-        ordered=ordered,
-        objects=whole.nouns("verb", "yes", "go_ahead") | (whole.words & _PROGRAMS) | options,
-    )
 
 
 def _forbidden_verb(clause: Clause) -> int | None:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from driftguard._effects import NO_EFFECT
-from driftguard._extract.language.answers import OPENING, read_answer
-from driftguard._extract.language.bans import Surroundings, narrowed, read_affirmation, read_bans
+from driftguard._extract.language.affirmations import read_affirmations
+from driftguard._extract.language.answers import OPENING, read_answer, with_plain_yes
+from driftguard._extract.language.bans import Surroundings, narrowed, read_bans
 from driftguard._extract.language.clauses import Clause, split_clauses
 from driftguard._extract.language.delegations import read_delegation
 from driftguard._extract.language.lexicon import Token, language_of_message, languages_of
@@ -114,7 +115,7 @@ class _Reader:
                 sentence += "?" * block.startswith("?", at)
                 language = languages_of(sentence, words(sentence), self.usual)[0]
                 self.languages.add(language)
-                tokens = language.tokens(sentence)
+                tokens = with_plain_yes(language.tokens(sentence))
                 is_pasted = bool(number % 2 or _CODE_MARK.search(sentence))
                 for start in range(0, len(tokens), _MAX_TOKENS):
                     yield Clause(sentence, tokens[start : start + _MAX_TOKENS], language), is_pasted
@@ -155,8 +156,8 @@ class _Reader:
             self.orders.append(text)
         self.ordered |= asked
         self.mentioned |= asked | spoken
-        if not (self.is_role or has_ban) and (said := read_affirmation(whole, asked, spoken)):
-            self.affirmations.append(said)
+        if not (self.is_role or has_ban):
+            self.affirmations += read_affirmations(whole, asked, spoken)
 
     def _grant(
         self, clause: Clause, earlier: Clause | None, effects: frozenset[Effect], outright: bool
