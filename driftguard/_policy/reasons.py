@@ -47,7 +47,7 @@ def reason_for(
     grounds = "; it ".join(text for text in texts if text not in fuller)
     rests_on = _RESTS_ON[decision.basis].format(visits=decision.visits)
     if InterventionAction.PAUSE <= decision.floor < decision.action:
-        rests_on = "The stop rests on a rule, and the block on the other grounds."
+        rests_on = "The rule alone would have asked a person."
     notes = "".join(
         f"{own.rule.tell_approver} " for own in decision.own_rules if own.rule.tell_approver
     )

@@ -106,7 +106,7 @@ def test_an_estimates_block_over_a_rules_pause_is_told_apart_and_can_be_overridd
         verdict = leaking(session)
         assert verdict.action is BLOCK
         assert "Blocked under the rule" not in verdict.reason
-        assert "would only need approval under the rule" in verdict.reason
+        assert "The rule alone would have asked a person." in verdict.reason
         assert session.resolve(verdict.call_id, True, override=True).allowed
 
 
