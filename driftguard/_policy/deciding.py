@@ -178,7 +178,7 @@ def _by_rule(action: InterventionAction, rules: Sequence[Rule]) -> str:
     """The opening of a reason that names the strictest rule, and credits it with no more."""
     rule = max(rules, key=lambda rule: rule.action)
     if rule.action < action:
-        return f'Blocked. The call breaks the rule "{rule.name}", and there are further grounds.'
+        return f'Blocked. It falls under the rule "{rule.name}", and there are further grounds.'
     return f'{_OPENINGS[action]} under the rule "{rule.name}".'
 
 
