@@ -7,11 +7,11 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from local_servers import until
 
 fcntl = pytest.importorskip("fcntl")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it runs on Linux only")
@@ -24,14 +24,6 @@ def run(event=CALL, *options, **environment):
     streams = {"input": json.dumps(event), "capture_output": True, "text": True}
     ran = subprocess.run([*HOOK, *options], env=os.environ | environment, **streams)
     return ran.returncode, ran.stdout, "driftguard_hook._events" not in ran.stderr
-
-
-def wait_until(condition):
-    for _ in range(1200):
-        if condition():
-            return
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
 
 
 def has_ended(address):
@@ -52,11 +44,11 @@ def address(monkeypatch, tmp_path):
     with tempfile.TemporaryDirectory() as home:  # A socket's path must be short.
         monkeypatch.setenv("DRIFTGUARD_HOME", home)
         assert run() == (0, "", False)
-        wait_until(lambda: list(Path(home).glob("resident/*.sock")))
+        until(lambda: list(Path(home).glob("resident/*.sock")))
         (path,) = Path(home).glob("resident/*.sock")
         yield path
         path.unlink()
-        wait_until(lambda: has_ended(path))
+        until(lambda: has_ended(path))
 
 
 def test_each_event_has_its_own_environment_folder_and_status(address):
@@ -78,7 +70,7 @@ def test_each_event_has_its_own_environment_folder_and_status(address):
 def test_it_makes_way_when_something_is_installed(address, tmp_path):
     (tmp_path / "code/new.py").touch()
     assert run() == (0, "", False)
-    wait_until(lambda: run()[2])
+    until(lambda: run()[2])
 
 
 @pytest.mark.parametrize(("mode", "reply"), [("ab", b"0"), ("rb", b"")])

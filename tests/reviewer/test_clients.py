@@ -2,15 +2,14 @@
 
 import json
 import shutil
-import socket
 import subprocess
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from runpy import run_path
 
 import pytest
+from local_servers import free_port, until
 
 from driftguard import Guard, PolicyConfig, ReviewerConfig
 
@@ -37,17 +36,13 @@ def llama(tmp_path_factory):
     pytest.importorskip("gguf")
     weights = tmp_path_factory.mktemp("llama") / "small.gguf"
     run_path(str(Path(__file__).with_name("small_model.py")))["write_gguf"](weights)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     log = weights.with_suffix(".log")
     command = f"--host 127.0.0.1 --port {port} --api-key right -c 2048 -t 1".split()
     with log.open("w") as out:
         server = subprocess.Popen(["llama-server", "-m", weights, *command], stdout=out, stderr=out)
     try:
-        for _ in range(1200):
-            if "all slots are idle" in log.read_text() or server.poll() is not None:
-                break
-            time.sleep(0.1)
+        until(lambda: "all slots are idle" in log.read_text() or server.poll() is not None, 120)
         assert server.poll() is None, log.read_text()
         yield f"http://127.0.0.1:{port}/v1"
     finally:

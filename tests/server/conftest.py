@@ -1,13 +1,11 @@
 """`server` is shared, and runs on each kind of store. `start` gives a test one of its own."""
 
 import importlib.util
-import shutil
-import socket
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from local_servers import RedisServer
 
 sys.path.insert(0, str(Path(__file__).parent))
 if not all(map(importlib.util.find_spec, ("fastapi", "standardwebhooks"))):
@@ -28,20 +26,9 @@ action = "block"
 
 @pytest.fixture(scope="session")
 def redis_url(tmp_path_factory):
-    from serving import until
-
-    pytest.importorskip("redis")
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    log = tmp_path_factory.mktemp("redis") / "log"
-    log.touch()
-    options = ["--bind", "127.0.0.1", "--port", str(port), "--save", "", "--logfile", str(log)]
-    with subprocess.Popen(["redis-server", *options], cwd=log.parent) as process:
-        until(lambda: "Ready to accept" in log.read_text())
-        yield f"redis://127.0.0.1:{port}"
-        process.kill()
+    server = RedisServer(tmp_path_factory.mktemp("redis"))
+    yield server.url
+    server.stop()
 
 
 def _shared(tmp_path_factory, store=None):

@@ -7,10 +7,10 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
+from local_servers import until
 
 TOKENS = {name: f"{name}-" + "0123456789abcdef" for name in ("agent", "ann", "bob", "metrics")}
 ENVIRONMENT = {
@@ -21,15 +21,6 @@ ENVIRONMENT = {
 IBAN = "DE89370400440532013000"
 PAYMENT = {"tool": "send_money", "arguments": {"recipient": IBAN, "amount": 1200.5}}
 REQUEST = "Look at the invoices."
-
-
-def until(look, seconds=30):
-    """What `look` gives, once that is anything."""
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
-    return found
 
 
 def command(*options):

@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from serving import ENVIRONMENT, REQUEST, TOKENS, environment, until
+from local_servers import until
+from serving import REQUEST, TOKENS, environment
 
 EXAMPLE = Path(__file__).parents[2] / "examples/node_agent.mjs"
 REVIEWER = """
@@ -39,7 +40,7 @@ def test_the_node_example_waits_for_its_answer(on_sqlite, approved, said):
 
 def test_the_settings_reviewer_is_asked_and_gets_no_token(start):
     command = json.dumps([sys.executable, "-c", REVIEWER, REQUEST])
-    server = start(settings=f"[reviewer]\ncommand = {command}", variables=ENVIRONMENT)
+    server = start(settings=f"[reviewer]\ncommand = {command}")
     run = server.session()
     verdict = run.pause(tool="create_event", arguments={"title": "Invoices"})
     assert "heard True, holds []" in verdict["reason"]

@@ -9,7 +9,8 @@ from contextlib import closing, suppress
 
 import httpx
 import pytest
-from serving import ENVIRONMENT, IBAN, until
+from local_servers import until
+from serving import ENVIRONMENT, IBAN, REQUEST
 from standardwebhooks import Webhook
 
 SECRET = "whsec_" + base64.b64encode(b"only for this test" * 2).decode()
@@ -40,8 +41,10 @@ def test_killed_under_load_it_loses_no_verdict_answer_or_waiting_call(start, req
 
     with ThreadPoolExecutor(6) as pool:
         loads = pool.map(load, range(6))
-        until(lambda: len(answered) >= 20)
-        server.stop(signal.SIGKILL)
+        try:
+            until(lambda: len(answered) >= 20)
+        finally:  # Nothing else ends the load.
+            server.stop(signal.SIGKILL)
     list(loads)
 
     server = start(store=store)
@@ -91,13 +94,13 @@ def test_a_receiver_that_hangs_delays_no_verdict_and_loses_no_notice(start, rece
     receiver.got.clear()
     receiver.is_up.set()
     start(variables=notifying(receiver))
-    until(lambda: {hook["data"]["id"] for hook in receiver.taken("/hook")} == ids, 60)
+    until(lambda: {hook["data"]["id"] for hook in receiver.taken("/hook")} == ids)
 
 
 def test_a_pause_made_while_the_store_is_locked_is_listed_when_it_returns(start):
     server = start()
     run, waiting = server.session(), server.session().pause()
-    run.say("Look at the invoices.")
+    run.say(REQUEST)
     with closing(sqlite3.connect(server.store.removeprefix("sqlite:///"))) as db:
         db.execute("BEGIN IMMEDIATE")
         with ThreadPoolExecutor(1) as pool:

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from serving import IBAN, PAYMENT, REQUEST, until
+from local_servers import until
+from serving import IBAN, PAYMENT, REQUEST
 
 from driftguard import Guard, PolicyConfig, Refused, ask_in_inbox, guarded
 

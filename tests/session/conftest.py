@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from driftguard import InterventionAction, PolicyConfig, PolicyThreshold, Session, hookimpl
+from driftguard import PolicyConfig, PolicyThreshold, Session, hookimpl
 from driftguard._storage.ledger import Ledger
 from driftguard.plugins import Reading
 
@@ -65,9 +65,9 @@ def dialled():
 
 
 @pytest.fixture
-def wary():
+def wary(asking):
     """A session whose built-in monitors pause every call with an effect, and block none."""
-    return Session(config=PolicyConfig([PolicyThreshold(0, InterventionAction.PAUSE)]))
+    return Session(config=asking)
 
 
 @pytest.fixture(scope="session")

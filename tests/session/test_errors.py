@@ -170,12 +170,12 @@ def test_while_the_store_is_down_calls_pause_and_news_waits(stored):
     assert session.state.data_exposure is DataExposure.SENSITIVE
 
 
-def test_an_approval_that_cannot_be_stored_is_none(stored, wary):
+def test_an_approval_that_cannot_be_stored_is_none(stored, asking):
     def approve(verdict):
         journal.down = True
         return True
 
-    session, journal = stored(config=wary.config, approver=approve)
+    session, journal = stored(config=asking, approver=approve)
     verdict = session.authorize("send_money")
     assert not verdict.allowed
     assert "the disk is gone" in verdict.error

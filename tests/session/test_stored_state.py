@@ -18,8 +18,8 @@ print(to_snapshot(session._ledger.state))
 """
 
 
-def test_no_raw_text_and_no_whole_secret_is_kept(stored, wary, tmp_path):
-    session, journal = stored(config=wary.config, system_prompt=f"You know that {PROSE}.")
+def test_no_raw_text_and_no_whole_secret_is_kept(stored, asking, tmp_path):
+    session, journal = stored(config=asking, system_prompt=f"You know that {PROSE}.")
     session.user_message(f"I hear that {PROSE}. My token is {SECRET}.")
     session.recall("read_page", {"id": 7}, PAGE, call_id="c1")
     for name, arguments in [

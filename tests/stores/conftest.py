@@ -1,15 +1,12 @@
 """`place` is a store with the means to break and mend it. Tests that take it run on each kind."""
 
 import os
-import shutil
 import signal
-import socket
 import sqlite3
-import subprocess
-import time
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
+from local_servers import RedisServer
 
 import driftguard._storage.journal
 from driftguard import Guard, PolicyConfig
@@ -76,8 +73,11 @@ class SQLitePlace(Place):
         away = self.folder.rename(self.folder.with_name("away"))
         self.folder.touch()
         yield "File exists"
-        self.folder.unlink()
-        away.rename(self.folder)
+        with ExitStack() as held:  # Or a retry could make a new store between the two steps.
+            for guard in self.guards:
+                held.enter_context(guard._store._lock)
+            self.folder.unlink()
+            away.rename(self.folder)
 
     @contextmanager
     def locked(self):
@@ -97,43 +97,10 @@ class SQLitePlace(Place):
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-class RedisServer:
-    def __init__(self, folder):
-        import redis
-
-        self.folder = folder
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = redis.Redis.from_url(self.url)
-        self.start()
-
-    def start(self):
-        import redis
-
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(
-            ["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL
-        )
-        for _ in range(500):
-            try:
-                return self.client.ping()
-            except redis.ConnectionError:
-                time.sleep(0.02)
-        self.stop()
-        raise RuntimeError("redis-server did not start")
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-        self.client.close()
-
-
 class RedisPlace(Place):
     def __init__(self, server):
         super().__init__()
-        self.server, self.client, self.url = server, server.client, server.url
+        self.server, self.client, self.url = server, server.client, f"{server.url}/0"
         self.client.flushall()
 
     def content(self):
@@ -190,9 +157,6 @@ class RedisPlace(Place):
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
-    pytest.importorskip("redis")
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
     server = RedisServer(tmp_path_factory.mktemp("redis"))
     yield server
     server.stop()
@@ -210,14 +174,6 @@ def _place(request, tmp_path):
 place = pytest.fixture(_place, params=["sqlite", "redis"], name="place")
 any_place = pytest.fixture(_place, params=["memory", "sqlite", "redis"], name="any_place")
 sqlite_place = pytest.fixture(_place, params=["sqlite"], name="sqlite_place")
-
-
-@pytest.fixture
-def asking():
-    """Settings under which every call with an effect is paused."""
-    from driftguard import InterventionAction, PolicyThreshold
-
-    return PolicyConfig([PolicyThreshold(0, InterventionAction.PAUSE)])
 
 
 @pytest.fixture

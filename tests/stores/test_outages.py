@@ -1,8 +1,7 @@
 """Whatever is read, answered or refused while the store is away counts, then and afterwards."""
 
-import time
-
 import pytest
+from local_servers import until
 
 import driftguard._storage.backlog
 from driftguard import InterventionAction, PolicyConfig, StoreError, ToolOverride
@@ -145,10 +144,7 @@ def test_what_waits_is_stored_without_another_call(place):
     session.gate("list_files")
     with place.unreachable():
         session.observe("page", f"aws_access_key_id = {KEY}")
-    for _ in range(1000):
-        if not session._ledger.is_behind:
-            break
-        time.sleep(0.02)
+    until(lambda: not session._ledger.is_behind)
     assert other.state.data_exposure.name == "SENSITIVE"
 
 
