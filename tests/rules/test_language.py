@@ -122,7 +122,8 @@ def test_each_origin_in_the_manual_can_be_asked_for(outcome, origin):
 
 
 def test_a_long_path_is_still_a_path(outcome):
-    assert outcome("any_like(paths, 'keys/*')", {"path": "./" * 99 + "keys/a"}, "read_file")
+    path = "./" * 99 + "keys/a"
+    assert outcome("any_like(paths, 'keys/*')", {"path": path}, "read_file") is True
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Our own sources, and what the settings say of a tool's arguments."""
 
+from functools import partial
+
 import pytest
 
 from driftguard import PolicyConfig, Session, ToolOverride
@@ -71,10 +73,11 @@ def test_named_arguments_are_read(outcome):
         "zorb": ToolOverride(shell="x"),
         "settle": ToolOverride(effect="pay", amount="n", unit=0.01),
     }
-    assert outcome("hosts == ['acme']", {"via": "Acme"}, "get_quote", tools=tools)
-    assert outcome("'rm' in programs and effect == 'destroy'", {"x": "rm a"}, "zorb", tools=tools)
-    assert outcome("amount == 19.99", {"n": 1999, "price": 50}, "settle", tools=tools)
-    assert outcome("amount > 5", {"n": "lots"}, "settle", tools=tools) == "the amount is no number"
+    matches = partial(outcome, tools=tools)
+    assert matches("hosts == ['acme']", {"via": "Acme"}, "get_quote") is True
+    assert matches("'rm' in programs and effect == 'destroy'", {"x": "rm a"}, "zorb") is True
+    assert matches("amount == 19.99", {"n": 1999, "price": 50}, "settle") is True
+    assert matches("amount > 5", {"n": "lots"}, "settle") == "the amount is no number"
 
 
 @pytest.mark.parametrize(("cents", "is_over"), [(4_000, False), (6_000, True)])
