@@ -21,14 +21,16 @@ def _unused_folders(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _isolated(monkeypatch, _unused_folders):
-    for name in ("DRIFTGUARD_CONFIG", "DRIFTGUARD_PLUGINS"):
-        monkeypatch.delenv(name, raising=False)
+def _isolated(_unused_folders):
     (folder := next(_unused_folders)).mkdir()
-    monkeypatch.setenv("DRIFTGUARD_HOME", str(folder / "home"))
-    monkeypatch.setattr(declared, "_rules", [])
-    if os.path.exists("driftguard.toml"):
-        monkeypatch.chdir(folder)
+    with pytest.MonkeyPatch.context() as patch:  # Not `monkeypatch`, which a test may undo.
+        for name in ("DRIFTGUARD_CONFIG", "DRIFTGUARD_PLUGINS"):
+            patch.delenv(name, raising=False)
+        patch.setenv("DRIFTGUARD_HOME", str(folder / "home"))
+        patch.setattr(declared, "_rules", [])
+        if os.path.exists("driftguard.toml"):
+            patch.chdir(folder)
+        yield
 
 
 @pytest.fixture

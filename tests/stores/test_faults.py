@@ -4,6 +4,7 @@ import json
 import logging
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import pytest
 
@@ -113,12 +114,12 @@ def test_on_error_and_shadow_mode_apply_to_a_failing_store(place):
 
 def test_an_approval_that_cannot_be_stored_is_a_refusal(place, asking):
     guard = place.guard(asking)
-    session, outage = guard.session("a"), place.unreachable()
-    session.approver = lambda _: bool(outage.__enter__())
-    verdict = session.authorize("write_file", {"path": "a.txt"})
-    with pytest.raises(StoreError):
-        guard.reset("a")
-    outage.__exit__(None, None, None)
+    session = guard.session("a")
+    with ExitStack() as outage:
+        session.approver = lambda _: bool(outage.enter_context(place.unreachable()))
+        verdict = session.authorize("write_file", {"path": "a.txt"})
+        with pytest.raises(StoreError):
+            guard.reset("a")
     assert not verdict.allowed
     assert session.gate("list_files").step == 2
     assert [r["event"] for r in trail(place, "a")] == ["verdict", "approval", "verdict"]
