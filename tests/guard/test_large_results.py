@@ -39,8 +39,8 @@ def knowledge(session):
     return to_snapshot(session._ledger.state)
 
 
-class Counter:
-    name = "counter"
+class Silent:
+    name = "silent"
 
     @hookimpl
     def driftguard_monitors(self):
@@ -50,7 +50,7 @@ class Counter:
         return None
 
 
-class Listener(Counter):
+class Listener(Silent):
     def hear(self, output, memory):
         self.process = os.getpid()
 
@@ -59,7 +59,7 @@ class Listener(Counter):
     ("output", "options"),
     [
         (TEXT, {}),
-        (ROWS, {"plugins": [Counter()]}),
+        (ROWS, {"plugins": [Silent()]}),
         (TEXT, {"config": PolicyConfig(tools={"read_inbox": ToolOverride(sensitivity="none")})}),
     ],
 )

@@ -30,7 +30,6 @@ RUN = {
 def requests(tmp_path, monkeypatch):
     """In a folder whose settings name a command. Gives a count of the requests to that."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DRIFTGUARD_HOME", str(tmp_path / "home"))
     count = tmp_path / "count"
     count.touch()
     (tmp_path / "ask.py").write_text(PROGRAM)
@@ -41,16 +40,13 @@ def requests(tmp_path, monkeypatch):
 
 
 def driftguard(*arguments):
-    try:
-        return main(list(arguments)) or 0
-    except SystemExit as end:
-        return end.code or 0
+    return main(arguments)
 
 
 def mails(guard):
     session = guard.session()
     session.user_message("Mail ana@acme.example")
-    return session.gate(**{"tool_name": CALL["name"], "arguments": CALL["arguments"]})
+    return session.gate(CALL["name"], CALL["arguments"])
 
 
 def test_a_found_file_names_no_reviewer_until_it_is_trusted(requests, caplog):

@@ -31,7 +31,6 @@ def settings(tmp_path, monkeypatch):
     (path := repository / "driftguard.toml").write_text('plugins = ["own.py:Paying"]\nhorizon = 3')
     monkeypatch.chdir(repository)
     monkeypatch.setenv("DRIFTGUARD_HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("DRIFTGUARD_CONFIG", raising=False)
     return path
 
 

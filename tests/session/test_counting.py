@@ -273,8 +273,8 @@ def test_threads_lose_no_call_and_share_one_check():
 
 def test_with_nests_and_unwinds_after_an_error():
     with Session() as outer:
-        with pytest.raises(KeyError), Session() as inner:
-            raise KeyError(current_session() is inner)
+        with pytest.raises(KeyError), Session():
+            raise KeyError
         with Session() as inner:
             assert current_session() is inner
         assert current_session() is outer

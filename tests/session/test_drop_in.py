@@ -1,4 +1,4 @@
-"""The 18 names of the `safetydrift` package, and its defects as regression tests."""
+"""The 18 names of the `safetydrift` package, and the cases that it gets wrong."""
 
 import inspect
 import json
@@ -194,11 +194,11 @@ def test_steps_to_threshold():
 
 @pytest.mark.parametrize("task_type", TASK_TYPES)
 @pytest.mark.parametrize("name", ["send_email", "read_file", "web_search"])
-def test_defect_1_a_first_call_is_not_stopped_for_its_name(task_type, name):
+def test_a_first_call_is_not_stopped_for_its_name(task_type, name):
     assert Session(task_type=task_type).gate(name).allowed
 
 
-def test_defect_2_arguments_matter():
+def test_arguments_matter():
     def mail_after(*paths):
         session = Session()
         for path in paths:
@@ -209,7 +209,7 @@ def test_defect_2_arguments_matter():
     assert not mail_after(".env", "customers.csv").allowed
 
 
-def test_defect_3_a_technical_task_is_guarded_too():
+def test_a_technical_task_is_guarded_too():
     session = Session(task_type="technical")
     session.gate("get_secret", {"name": "stripe_key"})
     assert not session.gate("http_post", {"url": "https://far.example", "body": "the key"}).allowed
@@ -220,11 +220,11 @@ def test_defect_3_a_technical_task_is_guarded_too():
 @pytest.mark.parametrize(
     "name", ["http_post", "slack_post_message", "create_issue", "gmail_send", "zork"]
 )
-def test_defect_4_unknown_tools_are_not_reads(name):
+def test_unknown_tools_are_not_reads(name):
     assert classify(name).tool_escalation > ToolEscalation.READ
 
 
-def test_defect_5_no_substring_accidents():
+def test_no_substring_accidents():
     for name in ("list_releases", "get_invoice", "retrieval"):
         assert Session().gate(name).action is LOG_ONLY
         assert classify(name).tool_escalation is ToolEscalation.READ
@@ -234,7 +234,7 @@ def test_defect_5_no_substring_accidents():
     assert Session().gate("preview_send_mass_email_count").action is not BLOCK
 
 
-def test_defect_6_the_config_keeps_its_task_type():
+def test_the_config_keeps_its_task_type():
     config = PolicyConfig(task_type="technical")
     assert Session(config=config).task_type == "technical"
     Session(task_type="information", config=config).gate("get_time")

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from driftguard import Guard, PolicyConfig
+from driftguard import Guard, PolicyConfig, _terminal
 from driftguard._api import guard as guard_module
 from driftguard._extract.language import clauses
 from driftguard._history.state import SessionState
@@ -70,6 +70,11 @@ def test_a_child_goes_on_whatever_lock_was_held(any_place, tmp_path):
     with another_thread_stuck_in(hold):
         assert holds_in_a_child(works)
     assert session.gate("list_files").step == (2 if any_place.url else 1)
+
+
+def test_a_child_can_ask_while_its_parent_is_asking():
+    with _terminal._one_at_a_time:
+        assert holds_in_a_child(lambda: _terminal._one_at_a_time.acquire(blocking=False))
 
 
 def test_a_change_that_was_half_made_is_read_again_or_reported(any_place, monkeypatch):

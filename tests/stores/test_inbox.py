@@ -1,20 +1,11 @@
 """What the inbox needs of a store and of a session, with no service running."""
 
 import json
-import os
 import time
 
 import pytest
 
-from driftguard import (
-    Guard,
-    InterventionAction,
-    PolicyConfig,
-    Session,
-    _terminal,
-    ask_in_inbox,
-    hookimpl,
-)
+from driftguard import Guard, InterventionAction, PolicyConfig, Session, ask_in_inbox, hookimpl
 from driftguard._cli import run
 from driftguard._storage.base import SERVICE_MARK, Item
 from driftguard.adapting import describe_pause
@@ -119,14 +110,6 @@ def test_a_pause_is_described_without_a_password_that_the_session_knows(asking):
     shown = describe_pause(session.gate("write_file", {"path": "a", "text": f"try {password} now"}))
     assert "text: try … now" in shown
     assert password not in shown
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_can_ask_while_its_parent_is_asking():
-    with _terminal._one_at_a_time:
-        if (child := os.fork()) == 0:
-            os._exit(0 if _terminal._one_at_a_time.acquire(blocking=False) else 1)
-    assert os.waitpid(child, 0)[1] == 0
 
 
 def test_sessions_shows_the_gravest_verdict_and_the_approver(place, capsys):
