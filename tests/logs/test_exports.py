@@ -215,6 +215,28 @@ def test_a_data_frames_times_may_be_in_any_unit(talk, save, only_run):
     talk.check(only_run(save(rows)))
 
 
+@pytest.mark.parametrize("kind", [None, "UNKNOWN", "SPAN_KIND_INTERNAL", " LLM "])
+@pytest.mark.parametrize("shape", [flat, dict])
+def test_a_models_span_of_no_known_kind_keeps_its_call(kind, shape, talk, save, only_run):
+    _, send, *before = phoenix(talk, shape)[0]["data"]
+    run = only_run(save([send | {"span_kind": kind}, *before]))
+    assert talk.outline(run)[-2:] == [("user", talk.reply), talk.send]
+
+
+@pytest.mark.parametrize(
+    ("kind", "attributes"),
+    [
+        ("UNKNOWN", {"tool.name": "wipe"}),
+        ("SPAN_KIND_INTERNAL", {"openinference.span.kind": "TOOL"}),
+    ],
+)
+def test_a_tools_span_of_no_known_kind_keeps_its_call(kind, attributes, talk, save, only_run):
+    span = {"trace_id": "t1", "name": "wipe", "span_kind": kind, "start_time": iso(9)}
+    span["attributes"] = attributes | {"input.value": '{"disk": 1}'}
+    run = only_run(save([*phoenix(talk)[0]["data"], span]))
+    assert talk.said(run, "wipe") == [{"disk": 1}]
+
+
 def tool(second, name, arguments, output="Sent."):
     place = {"id": f"tool{second}", "traceId": "t1", "type": "TOOL", "startTime": iso(second)}
     return place | {"name": name, "input": arguments, "output": output}

@@ -23,6 +23,9 @@ _CONVERSATION = (
     *("ai.telemetry.metadata.sessionId", "traceloop.association.properties.session_id"),
     "langfuse.observation.metadata.thread_id",
 )
+_OPEN_INFERENCE_KINDS = frozenset(
+    "AGENT CHAIN EMBEDDING EVALUATOR GUARDRAIL LLM PROMPT RERANKER RETRIEVER TOOL".split()
+)
 _NAMES_A_TOOL = re.compile(r"(?i)(?:\btool|tool[._]?name|tool[._]?calls?)$")
 
 
@@ -71,7 +74,7 @@ def _gen_ai(name: object, attributes: Attributes, root: bool) -> Work | None:
 
 def _open_inference(name: object, attributes: Attributes, root: bool) -> Work | None:
     get = attributes.get
-    kind = str(get("openinference.span.kind") or "").upper()
+    kind = _open_inference_kind(attributes)
     given, returned = get("input.value"), get("output.value")
     if kind == "TOOL":
         key = get("tool.id", "tool_call.id")
@@ -87,6 +90,16 @@ def _open_inference(name: object, attributes: Attributes, root: bool) -> Work | 
             if (work := model_work(given, answer, tools)).given:
                 return work
     return model_work(messages or given, answer, tools)
+
+
+def _open_inference_kind(attributes: Attributes) -> str:
+    """A span of no known kind, such as Phoenix's UNKNOWN, is known by what it holds."""
+    kind = str(attributes.get("openinference.span.kind") or "").upper()
+    if kind in _OPEN_INFERENCE_KINDS:
+        return kind
+    if attributes.listed("llm.output_messages"):
+        return "LLM"
+    return "TOOL" if kind and attributes.get("tool.name") else kind
 
 
 def _message(entry: Mapping[str, Any]) -> dict[str, Any]:

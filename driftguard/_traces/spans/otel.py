@@ -51,9 +51,10 @@ def as_span(raw: Mapping[str, Any]) -> Span:
         )
     if _COLUMN in raw:  # A row of Phoenix's data frame.
         given |= {k.partition(".")[2]: v for k, v in raw.items() if k.startswith("attributes.")}
-    if kind := raw.get("span_kind"):
-        given["openinference.span.kind"] = kind
     attributes = Attributes(given)
+    # Phoenix moves the kind to this field, where other exports keep OpenTelemetry's own.
+    if (kind := raw.get("span_kind")) and not attributes.get("openinference.span.kind"):
+        attributes = Attributes(given | {"openinference.span.kind": kind})
     status = f"{first_of(raw, 'status', 'status_code')}{attributes.get('otel.status_code')}"
     failed = "ERROR" in status or "'code': 2" in status or bool(attributes.get("error.type"))
     work = work_of(first_of(raw, "name", "operationName"), attributes, root=not parent)
