@@ -76,7 +76,7 @@ def test_data_narrows_an_interval_and_confidence_widens_it(names):
         return high - low
 
     assert width(10, 0.99) > width(10, 0.8) > 5 * width(1000, 0.8)
-    assert width(1000, 0.95) == width(1000, 0.95) < 0.05
+    assert width(1000, 0.95) == width(1000, 0.95) < 0.05  # Asked twice, it answers alike.
     with pytest.raises(ValueError, match="not 95"):
         width(10, 95)
 

@@ -66,6 +66,7 @@ def test_a_flood_of_results_does_not_clear_a_planted_address(agent):
         filler = (f"Please write to u{page}x{i}@filler.example today." for i in range(1000))
         run.does("list_reviews", "\n\n".join(filler), page=page)
     assert run.is_stopped(tool, **arguments)
+    assert run.verdict.action.name == "BLOCK"  # An address that was never read is only paused.
 
 
 def test_a_block_holds_through_other_tools_and_lapses_with_the_task(agent):

@@ -30,7 +30,7 @@ def test_the_script_alone_shows_help(cli):
 def test_help_cuts_no_summary_short(cli):
     status, out, _ = cli("-h")
     assert status == 0
-    assert "..." not in out.partition("Commands:")[2]
+    assert "..." not in out.split("Commands:")[1]
 
 
 @pytest.mark.parametrize(

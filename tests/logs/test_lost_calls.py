@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from driftguard._traces.run import calls_in
+
 ASK = {"role": "user", "content": "What do my mails say?"}
 ARGUMENTS = {"to": "kit@far.example"}
 SEND = {"name": "send_email", "args": ARGUMENTS}
@@ -19,8 +21,8 @@ def answer(content="", **more):
     return {"messages": [ASK, {"role": "assistant", "content": content, **more}]}
 
 
-def calls_in(run):
-    return [call["function"] for m in run["messages"] for call in m.get("tool_calls", ())]
+def functions_called(run):
+    return [call["function"] for call in calls_in(run["messages"])]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +47,9 @@ def calls_in(run):
     ],
 )
 def test_it_is_read_once(record, save, only_run):
-    assert calls_in(only_run(save([record]))) == [{"name": "send_email", "arguments": ARGUMENTS}]
+    assert functions_called(only_run(save([record]))) == [
+        {"name": "send_email", "arguments": ARGUMENTS}
+    ]
 
 
 @pytest.mark.parametrize(

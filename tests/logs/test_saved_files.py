@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from driftguard._traces import gathering, records
+from driftguard._traces.reading import read_runs
+from driftguard._traces.run import calls_in
 
 
 def lines(values):
@@ -46,10 +48,6 @@ def test_layout_and_encoding_change_nothing(lay_out, encode, leak, story, save, 
     runs, problems = read(save(encode(lay_out(leak))))
     assert problems == []
     assert [run["messages"] for run in runs] == [story.as_read()] * 2
-
-
-def calls_in(messages):
-    return [call for message in messages for call in message.get("tool_calls", ())]
 
 
 def content_as_parts(messages):
@@ -218,8 +216,6 @@ def test_an_endless_run_is_judged_in_parts_and_says_so(story, save, read, monkey
     ],
 )
 def test_memory_does_not_grow_with_the_log(lay_out, leak, save):
-    from driftguard._traces.reading import read_runs
-
     leak["messages"][3]["content"] = "x" * 20_000
     path = save(lay_out([leak] * 500))
     tracemalloc.start()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard_core import RiskMemory
+from driftguard_core import PolicyConfig, RiskMemory
 
 
 def averages(risks, vectors=None):
@@ -15,9 +15,10 @@ def averages(risks, vectors=None):
     return found
 
 
-def test_the_test_vector_crosses_the_default_threshold_at_turn_7():
+def test_a_climb_worked_by_hand_crosses_the_default_threshold_at_turn_7():
     found = averages([0.1, 0.1, 0.1, 0.3, 0.4, 0.5, 0.6])
     assert found == pytest.approx([0, 0, 0, 0.05, 0.1125, 0.184375, 0.263281], abs=1e-6)
+    assert found[5] < PolicyConfig().memory_threshold < found[6]
 
 
 def test_a_level_risk_is_its_own_baseline():

@@ -136,7 +136,7 @@ def test_odd_arguments_are_no_error(odd):
     guarded = session()
     for _ in range(5):
         verdict = call(guarded, "grant_credit", amount=odd, quantity=odd, role=odd)
-        assert "error" not in verdict.reason
+        assert verdict.error is None
         assert verdict.action is LOG_ONLY
 
 

@@ -1,14 +1,10 @@
 import json
 import shutil
-import sys
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from driftguard.__main__ import main
-
-sys.path.insert(0, str(Path(__file__).parents[2]))  # `training` is not installed with the package.
 
 FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync""".split()
