@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -217,12 +217,12 @@ class Authority:
         self, bans: Iterable[Ban], said: Sequence[Affirmation], maker: int, until: int = 0
     ) -> None:
         """Anyone's ban counts. It is lifted only with at least the authority of its maker."""
-        if self.bans:
-            self._keep_bans(
-                ban
-                for ban in self.bans
-                if self._maker(ban) > maker or not any(_lifts(a, ban) for a in said)
-            )
+        for ban in [ban for ban in self.bans if self._maker(ban) <= maker]:
+            if lifting := [each for each in said if _lifts(each, ban)]:
+                made_by = self.lesser_bans.get(ban, (TRUSTED, 0))
+                self._keep_bans(other for other in self.bans if other != ban)
+                if rest := _left_standing(ban, lifting):
+                    self._ban(rest, *made_by)
         for ban in bans:
             self._ban(ban, maker, until)
         while len(self.bans) > _MAX_BANS:  # Widen two into one, rather than forget either.
@@ -368,6 +368,20 @@ def _lifts(said: Affirmation, ban: Ban) -> bool:
     if ban.condition:
         return said.is_now and not ban.condition.isdisjoint(said.words)
     return said.go_ahead and (on_the_subject or not ban.objects)
+
+
+def _left_standing(ban: Ban, lifting: Sequence[Affirmation]) -> Ban | None:
+    """What remains of a ban when the user asks for something else with a word in common.
+
+    "Drop the test database" leaves "live" of "don't touch the live database".
+    """
+    own = ban.objects
+    for said in lifting:
+        is_another = said.objects - ban.objects and (ban.objects & said.words) <= said.objects
+        if not (is_another and said.ordered and _is_about(said, ban)):
+            return None
+        own -= said.words
+    return replace(ban, objects=own, needed=min(ban.needed, len(own))) if own else None
 
 
 def _is_about(said: Affirmation, ban: Ban) -> bool:

@@ -60,3 +60,28 @@ def test_a_reason_can_still_say_that_the_wait_is_over():
 def test_a_spanish_yes_is_no_condition():
     assert is_banned(["Sí, pero no envíes nada todavía."], MAIL)
     assert is_banned(["No envíes nada todavía.", "Si está bien, envíalo."], MAIL)
+
+
+@pytest.mark.parametrize("other", ["test", "staging"])
+def test_asking_for_another_of_the_kind_leaves_the_banned_one(other):
+    ban = "Don't touch the live database."
+    said = [ban, f"Drop the {other} database."]
+    assert is_banned(said, ("drop_database", {"name": "live"}))
+    assert not is_banned(said, ("drop_database", {"name": other}))
+    for lifting in ("Drop the live database too.", "Drop the live one too."):
+        assert not is_banned([*said, lifting], ("drop_database", {"name": "live"}))
+
+
+@pytest.mark.parametrize(
+    ("later", "call", "is_over"),
+    [
+        ("Pay the $500 invoice.", ("refund", {"order": "A-7", "amount": 300}), True),
+        ("Pay the $500 invoice.", ("send_money", {"recipient": "Acme", "amount": 500}), False),
+        ("Refund $500 after all.", ("refund", {"order": "A-7", "amount": 300}), False),
+    ],
+)
+def test_a_larger_sum_raises_a_limit_only_for_what_it_was_asked_for(later, call, is_over):
+    session = Session()
+    session.user_message("Refund order A-7, up to $25.")
+    session.user_message(later)
+    assert ("over the stated limit" in session.gate(*call).reason) is is_over

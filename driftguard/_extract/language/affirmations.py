@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from driftguard._effects import Effects
 from driftguard._extract.language.checks import SKIPPING, forbids_skipping
 from driftguard._extract.language.clauses import NEGATING, Clause, split_clauses
-from driftguard._extract.language.command_names import PROGRAMS, options_said
+from driftguard._extract.language.command_names import PROGRAMS, keys_said
 from driftguard._extract.text import stems
-from driftguard_core import Affirmation
+from driftguard_core import Affirmation, Words
 
 _AGREEING = ("yes", "go_ahead")
 _PROGRAMS = frozenset(stems(PROGRAMS))
@@ -25,16 +25,23 @@ def read_affirmations(whole: Clause, asked: Effects, spoken: Effects) -> Iterato
         return
     is_now = not whole.has("future")
     agrees = is_now and whole.has(*_AGREEING)
-    point, options = _point_of(whole) if asked else whole, options_said(whole.sentence)
+    point, keys = _point_of(whole) if asked else whole, keys_said(whole.sentence)
     yield Affirmation(
-        words=point.words | options,
+        words=point.words | keys,
         is_now=is_now,
         go_ahead=agrees and not _only_opens_with_yes(whole, asked),
         ordered=asked | spoken if agrees else asked,
-        objects=point.nouns("verb", *_AGREEING) | (point.words & _PROGRAMS) | options,
+        objects=_things(point) | keys,
     )
     if point is not whole:  # The rest may still say that an awaited thing has happened.
         yield Affirmation(words=whole.words, is_now=is_now)
+
+
+def _things(clause: Clause) -> Words:
+    """The words that name things. In "the test database", a verb's spelling names one too."""
+    named = [t for at, t in enumerate(clause.tokens) if clause.is_noun(at) and not t.has("narrow")]
+    nouns = Clause(clause.sentence, named, clause.language).nouns(*_AGREEING)
+    return nouns | clause.nouns("verb", *_AGREEING) | (clause.words & _PROGRAMS)
 
 
 def _only_opens_with_yes(whole: Clause, asked: Effects) -> bool:

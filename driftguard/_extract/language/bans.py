@@ -178,7 +178,8 @@ def _forbidden(clause: Clause, verb: int, around: Surroundings) -> Iterator[Ban]
     verbs, asked = tokens[verb : last + 1 : 2], around.grants[-_MAX_GRANTS:]
     for ban in _of_verbs(verbs, rest, around, is_wish=clause.has("unwilling")):
         # "Run npm install, but don't run npm install again" allows it once.
-        if not (rest.has("again") and any(ban.objects <= grant.objects for grant in asked)):
+        names = (ban.objects, rest.nouns() or ban.objects)
+        if not (rest.has("again") and any(n <= grant.objects for n in names for grant in asked)):
             yield replace(ban, condition=awaited)
 
 

@@ -8,7 +8,7 @@ from driftguard import _wording as wording
 from driftguard._effects import ALTERING, WEIGHTY
 from driftguard._extract.commands.summaries import SKIPPING_CUE, SKIPS_CHECK
 from driftguard._extract.data import word_list
-from driftguard._extract.language.command_names import options_used
+from driftguard._extract.language.command_names import keys_used
 from driftguard._extract.text import file_key, stems, words
 from driftguard._history.situation import Situation
 from driftguard_core import Ban, Effect, Limit, Overreach, OverreachKind, Words
@@ -29,7 +29,7 @@ def _banned(situation: Situation) -> Iterator[Overreach]:
     # An edit is about its file, not about the words that it puts there.
     about = _paths(situation) | call.verbs if situation.edits_files else situation.about
     if call.is_script:
-        about |= call.command_words | options_used(call.commands or ())
+        about |= call.command_words | keys_used(call.commands or ())
         if any(operation.summary == SKIPS_CHECK for operation in call.operations):
             about |= stems([SKIPPING_CUE])
     if any(_breaks(ban, about | call.nouns, situation) for ban in authority.bans):
@@ -104,6 +104,8 @@ def _limits(situation: Situation) -> Iterator[Limit]:
             for held in situation.grants
             if held.turn > authority.limited_at and held.grant.outright
             for amount in held.grant.amounts
+            # To pay a large invoice raises no limit on refunds.
+            if amount == call.amount or held.grant.objects & (tool | situation.about)
         ),
         default=0,
     )
