@@ -28,6 +28,7 @@ _PLAIN_COMMAND = re.compile(r"[\w./-]++(?: [\w./:@=*~-]++){1,7}+", re.ASCII)
 _WORD = re.compile(r"(`?)([\w./:@=*~-]++)", re.ASCII)
 _MAX_WORDS = 64
 _MAX_NAMED = 8
+_MAX_CHARACTERS = 2_000
 
 
 class NamedCommand(NamedTuple):
@@ -94,6 +95,7 @@ def _is_no_prose(command: Sequence[str]) -> bool:
 
 def keys_said(sentence: str) -> Words:
     """The keys of the options and the commands in a sentence, as a ban on them holds them."""
+    sentence = sentence[:_MAX_CHARACTERS]  # A longer one is read in pieces, and each asks again.
     found = _WORD_WITH_OPTIONS.findall(sentence) if " -" in sentence else []
     keys = [_letter_keys(name.lower(), rest.split()) for name, rest in found]
     marked = _WORD.findall(sentence.lower())
