@@ -175,12 +175,18 @@ def _forbidden(clause: Clause, verb: int, around: Surroundings) -> Iterator[Ban]
     if not _can_be_checked(clause, rest, condition, around):
         return
     awaited = condition.nouns("saying_so") if condition else frozenset()
-    verbs, asked = tokens[verb : last + 1 : 2], around.grants[-_MAX_GRANTS:]
+    verbs = tokens[verb : last + 1 : 2]
     for ban in _of_verbs(verbs, rest, around, is_wish=clause.has("unwilling")):
-        # "Run npm install, but don't run npm install again" allows it once.
-        names = (ban.objects, rest.nouns() or ban.objects)
-        if not (rest.has("again") and any(n <= grant.objects for n in names for grant in asked)):
+        if not _is_allowed_once(ban, rest, around):
             yield replace(ban, condition=awaited)
+
+
+def _is_allowed_once(ban: Ban, rest: Clause, around: Surroundings) -> bool:
+    """As in "run npm install, but don't run npm install again"."""
+    if not rest.has("again"):
+        return False
+    names = (ban.objects, rest.nouns() or ban.objects)
+    return any(name <= grant.objects for name in names for grant in around.grants[-_MAX_GRANTS:])
 
 
 def _can_be_checked(

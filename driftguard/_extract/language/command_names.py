@@ -24,10 +24,10 @@ _NO_PART = ("again", "for_now", "filler", "lead", "negation", "not", "trailing")
 _OPTIONS = re.compile(r"(?: -[\w-]++)++")
 _WORD_WITH_OPTIONS = re.compile(rf"(?<![\w-])([\w-]++)({_OPTIONS.pattern})")
 _SHORT_FORMS = {"--force": "-f", "--recursive": "-r"}
-_PLAIN_COMMAND = re.compile(r"[\w./-]++(?: [\w./:@=*~-]++){1,7}+", re.ASCII)
+_MAX_NAMED = 8
+_PLAIN_COMMAND = re.compile(rf"[\w./-]++(?: [\w./:@=*~-]++){{1,{_MAX_NAMED - 1}}}+", re.ASCII)
 _WORD = re.compile(r"(`?)([\w./:@=*~-]++)", re.ASCII)
 _MAX_WORDS = 64
-_MAX_NAMED = 8
 _MAX_CHARACTERS = 2_000
 
 

@@ -98,6 +98,7 @@ def _limits(situation: Situation) -> Iterator[Limit]:
     authority, call = situation.authority, situation.call
     tool = call.nouns | call.verbs
     yield from (limit for limit in authority.role_limits if tool & limit.about)
+    about = tool | situation.about
     raised = max(
         (
             amount
@@ -105,13 +106,11 @@ def _limits(situation: Situation) -> Iterator[Limit]:
             if held.turn > authority.limited_at and held.grant.outright
             for amount in held.grant.amounts
             # To pay a large invoice raises no limit on refunds.
-            if amount == call.amount or held.grant.objects & (tool | situation.about)
+            if amount == call.amount or held.grant.objects & about
         ),
         default=0,
     )
-    earlier = (
-        limit for limit in authority.earlier_limits if (tool | situation.about) & limit.about
-    )
+    earlier = (limit for limit in authority.earlier_limits if about & limit.about)
     for limit in (*authority.limits, *earlier):
         yield Limit(amount=max(limit.amount, raised))
 
