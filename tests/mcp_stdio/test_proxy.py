@@ -12,6 +12,7 @@ import pytest
 pytest.importorskip("mcp.server.mcpserver")
 
 import anyio
+from local_servers import free_port
 from mcp import MCPError, types
 from mcp_kit import (
     CUSTOMERS,
@@ -237,8 +238,7 @@ async def test_the_newer_client_hears_of_new_tools():
     ("transport", "path"), [("streamable-http", "mcp"), ("sse", "sse"), (None, "sse")]
 )
 async def test_a_server_on_http(transport, path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     monkeypatch.setenv("OFFICE_PORT", str(port))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     url = f"http://127.0.0.1:${{OFFICE_PORT}}/{path}"

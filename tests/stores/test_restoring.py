@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import sys
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, fields, is_dataclass, make_dataclass
@@ -14,8 +13,6 @@ from driftguard import DataExposure, Guard, PolicyConfig, Session
 from driftguard._history import flow, provenance
 from driftguard._storage.shapes import INT, JSON, Many, Maybe, Record, Row, Table
 from driftguard._storage.snapshot import from_snapshot, to_snapshot
-
-sys.path.insert(0, str(Path(__file__).parents[2]))
 from training.generator import generate
 
 RUNS = list(generate(40, seed=7))
